@@ -1,0 +1,1 @@
+"""An HMM/GMM speech recogniser with word graphs, confidence and adaptation."""

@@ -1,0 +1,63 @@
+"""The decorator for every hot loop: numba without the GIL, behind a cache that is never stale."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core.caching import FunctionCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parents[2]
+_IMPORT = re.compile(rb"^from (asr[\w.]*) import", re.MULTILINE)
+_FAST_MATH = {"contract", "reassoc", "nsz", "arcp"}  # all but the ban on infinities and NaN
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use. Import what a kernel uses straight from the module that defines it."""
+    return _compile(function)
+
+
+def leaf_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing and returns no array, and so can skip reference counting.
+
+    Counting costs tens of nanoseconds for each call that passes a tuple of arrays.
+    """
+    return _compile(function, _nrt=False)
+
+
+def inline_kernel(function: Function) -> Function:
+    """A leaf kernel that LLVM always inlines, for the steps of an inner loop."""
+    return _compile(function, _nrt=False, forceinline=True)
+
+
+def _compile(function: Any, **options: bool) -> Any:
+    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options)(function)
+    with suppress(RuntimeError):  # no folder is writable: compile in each process
+        compiled._cache = _SourceKeyedCache(function)
+    return compiled
+
+
+class _SourceKeyedCache(FunctionCache):
+    """Numba watches only the defining file; this watches the files of callees too."""
+
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        sources = _digest(Path(self._py_func.__code__.co_filename))
+        return super()._index_key(sig, codegen), sources, numba.config.BOUNDSCHECK
+
+
+@cache
+def _digest(path: Path) -> str:
+    source = path.read_bytes()
+    digest = hashlib.sha256(source)
+    if b"asr.base.kernel import" in source and path != Path(__file__):
+        for module in _IMPORT.findall(source):
+            imported = _ROOT.joinpath(*module.decode().split(".")).with_suffix(".py")
+            if imported.is_file():
+                digest.update(_digest(imported).encode())
+    return digest.hexdigest()

@@ -1,0 +1,42 @@
+"""Matching a token as users type it to a word as a lexicon or an LM spells it."""
+
+import unicodedata
+from collections.abc import Collection
+from functools import cached_property
+
+_APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")
+
+
+def fold(token: str) -> str:
+    """Remove differences of case, Unicode composition and apostrophe shape."""
+    if token.isascii():
+        return token.lower()
+    return unicodedata.normalize("NFC", token.translate(_APOSTROPHES).casefold())
+
+
+def strip_punctuation(token: str, keep: str = "") -> str:
+    """Remove punctuation from both ends of a token, except the marks in `keep`."""
+    marks = {char for char in token if unicodedata.category(char)[0] == "P"}
+    return token.strip("".join(marks.difference(keep)))
+
+
+class Spellings:
+    """Finds a token among words: exactly, then folded, then without punctuation around it."""
+
+    def __init__(self, words: Collection[str]) -> None:
+        self._words = words  # a set or a mapping, in NFC
+
+    @cached_property
+    def _folded(self) -> dict[str, str]:
+        return {fold(word): word for word in reversed(list(self._words))}
+
+    def find(self, token: str) -> str | None:
+        token = unicodedata.normalize("NFC", token)
+        if token in self._words:
+            return token
+        folded = fold(token)
+        return (
+            self._folded.get(folded)
+            or self._folded.get(strip_punctuation(folded, keep="'"))
+            or self._folded.get(strip_punctuation(folded))
+        )

@@ -1,0 +1,32 @@
+"""The `asr` command. Command modules import the library inside functions, to start quickly."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from asr.base.errors import InputError
+
+app = typer.Typer(
+    help="Train and run HMM/GMM speech recognisers.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    # Our threads are the parallelism; idle BLAS threads would only burn CPU.
+    for library in ("OPENBLAS", "MKL", "OMP"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("asr").setLevel(logging.INFO)
+    try:
+        app(prog_name="asr")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        sys.exit(f"error: {error}")

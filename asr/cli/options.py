@@ -1,0 +1,59 @@
+"""Options and output that commands share."""
+
+import codecs
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+SOME_SKIPPED = 3
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        codecs.lookup(name)
+    except LookupError:
+        raise typer.BadParameter(f"no encoding is called {name}") from None
+    return name
+
+
+Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write.")]
+Jobs = Annotated[int | None, typer.Option(min=1, help="Threads. Default: every core.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Encoding = Annotated[str, typer.Option(help="Of text files.", callback=_known_encoding)]
+AllowCommands = Annotated[
+    bool, typer.Option("--allow-commands", help="Run the shell commands that a corpus lists.")
+]
+
+
+def show(figures: Mapping[str, Any], as_json: bool) -> None:
+    """Print named figures, for a program or for a person."""
+    if as_json:
+        print(json.dumps(figures))
+        return
+    width = max(map(len, figures))
+    for name, value in figures.items():
+        print(f"{name.replace('_', ' '):{width}}  {_cell(value)}")
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    cells = [list(header), *([_cell(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for first, *rest in cells:
+        print(first.ljust(widths[0]), *map(str.rjust, rest, widths[1:]), sep="  ")
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.2f}" if abs(value) >= 1 else f"{value:.3f}"
+    return "-" if value is None else str(value)
+
+
+def exit_if_skipped(skipped: Sequence[tuple[str, str]]) -> None:
+    for name, reason in skipped:
+        print(f"skipped {name}: {reason}", file=sys.stderr)
+    if skipped:
+        raise typer.Exit(SOME_SKIPPED)

@@ -1,0 +1,1 @@
+"""Recordings, utterances and the corpus layouts that list them."""

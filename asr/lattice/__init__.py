@@ -1,0 +1,1 @@
+"""Word graphs and what is computed on them."""

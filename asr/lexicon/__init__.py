@@ -1,0 +1,1 @@
+"""Pronunciations: dictionaries, rules and grapheme-to-phoneme conversion."""

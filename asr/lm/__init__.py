@@ -1,0 +1,1 @@
+"""Language models: estimation, file formats, grammars and the automaton that scores."""
