@@ -1,0 +1,61 @@
+"""Loading and saving lexicons: as text for people, and as a folder for models."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from asr.base.errors import InputError
+from asr.base.files import data_path, write_text
+from asr.base.store import Format, load_arrays, save_arrays
+from asr.base.types import StrPath
+from asr.lexicon.dialects import Dialect, format_entries, merge_variants, read_entries
+from asr.lexicon.lexicon import Lexicon
+from asr.lexicon.packed import PackedEntries, pack_entries
+
+FORMAT = Format("lexicon", 1)
+ENTRIES_FILE = "lexicon.bin"
+
+
+def load_lexicon(
+    source: StrPath, encoding: str = "utf-8", dialect: Dialect | None = None
+) -> Lexicon:
+    """Load `cmudict`, `graphemes`, a dictionary file, or a folder from `store_lexicon`."""
+    if source == "graphemes":
+        return Lexicon({}, graphemes=True)
+    if source == "cmudict":
+        return _load_folder(data_path("lexicon/cmudict"))
+    if Path(source).is_dir():
+        return _load_folder(Path(source))
+    if not Path(source).exists():
+        raise InputError("no such file; a lexicon is a file, cmudict or graphemes", source)
+    listed = defaultdict(list)
+    for entry in read_entries(source, encoding, dialect):
+        listed[entry.word].append(entry.pronunciation)
+    if not listed:
+        raise InputError("holds no pronunciations", source)
+    return Lexicon({word: merge_variants(variants) for word, variants in listed.items()})
+
+
+def save_lexicon(lexicon: Lexicon, path: StrPath) -> None:
+    """Write the listed words as text that Kaldi and the Montreal Forced Aligner also read."""
+    write_text(path, "".join(format_entries(lexicon.entries)))
+
+
+def store_lexicon(lexicon: Lexicon, folder: StrPath) -> None:
+    """Write a whole lexicon, with its means of guessing, into a folder such as a model's."""
+    phones = list(lexicon.phones)
+    arrays = pack_entries(lexicon.entries, phones)
+    save_arrays(
+        Path(folder, ENTRIES_FILE), FORMAT, arrays, phones=phones, graphemes=lexicon.graphemes
+    )
+
+
+def _load_folder(folder: Path) -> Lexicon:
+    path = folder / ENTRIES_FILE
+    if not path.is_file():
+        raise InputError(f"is a folder without {ENTRIES_FILE}; name the dictionary file", folder)
+    arrays, facts, _ = load_arrays(path, FORMAT)
+    try:
+        entries = PackedEntries(arrays, [str(phone) for phone in facts["phones"]])
+        return Lexicon(entries, bool(facts["graphemes"]))
+    except (ValueError, KeyError, TypeError):
+        raise InputError("the file is damaged", path) from None
