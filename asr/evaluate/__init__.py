@@ -1,0 +1,1 @@
+"""Word alignment, error rates and the quality of confidences. Rates are percentages."""
