@@ -7,6 +7,7 @@ import sys
 import typer
 
 from asr.base.errors import InputError
+from asr.cli import lm
 
 app = typer.Typer(
     help="Train and run HMM/GMM speech recognisers.",
@@ -15,6 +16,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+app.add_typer(lm.app, name="lm")
 
 
 def main() -> None:

@@ -1,0 +1,122 @@
+"""How well a model predicts text: costs, n-gram hits and perplexity."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.base.errors import InputError
+from asr.base.kernel import leaf_kernel
+from asr.base.spelling import Spellings
+from asr.base.types import Floats, Ints
+from asr.lm.automaton import (
+    NO_STATE,
+    SENTENCE_END,
+    SENTENCE_START,
+    UNKNOWN,
+    Automaton,
+    LanguageModel,
+    first_at_least,
+)
+from asr.lm.tokens import Tokens, number_sentences
+
+
+class Perplexity(NamedTuple):
+    """Unknown words are left out, sentence ends count, and rates are percentages."""
+
+    perplexity: float
+    oov_rate: float
+    sentences: int
+    words: int
+    hit_rates: list[float]  # the share of predictions made by an n-gram of order 1, 2, ...
+    phone_perplexity: float | None
+
+
+def word_numbers(lm: LanguageModel, words: Iterable[str]) -> Ints:
+    """The model's number for each word as users type it, or UNKNOWN."""
+    spellings = Spellings(lm.index)
+    return np.array([lm.index.get(spellings.find(word) or "", UNKNOWN) for word in words], np.int32)
+
+
+def score_numbers(lm: LanguageModel, numbers: Ints) -> tuple[Floats, Ints]:
+    """The cost of each token, and the order of the n-gram that gave it; 0 if it is barred.
+
+    SENTENCE_START costs nothing and returns to the start state.
+    """
+    cost, source = np.zeros(len(numbers)), np.full(len(numbers), NO_STATE, np.int32)
+    _walk(lm.automaton, numbers, cost, source)
+    return cost, np.searchsorted(_first_states(lm.automaton), source, side="right")
+
+
+def _first_states(automaton: Automaton) -> list[int]:
+    """The first state of each order, since states are numbered by the length of their history."""
+    firsts = [0]
+    while True:
+        reached = int(automaton.next_state[: automaton.first_arc[firsts[-1]]].max(initial=0)) + 1
+        if reached in (firsts[-1], len(automaton.backoff_state)) or automaton.backoff_state[-1] < 0:
+            return firsts
+        firsts.append(reached)
+
+
+@leaf_kernel
+def _walk(lm: Automaton, numbers: Ints, cost: Floats, source: Ints) -> None:
+    history = lm.start
+    for i in range(len(numbers)):
+        if numbers[i] == SENTENCE_START:
+            history = lm.start
+            continue
+        state = history
+        while state != NO_STATE:
+            end = lm.first_arc[state + 1]
+            arc = first_at_least(lm.word, lm.first_arc[state], end, numbers[i])
+            if arc < end and lm.word[arc] == numbers[i]:
+                cost[i] += lm.cost[arc]
+                source[i], history = state, lm.next_state[arc]
+                break
+            cost[i] += lm.backoff_cost[state]
+            state = lm.backoff_state[state]
+        if state == NO_STATE:
+            cost[i] = np.inf
+
+
+def hit_orders(lm: LanguageModel, sentences: Iterable[Sequence[str]]) -> list[list[int]]:
+    """For each word of each sentence, the order of the n-gram that predicts it; 0 if unknown."""
+    sentences = list(sentences)
+    numbers = word_numbers(lm, (word for words in sentences for word in ("<s>", *words)))
+    orders = iter((score_numbers(lm, numbers)[1] * (numbers != UNKNOWN)).tolist())
+    return [[next(orders) for _ in range(len(words) + 1)][1:] for words in sentences]
+
+
+def perplexity(
+    lm: LanguageModel,
+    sentences: Iterable[Sequence[str]] | Tokens,
+    phone_count: Callable[[str], float] | None = None,
+) -> Perplexity:
+    """`phone_count` gives the length of a word, or 0 to leave it out of the figure by phone."""
+    tokens = sentences if isinstance(sentences, Tokens) else number_sentences(sentences)
+    lines, words = int(tokens.counts[SENTENCE_END]), int(tokens.counts[UNKNOWN:].sum())
+    if not words:
+        raise InputError("the text has no words")
+    numbers, size = word_numbers(lm, tokens.words), len(tokens.words)
+    known = (numbers != UNKNOWN) & (numbers != SENTENCE_START)
+    word_cost, hits = np.zeros(size), np.zeros(len(_first_states(lm.automaton)) + 1)
+    for block in tokens.blocks():
+        cost, order = score_numbers(lm, numbers[block])
+        word_cost += np.bincount(block, cost, size)
+        hits += np.bincount(order[known[block]], minlength=len(hits))
+    if hits[0]:
+        raise InputError("the grammar does not accept all of the text, so it has no perplexity")
+    by_phone = None
+    if phone_count:
+        lengths = np.array([0, 0, 0, *map(phone_count, tokens.words[UNKNOWN + 1 :])]) * known
+        if phones := lengths @ tokens.counts:
+            by_phone = math.exp((word_cost[lengths > 0].sum() + word_cost[SENTENCE_END]) / phones)
+    return Perplexity(
+        perplexity=math.exp(word_cost[known].sum() / hits.sum()),
+        oov_rate=100 * int(tokens.counts[numbers == UNKNOWN].sum()) / words,
+        sentences=lines,
+        words=words,
+        hit_rates=(100 * hits[1:] / hits.sum()).tolist(),
+        phone_perplexity=by_phone,
+    )

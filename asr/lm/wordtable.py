@@ -1,0 +1,110 @@
+"""Numbering the words of UTF-8 text inside kernels, several times faster than a dict can."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.base.errors import InputError
+from asr.base.files import reading
+from asr.base.kernel import inline_kernel, leaf_kernel
+from asr.base.types import Ints, StrPath
+
+NEWLINE, SPACE = 10, 32  # all bytes up to SPACE separate words
+_BLOCK = 1 << 18  # characters
+
+
+class WordTable(NamedTuple):
+    """A hash table with open addressing. Words are numbered as they first appear."""
+
+    slots: Ints  # int32[a power of two]: a word's number plus one, or 0
+    first: Ints  # int64[slots / 2]: where each word begins in `letters`
+    letters: Ints  # uint8: the words, each followed by a newline
+    size: Ints  # int64[1]: the number of words
+
+
+def new_table(slots: int = 2, letters: int = 0) -> WordTable:
+    return WordTable(
+        np.zeros(slots, np.int32),
+        np.zeros(slots // 2, np.int64),
+        np.zeros(letters, np.uint8),
+        np.zeros(1, np.int64),
+    )
+
+
+def with_room(table: WordTable, length: int) -> WordTable:
+    """The same words in a table that can also take those of `length` bytes of text."""
+    size = int(table.size[0])
+    used = table.letters[: table.first[size]]
+    words, letters = size + length // 2 + 2, len(used) + length
+    if words <= len(table.first) and letters <= len(table.letters):
+        return table
+    larger = new_table(2 << words.bit_length(), 2 * letters)
+    _add_lines(larger, used)
+    return larger
+
+
+def table_words(table: WordTable) -> list[str]:
+    return table.letters[: table.first[table.size[0]]].tobytes().decode().split("\n")[:-1]
+
+
+@leaf_kernel
+def _add_lines(table: WordTable, text: Ints) -> None:
+    at = 0
+    while at < len(text):
+        at = read_word(table, text, at)[1] + 1
+
+
+@inline_kernel
+def skip_blanks(text: Ints, at: int) -> int:
+    while text[at] <= SPACE and text[at] != NEWLINE:
+        at += 1
+    return at
+
+
+@leaf_kernel
+def read_word(table: WordTable, text: Ints, start: int) -> tuple[int, int]:
+    """The number of the word at text[start], which is added if it is new, and where it ends."""
+    end, code = start, 0
+    while text[end] > SPACE:
+        code = (code ^ text[end]) * 0x2545F4914F6CDD1D
+        end += 1
+    mask, length = len(table.slots) - 1, end - start
+    slot = (code >> 32) & mask
+    while table.slots[slot]:
+        number = table.slots[slot] - 1
+        first, same = table.first[number], 0
+        while same < length and table.letters[first + same] == text[start + same]:
+            same += 1
+        if same == length and table.letters[first + length] == NEWLINE:
+            return number, end
+        slot = (slot + 1) & mask
+    number = table.size[0]
+    first = table.first[number]
+    for i in range(length):
+        table.letters[first + i] = text[start + i]
+    table.letters[first + length] = NEWLINE
+    table.first[number + 1] = first + length + 1
+    table.slots[slot] = table.size[0] = number + 1
+    return number, end
+
+
+def read_blocks(path: StrPath, encoding: str) -> Iterator[tuple[int, str]]:
+    """Yield (first line's number, whole lines that each end in a newline)."""
+    line = 1
+    with reading(path, "rt", encoding=encoding, errors="surrogateescape") as file:
+        while block := file.read(_BLOCK) + file.readline():
+            if not block.isascii() or "\0" in block:
+                block = block.replace("\ufeff", "")
+                try:
+                    block.replace("\0", "\ud800").encode()  # NUL is the mark of UTF-16
+                except UnicodeEncodeError as error:
+                    message = f"not {encoding} text; name its encoding with --encoding"
+                    line += block.count("\n", 0, error.start)
+                    raise InputError(message, path, line) from None
+            yield line, block if block.endswith("\n") else block + "\n"
+            line += np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == NEWLINE)
+
+
+def as_bytes(text: str) -> Ints:
+    return np.frombuffer(bytearray(text, "utf-8"), np.uint8)
