@@ -2,9 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from asr.base.types import Floats, Ints, Seconds
+import numpy as np
+from numpy.typing import ArrayLike
+
+from asr.base.errors import InputError
+from asr.base.kernel import leaf_kernel
+from asr.base.types import Bools, Floats, Ints, Seconds
 
 NO_WORD = -1  # on silence, noise and null edges, which the LM does not see
 
@@ -21,9 +27,9 @@ class Weights(NamedTuple):
 class WordGraph:
     """An acyclic graph whose every edge lies on a path from node 0 to the last node.
 
-    Nodes are numbered so that each edge leads to a higher one, and edges are sorted by source.
-    An edge covers the frames from its source's time up to, but not including, its target's.
-    Costs are unscaled negated natural logarithms.
+    Nodes are numbered so that each edge leads to a higher one and times never fall. Edges are
+    sorted by source. An edge covers the frames from its source's time up to, but not including,
+    its target's. Costs are unscaled negated natural logarithms.
     """
 
     words: Sequence[str]  # this graph's own word list
@@ -36,3 +42,171 @@ class WordGraph:
     pronunciation: Floats  # float32[edges]: the variant, and pausing or not around it
     language: Floats  # float32[edges]; edges into the last node include the sentence end
     frame_step: Seconds = 0.01
+
+    @cached_property
+    def start(self) -> Ints:
+        """Each edge's first frame."""
+        return self.time[self.source]
+
+    @cached_property
+    def end(self) -> Ints:
+        """The frame after each edge's last."""
+        return self.time[self.target]
+
+    @property
+    def frames(self) -> int:
+        return int(self.time[-1])
+
+    def costs(self, weights: Weights) -> Floats:
+        """Each edge's whole cost in LM units, as float64."""
+        costs = self.acoustic / np.float64(weights.lm_weight)
+        costs += self.language
+        costs += self.pronunciation
+        costs += weights.word_penalty * (self.word != NO_WORD)
+        return costs
+
+    def spell(self, edges: Ints) -> list[str]:
+        """The words on some edges, without silence."""
+        return [self.words[word] for word in self.word[edges].tolist() if word != NO_WORD]
+
+
+def build_graph(
+    words: Sequence[str],
+    time: ArrayLike,
+    source: ArrayLike,
+    target: ArrayLike,
+    word: ArrayLike,
+    *,
+    variant: ArrayLike | None = None,
+    acoustic: ArrayLike | None = None,
+    pronunciation: ArrayLike | None = None,
+    language: ArrayLike | None = None,
+    first: int = 0,
+    last: int = -1,
+    frame_step: Seconds = 0.01,
+) -> WordGraph | None:
+    """Make a graph from nodes and edges in any order; None if no path joins `first` to `last`.
+
+    Dead ends and unused words are dropped, and absent columns are zero.
+    """
+    time, source, target, word = (np.asarray(x, np.int32) for x in (time, source, target, word))
+    if not len(source):
+        return None
+    if min(source.min(), target.min()) < 0 or max(source.max(), target.max()) >= len(time):
+        raise InputError("an edge names a node that does not exist")
+    nodes = np.argsort(time, kind="stable")
+    rank = _inverse(nodes)
+    if (rank[source] >= rank[target]).any():
+        nodes = np.lexsort((node_depths(len(time), source, target), time))
+        rank = _inverse(nodes)
+        if (rank[source] >= rank[target]).any():
+            raise InputError("an edge ends before it starts")
+    source, target = rank[source], rank[target]
+    edges = np.argsort(source, kind="stable")
+
+    def column(values: ArrayLike | None, dtype: type) -> Floats:
+        return np.zeros(len(edges), dtype) if values is None else np.asarray(values, dtype)[edges]
+
+    untrimmed = WordGraph(
+        words,
+        time[nodes],
+        source[edges],
+        target[edges],
+        word[edges],
+        column(variant, np.int32),
+        column(acoustic, np.float32),
+        column(pronunciation, np.float32),
+        column(language, np.float32),
+        frame_step,
+    )
+    return _trim(untrimmed, np.ones(len(edges), bool), int(rank[first]), int(rank[last]))
+
+
+def keep_edges(graph: WordGraph, keep: Bools) -> WordGraph | None:
+    """The paths that use only the marked edges, or None if there are none."""
+    return _trim(graph, keep.copy(), 0, len(graph.time) - 1)
+
+
+def node_depths(nodes: int, source: Ints, target: Ints) -> Ints:
+    """The most edges on a path into each node, for int32 edges in any order."""
+    order = np.argsort(source, kind="stable")
+    waiting = np.bincount(target, minlength=nodes)
+    depth = np.zeros(nodes, np.int32)
+    first_edge = np.searchsorted(source[order], np.arange(nodes + 1))
+    _deepen(first_edge, target[order], waiting, np.empty(nodes, np.int32), depth)
+    if waiting.any():
+        raise InputError("the graph has a cycle")
+    return depth
+
+
+def _inverse(order: Ints) -> Ints:
+    rank = np.empty(len(order), np.int32)
+    rank[order] = np.arange(len(order))
+    return rank
+
+
+def _trim(graph: WordGraph, keep: Bools, first: int, last: int) -> WordGraph | None:
+    reach = np.zeros(len(graph.time), np.uint8)
+    _drop_dead_ends(graph.source, graph.target, first, last, keep, reach)
+    edges = np.flatnonzero(keep)
+    if not len(edges):
+        return None
+    alive = reach == _ON_A_PATH
+    number = np.cumsum(alive, dtype=np.int32) - 1
+    word = graph.word[edges]
+    used = np.zeros(len(graph.words) + 1, bool)  # the spare last place is NO_WORD's
+    used[word] = True
+    kept_words = np.flatnonzero(used[:-1])
+    renamed = np.empty(len(used), np.int32)
+    renamed[kept_words], renamed[NO_WORD] = np.arange(len(kept_words)), NO_WORD
+    return WordGraph(
+        [graph.words[old] for old in kept_words.tolist()],
+        graph.time[alive],
+        number[graph.source[edges]],
+        number[graph.target[edges]],
+        renamed[word],
+        graph.variant[edges],
+        graph.acoustic[edges],
+        graph.pronunciation[edges],
+        graph.language[edges],
+        graph.frame_step,
+    )
+
+
+_REACHED, _ON_A_PATH = 1, 2
+
+
+@leaf_kernel
+def _drop_dead_ends(
+    source: Ints, target: Ints, first: int, last: int, keep: Bools, reach: Ints
+) -> None:
+    reach[first] = _REACHED
+    for edge in range(len(source)):
+        keep[edge] = keep[edge] and reach[source[edge]] == _REACHED
+        if keep[edge]:
+            reach[target[edge]] = _REACHED
+    reach[last] = _ON_A_PATH
+    for edge in range(len(source) - 1, -1, -1):
+        keep[edge] = keep[edge] and reach[target[edge]] == _ON_A_PATH
+        if keep[edge]:
+            reach[source[edge]] = _ON_A_PATH
+
+
+@leaf_kernel
+def _deepen(first_edge: Ints, target: Ints, waiting: Ints, ready: Ints, depth: Ints) -> None:
+    """Kahn's algorithm. Nodes on or after a cycle are left waiting."""
+    count = 0
+    for node in range(len(depth)):
+        if waiting[node] == 0:
+            ready[count] = node
+            count += 1
+    while count:
+        count -= 1
+        node = ready[count]
+        for edge in range(first_edge[node], first_edge[node + 1]):
+            after = target[edge]
+            depth[after] = max(depth[after], depth[node] + 1)
+            waiting[after] -= 1
+            if waiting[after] == 0:
+                ready[count] = after
+                count += 1

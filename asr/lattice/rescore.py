@@ -1,0 +1,42 @@
+"""Giving a graph the costs of a language model."""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from asr.base.spelling import Spellings
+from asr.base.types import Cost, Ints
+from asr.lattice.expand import expand
+from asr.lattice.graph import NO_WORD, Weights, WordGraph
+from asr.lattice.prune import prune
+from asr.lm.automaton import NO_STATE, UNKNOWN, LanguageModel
+
+# The look-ahead knows only unigrams, so expansion keeps this much more than the final beam.
+_LOOKAHEAD_ERROR = 6.0
+
+_spellings: WeakKeyDictionary[LanguageModel, Spellings] = WeakKeyDictionary()
+
+
+def apply_lm(
+    graph: WordGraph, lm: LanguageModel, weights: Weights, beam: Cost = 8.0
+) -> WordGraph | None:
+    """Replace `language` by the LM's costs, splitting nodes by history, and prune to `beam`.
+
+    Words that the LM lacks count as <unk>. The result is None if the LM bars every path.
+    """
+    lm_word = _lm_words(graph, lm)[graph.word]
+    # A grammar has no unigrams to look ahead with, and its few states need no pruning.
+    is_grammar = lm.automaton.backoff_state[lm.automaton.start] == NO_STATE
+    width = np.inf if is_grammar else beam + _LOOKAHEAD_ERROR
+    expanded = expand(graph, lm.automaton, lm_word, weights, width)
+    if expanded is None and width < np.inf:  # the paths that were kept may all have been barred
+        expanded = expand(graph, lm.automaton, lm_word, weights, np.inf)
+    return expanded and prune(expanded, weights, beam)
+
+
+def _lm_words(graph: WordGraph, lm: LanguageModel) -> Ints:
+    """The LM's number for each of the graph's words, and NO_WORD last."""
+    index = lm.index
+    find = _spellings.setdefault(lm, Spellings(index)).find
+    numbers = [index.get(word) or index.get(find(word) or "", UNKNOWN) for word in graph.words]
+    return np.array([*numbers, NO_WORD], np.int32)
