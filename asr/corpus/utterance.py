@@ -11,6 +11,8 @@ from asr.base.types import Seconds
 class Recording:
     id: str
     source: Path | str  # an audio file, or a shell command that the user allowed
+    offset: int | None = None  # in bytes, if the file is a Kaldi archive of WAV files
+    scored_as: tuple[str, str] | None = None  # file and channel, from reco2file_and_channel
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +24,15 @@ class Utterance:
     start: Seconds = 0.0
     end: Seconds | None = None  # None is the end of the recording
     channel: int | None = None  # from 0; None if the recording is one signal
+
+    @property
+    def file_and_channel(self) -> tuple[str, str]:
+        """The first two columns of this utterance's lines in a CTM or STM file."""
+        return self.recording.scored_as or (self.recording.id, channel_name(self.channel or 0))
+
+
+def channel_name(channel: int) -> str:
+    return chr(ord("A") + channel) if channel < 26 else str(channel + 1)
 
 
 class Skipped(NamedTuple):

@@ -1,0 +1,31 @@
+"""Common Voice tables: tabs, no quoting, and columns that vary by release."""
+
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+
+from asr.base.errors import InputError
+from asr.base.files import read_lines
+from asr.corpus.listing import AUDIO_SUFFIXES, Entry, as_id
+from asr.corpus.utterance import Recording, Skipped, Utterance
+
+
+def read_common_voice(path: Path, encoding: str) -> Iterator[Entry]:
+    lines = read_lines(path, encoding)
+    number, header = next(lines, (1, ""))
+    columns = [name.strip().lower() for name in header.split("\t")]
+    audio_column = next((name for name in ("path", "audio_file") if name in columns), None)
+    if audio_column is None:
+        message = "a Common Voice table starts with tab-separated column names, `path` among them"
+        raise InputError(message, path, number)
+    folders = (path.parent / "clips", path.parent / "audios", path.parent)
+    clips = next(filter(Path.is_dir, folders))
+    for number, line in lines:
+        row = dict(zip(columns, map(str.strip, line.split("\t")), strict=False))
+        clip = PurePath(row.get(audio_column, ""))
+        if clip.suffix.lower() not in AUDIO_SUFFIXES:
+            yield Skipped(f"line-{number}", f"{path}:{number}: `{audio_column}` is no audio file")
+            continue
+        name = as_id(clip.stem)
+        text = " ".join(row.get("sentence", row.get("transcription", "")).split())
+        speaker = as_id(row.get("client_id", "")) or name
+        yield Utterance(name, Recording(name, clips / clip), speaker, text or None)
