@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.base.kernel import leaf_kernel
-from asr.base.types import Floats, Ints
-from asr.lattice.graph import NO_WORD
+from asr.base.types import Floats, Ints, Seconds
+from asr.lattice.graph import NO_WORD, WordGraph
 from asr.lattice.paths import best_path
 from asr.lattice.posteriors import Posteriors
 
@@ -22,6 +22,13 @@ _PREFER_SLOT = 1e-4  # makes a word take a free slot, where it is counted, rathe
 _MATCH, _INSERT, _DELETE = 0, 1, 2
 
 
+class Rival(NamedTuple):
+    word: str
+    start: Seconds
+    end: Seconds
+    posterior: float
+
+
 class ConfusionNetwork(NamedTuple):
     """Rival words, sorted by slot and then best first. What a slot lacks of 1 is 'no word'."""
 
@@ -29,11 +36,21 @@ class ConfusionNetwork(NamedTuple):
     edge: Ints  # the word's weightiest edge in the slot, which gives its text and times
     posterior: Floats
 
-    def winners(self, word_bonus: float = 0.0) -> Ints:
-        """The entries that lead their slots and, given the bonus, beat 'no word'."""
+    def winners(self) -> Ints:
+        """The entries that lead their slots and beat 'no word'."""
         first = np.flatnonzero(np.diff(self.slot, prepend=-1))
         empty = 1.0 - np.bincount(self.slot, self.posterior)[self.slot[first]]
-        return first[self.posterior[first] + word_bonus > empty]
+        return first[self.posterior[first] > empty]
+
+    def slots(self, graph: WordGraph, least: float = 0.0) -> list[list[Rival]]:
+        """The entries with a posterior of at least `least`, slot by slot."""
+        slots: dict[int, list[Rival]] = {}
+        for slot, edge, posterior in zip(*(column.tolist() for column in self), strict=True):
+            if posterior >= least:
+                start, end = (graph.seconds(x[edge]) for x in (graph.start, graph.end))
+                rival = Rival(graph.words[graph.word[edge]], start, end, min(posterior, 1.0))
+                slots.setdefault(slot, []).append(rival)
+        return list(slots.values())
 
 
 def confusion_network(posteriors: Posteriors) -> ConfusionNetwork:

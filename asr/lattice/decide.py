@@ -9,7 +9,7 @@ from asr.base.types import Floats, Ints
 from asr.lattice.confusion import confusion_network
 from asr.lattice.graph import NO_WORD, Weights, WordGraph
 from asr.lattice.paths import best_path
-from asr.lattice.posteriors import Posteriors, Spans
+from asr.lattice.posteriors import Posteriors
 
 Rule = Literal["map", "posterior", "tfer", "consensus"]
 RULES: tuple[Rule, ...] = get_args(Rule)
@@ -37,7 +37,7 @@ def decide_from(
     """`decide`, for a caller that has other uses for the posteriors."""
     graph = posteriors.graph
     edges = choose_edges(posteriors, rule, normalisation)
-    spans = Spans(graph.word[edges], graph.start[edges], graph.end[edges])
+    spans = graph.spans(edges)
     start, end = _without_overlap(spans.start, spans.end, graph.frames)
     columns = (column.tolist() for column in (start, end, edges, posteriors.frame.peak(spans)))
     return list(map(Word, graph.spell(edges), *columns))
@@ -52,9 +52,9 @@ def choose_edges(posteriors: Posteriors, rule: Rule, normalisation: float = NORM
     if rule == "map":
         costs = posteriors.costs
     elif rule == "posterior":
-        costs = _surprise(posteriors)[posteriors.hypothesis_of]
+        costs = _surprise(posteriors)[graph.hypothesis_of]
     elif rule == "tfer":
-        costs = _frame_errors(posteriors, normalisation)[posteriors.hypothesis_of]
+        costs = _frame_errors(posteriors, normalisation)[graph.hypothesis_of]
     else:
         raise InputError(f"no decision rule is called {rule}; choose from {', '.join(RULES)}")
     path = best_path(graph, costs)
@@ -63,13 +63,13 @@ def choose_edges(posteriors: Posteriors, rule: Rule, normalisation: float = NORM
 
 def _surprise(posteriors: Posteriors) -> Floats:
     """(7.15). A null edge that takes no time is no hypothesis, and is free."""
-    word, start, end = posteriors.hypotheses
+    word, start, end = posteriors.graph.hypotheses
     return -np.log(posteriors.hypothesis + 1e-300) * ((word != NO_WORD) | (start < end))
 
 
 def _frame_errors(posteriors: Posteriors, normalisation: float) -> Floats:
     """(7.20)."""
-    word, start, end = spans = posteriors.hypotheses
+    word, start, end = spans = posteriors.graph.hypotheses
     errors = end - start - posteriors.frame.total(spans)
     divisor = 1.0 + normalisation * np.maximum(end - start - 1, 0)
     return errors / divisor + _REPEAT_PENALTY * (word != NO_WORD)

@@ -73,9 +73,8 @@ def expand(
     guesses = costs.copy()
     _add_unigrams(lm, lm_word, graph.word, np.full(len(graph.words), -1.0), guesses)
     remaining = forward_backward(graph, guesses, best_only=True).backward
-    first_edge = np.searchsorted(graph.source, np.arange(nodes + 1, dtype=np.int32))
     outlook = guesses + remaining[graph.target]
-    fixed = first_edge, graph.target, lm_word, costs, outlook, remaining
+    fixed = graph.first_edge, graph.target, lm_word, costs, outlook, remaining
     cache = _Cache(np.full(_CACHE_SIZE, _NONE), np.empty(_CACHE_SIZE, int), np.empty(_CACHE_SIZE))
     room = 4 * len(costs) + 20_000
     while True:

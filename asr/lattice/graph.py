@@ -23,6 +23,14 @@ class Weights(NamedTuple):
     posterior_scale: float = 1.0  # the thesis's αβ: multiplies the sum when posteriors are taken
 
 
+class Spans(NamedTuple):
+    """Words, by their numbers in a graph, each over the frames from `start` up to `end`."""
+
+    word: Ints
+    start: Ints
+    end: Ints
+
+
 @dataclass(frozen=True, eq=False)
 class WordGraph:
     """An acyclic graph whose every edge lies on a path from node 0 to the last node.
@@ -56,6 +64,31 @@ class WordGraph:
     @property
     def frames(self) -> int:
         return int(self.time[-1])
+
+    @cached_property
+    def hypothesis_of(self) -> Ints:
+        """For each edge, its place in `hypotheses`."""
+        length = self.end - self.start
+        key = (self.word * np.int64(self.frames + 1) + self.start) * (length.max() + 1) + length
+        return np.unique(key, return_inverse=True)[1]
+
+    @cached_property
+    def hypotheses(self) -> Spans:
+        """The distinct words with their times, whatever their variant and context, sorted."""
+        example = np.empty(self.hypothesis_of.max() + 1, int)
+        example[self.hypothesis_of] = np.arange(len(self.word))
+        return self.spans(example)
+
+    @cached_property
+    def first_edge(self) -> Ints:
+        """[nodes + 1]: where the edges that leave each node begin."""
+        return self.source.searchsorted(np.arange(len(self.time) + 1, dtype=np.int32))
+
+    def seconds(self, frame: int) -> Seconds:
+        return round(int(frame) * self.frame_step, 6)
+
+    def spans(self, edges: Ints) -> Spans:
+        return Spans(self.word[edges], self.start[edges], self.end[edges])
 
     def costs(self, weights: Weights) -> Floats:
         """Each edge's whole cost in LM units, as float64."""
@@ -125,6 +158,22 @@ def build_graph(
 def keep_edges(graph: WordGraph, keep: Bools) -> WordGraph | None:
     """The paths that use only the marked edges, or None if there are none."""
     return _trim(graph, keep.copy(), 0, len(graph.time) - 1)
+
+
+def concatenate(graphs: Sequence[WordGraph]) -> WordGraph:
+    """One graph that runs through each in turn, with their edges in order."""
+    numbers: dict[str, int] = {}
+    nodes = np.cumsum([0] + [len(graph.time) - 1 for graph in graphs], dtype=np.int32)
+    frames = np.cumsum([0] + [graph.frames for graph in graphs], dtype=np.int32)
+    parts = []
+    for graph, node, frame in zip(graphs, nodes, frames, strict=False):
+        names = [numbers.setdefault(word, len(numbers)) for word in graph.words]
+        word = np.array([*names, NO_WORD], np.int32)[graph.word]
+        moved = graph.time[1:] + frame, graph.source + node, graph.target + node, word
+        parts.append((*moved, graph.variant, graph.acoustic, graph.pronunciation, graph.language))
+    time, *columns = map(np.concatenate, zip(*parts, strict=True))
+    time = np.append(graphs[0].time[0], time)
+    return WordGraph(list(numbers), time, *columns, frame_step=graphs[0].frame_step)  # type: ignore[misc]
 
 
 def node_depths(nodes: int, source: Ints, target: Ints) -> Ints:

@@ -1,21 +1,12 @@
 """Posterior probabilities of edges, of word hypotheses and of words at each frame."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from asr.base.types import Floats, Ints
-from asr.lattice.graph import Weights, WordGraph
+from asr.lattice.graph import Spans, Weights, WordGraph
 from asr.lattice.paths import forward_backward
-
-
-class Spans(NamedTuple):
-    """Words, by their numbers in a graph, each over the frames from `start` up to `end`."""
-
-    word: Ints
-    start: Ints
-    end: Ints
 
 
 class Posteriors:
@@ -28,33 +19,13 @@ class Posteriors:
         self.edge: Floats = np.exp(-self.sweeps.excess(graph, self.costs))
 
     @cached_property
-    def _hypotheses(self) -> tuple[Spans, Ints]:
-        graph = self.graph
-        width = np.int64(graph.frames + 1)
-        key = (graph.word * width + graph.start) * width + graph.end
-        distinct, group = np.unique(key, return_inverse=True)
-        rest, end = np.divmod(distinct, width)
-        word, start = np.divmod(rest, width)
-        return Spans(word, start, end), group
-
-    @property
-    def hypotheses(self) -> Spans:
-        """The distinct words with their times, whatever their variant and context."""
-        return self._hypotheses[0]
-
-    @property
-    def hypothesis_of(self) -> Ints:
-        """For each edge, its place in `hypotheses`."""
-        return self._hypotheses[1]
-
-    @cached_property
     def hypothesis(self) -> Floats:
-        """The posterior of each of `hypotheses`: Wessel's (5.2)."""
-        return np.bincount(self.hypothesis_of, self.edge)
+        """The posterior of each of the graph's `hypotheses`: Wessel's (5.2)."""
+        return np.bincount(self.graph.hypothesis_of, self.edge)
 
     @cached_property
     def frame(self) -> "FramePosteriors":
-        return FramePosteriors(self.hypotheses, self.hypothesis, self.graph.frames)
+        return FramePosteriors(self.graph.hypotheses, self.hypothesis, self.graph.frames)
 
 
 class FramePosteriors:

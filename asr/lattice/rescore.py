@@ -1,5 +1,6 @@
 """Giving a graph the costs of a language model."""
 
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -32,6 +33,18 @@ def apply_lm(
     if expanded is None and width < np.inf:  # the paths that were kept may all have been barred
         expanded = expand(graph, lm.automaton, lm_word, weights, np.inf)
     return expanded and prune(expanded, weights, beam)
+
+
+def subtract_lm(graph: WordGraph, lm: LanguageModel) -> WordGraph | None:
+    """Take an LM out of a `language` that mixes it with other costs, as Kaldi's graph cost does.
+
+    The rest joins `pronunciation`, where `apply_lm` leaves it alone.
+    """
+    mixed = replace(graph, pronunciation=graph.pronunciation + graph.language)
+    split = apply_lm(mixed, lm, Weights(), np.inf)
+    return split and replace(
+        split, pronunciation=split.pronunciation - split.language, language=0 * split.language
+    )
 
 
 def _lm_words(graph: WordGraph, lm: LanguageModel) -> Ints:

@@ -1,14 +1,18 @@
 """Writing HTK's Standard Lattice Format. It runs for every utterance, so a kernel prints it."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 
 from asr.base.files import writing
 from asr.base.kernel import leaf_kernel
 from asr.base.types import Floats, Ints, StrPath
-from asr.lattice.graph import Weights, WordGraph
+from asr.lattice.graph import NO_WORD, Weights, WordGraph, build_graph
+
+WordPlace = Literal["link", "end", "start"]
 
 FORMAT_VERSION = 1
 NULL = "!NULL"
@@ -17,31 +21,70 @@ _SPECIAL = re.compile(r"""^['"!]|[\x00-\x20\x7f\\=]""")
 _EQUALS, _MINUS, _POINT, _ZERO, _TAB, _NEWLINE = b"=-.0\t\n"
 
 
-def write_slf(path: StrPath, graph: WordGraph, weights: Weights, utterance: str = "") -> None:
-    """Write words on links, with natural logarithms. A name that ends in .gz is compressed."""
-    scale, edges = float(weights.lm_weight), len(graph.word)
+def write_slf(
+    path: StrPath,
+    graph: WordGraph,
+    weights: Weights,
+    utterance: str = "",
+    word_on: WordPlace = "link",
+    base: float = math.e,
+) -> None:
+    """Write a graph, compressed if the name ends in .gz, with logarithms to `base`.
+
+    Words go on links, or on nodes at their ends as in HTK, or at their starts as in PocketSphinx.
+    """
+    if word_on != "link":
+        graph, owner = _node_for_each_edge(graph, word_on)
+    scale, unit, edges = float(weights.lm_weight), -1 / math.log(base), len(graph.word)
     header = (
         "VERSION=1.0\n"
         + (f"UTTERANCE={escape(utterance)}\n" if utterance else "")
         + f"asrformat={FORMAT_VERSION} framestep={graph.frame_step}"
-        f" postscale={weights.posterior_scale}\n"
-        f"lmscale={scale} prscale={scale} wdpenalty={0.0 - scale * weights.word_penalty}\n"
-        f"N={len(graph.time)} L={edges}\n"
+        + f" postscale={weights.posterior_scale}"
+        + (" nodetimes=start\n" if word_on == "start" else "\n")
+        + ("" if base == math.e else f"base={base} ")
+        + f"lmscale={scale} prscale={scale} wdpenalty={unit * scale * weights.word_penalty + 0.0}\n"
+        + f"N={len(graph.time)} L={edges}\n"
     )
     nodes = {"I": (np.arange(len(graph.time)), 0), "t": (graph.time * graph.frame_step, 5)}
-    links = {
-        "J": (np.arange(edges), 0),
-        "S": (graph.source, 0),
-        "E": (graph.target, 0),
-        "W": (graph.word + 1, _TEXT),
-        "v": (graph.variant + 1, 0),
-        "a": (-graph.acoustic, 2),
-        "l": (-graph.language, 3),
-        "r": (-graph.pronunciation, 3),
-    }
+    links = {"J": (np.arange(edges), 0), "S": (graph.source, 0), "E": (graph.target, 0)}
+    word, variant = graph.word + 1, graph.variant + 1
+    if word_on == "link":
+        links |= {"W": (word, _TEXT), "v": (variant, 0)}
+    else:
+        on_node = np.zeros((2, len(graph.time)))
+        on_node[:, owner] = word, variant
+        nodes |= {"W": (on_node[0], _TEXT), "v": (on_node[1].clip(1), 0)}
+    links["a"] = unit * graph.acoustic, 2
+    links |= {"l": (unit * graph.language, 3), "r": (unit * graph.pronunciation, 3)}
+    texts = [NULL, *map(escape, graph.words)]
     with writing(path) as file:
-        file.write(header.encode() + _table(nodes, []))
-        file.write(_table(links, [NULL, *map(escape, graph.words)]))
+        file.write(header.encode() + _table(nodes, texts) + _table(links, texts))
+
+
+def _node_for_each_edge(graph: WordGraph, word_on: WordPlace) -> tuple[WordGraph, Ints]:
+    """Put a node that can hold its word at one end of each edge, joined on by a null link."""
+    own = len(graph.time) + np.arange(len(graph.word))
+    at_end = word_on == "end"
+    into, out_of = (graph.source, own), (own, graph.target)
+    spoken, null = (into, out_of) if at_end else (out_of, into)
+    padded = {
+        name: np.pad(getattr(graph, name), (0, len(own)))
+        for name in ("variant", "acoustic", "pronunciation", "language")
+    }
+    split = build_graph(
+        graph.words,
+        np.append(graph.time, graph.end if at_end else graph.start),
+        np.append(spoken[0], null[0]),
+        np.append(spoken[1], null[1]),
+        np.append(graph.word, np.full(len(own), NO_WORD)),
+        last=len(graph.time) - 1,
+        frame_step=graph.frame_step,
+        first=0,
+        **padded,
+    )
+    graph = split or graph
+    return graph, graph.target if at_end else graph.source
 
 
 def escape(text: str) -> str:

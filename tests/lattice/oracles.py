@@ -1,6 +1,7 @@
 """Small random graphs and LMs, and brute force over their paths."""
 
 import itertools
+import re
 
 import numpy as np
 
@@ -123,3 +124,28 @@ def random_trigram(seed):
         for history in histories
     ]
     return automaton_lm(WORDS, states, state(("<s>",))), score
+
+
+def damaged(text, seed):
+    """The text with a few of its tokens replaced, or cut short."""
+    random = np.random.default_rng(seed)
+    tokens = re.split(r"([\s=,])", text)
+    junk = [
+        "",
+        "-1",
+        "0",
+        "3",
+        "1e99",
+        "-1e99",
+        "nan",
+        "inf",
+        "-inf",
+        "x",
+        "\n",
+        "'",
+        "\\",
+        "9" * 30,
+    ]
+    for place in random.integers(0, len(tokens), random.integers(1, 3)):
+        tokens[place] = random.choice(junk)
+    return "".join(tokens[: len(tokens) if seed % 8 else random.integers(len(tokens))])

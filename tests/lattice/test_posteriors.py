@@ -22,7 +22,7 @@ def test_against_enumeration(seed):
     assert found == pytest.approx(table, abs=1e-8)
     assert found.sum(axis=0) == pytest.approx(1)
 
-    spans = posteriors.hypotheses
+    spans = graph.hypotheses
     frame = posteriors.frame
     measures = (
         posteriors.hypothesis,

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from asr.lattice.rescore import apply_lm
+from asr.lattice.rescore import apply_lm, subtract_lm
 from asr.lm.automaton import NO_STATE
 from tests.lattice.oracles import (
     WEIGHTS,
@@ -59,3 +59,10 @@ def test_a_grammar_keeps_its_sentences_or_none():
     assert apply_lm(graph_of(*edges), grammar, WEIGHTS) is None
     graph = apply_lm(graph_of(*edges, (5, 9, "b", 0)), grammar, WEIGHTS)
     assert [words for words, _ in scored_sentences(graph)] == [["a", "b"]]
+
+
+def test_subtracting_an_lm_leaves_the_other_costs():
+    graph, (lm, score) = random_graph(3), random_trigram(3)
+    expected = [cost - score(words) for words, cost in scored_sentences(graph)]
+    found = [cost for _, cost in scored_sentences(subtract_lm(graph, lm))]
+    assert found == pytest.approx(expected, abs=1e-4)

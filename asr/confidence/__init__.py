@@ -1,0 +1,1 @@
+"""How likely each recognised word is to be right."""

@@ -1,0 +1,80 @@
+"""Where graphs are kept: `lattices/ID.slf.gz` in a decode folder, or other tools' files."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote, unquote
+
+from asr.base.errors import InputError
+from asr.base.progress import track
+from asr.base.types import StrPath
+from asr.lattice.foreign import Lattice
+from asr.lattice.slf import NodeTimes, read_slf
+
+FileFormat = Literal["slf", "kaldi", "openfst", "graphviz"]
+
+_SLF = re.compile(r"\.(slf|lat)(\.(gz|xz|bz2))?$", re.IGNORECASE)
+_SUFFIXES: dict[FileFormat, re.Pattern[str]] = {
+    "slf": _SLF,
+    "kaldi": re.compile(r"\.ark(\.txt)?(\.(gz|xz|bz2))?$", re.IGNORECASE),
+    "openfst": re.compile(r"\.fst(\.txt)?$", re.IGNORECASE),
+    "graphviz": re.compile(r"\.(dot|gv)$", re.IGNORECASE),
+}
+
+
+def file_stem(utterance: str) -> str:
+    """An id as a file name that cannot leave its folder."""
+    return quote(utterance, safe="")
+
+
+def lattice_path(folder: StrPath, utterance: str) -> Path:
+    """Where a decode folder keeps an utterance's graph."""
+    return Path(folder, "lattices", f"{file_stem(utterance)}.slf.gz")
+
+
+def lattice_files(folder: StrPath) -> dict[str, Path]:
+    """The SLF files of a decode folder, or of a folder that holds them directly, by id."""
+    inner = Path(folder, "lattices")
+    files = {
+        unquote(_SLF.sub("", path.name)): path
+        for path in sorted((inner if inner.is_dir() else Path(folder)).glob("*"))
+        if _SLF.search(path.name) and not path.name.startswith("._")
+    }
+    if not files:
+        raise InputError("holds no word graphs (.slf or .lat files, compressed or not)", folder)
+    return files
+
+
+def format_of(path: StrPath) -> FileFormat | None:
+    return next((name for name, suffix in _SUFFIXES.items() if suffix.search(str(path))), None)
+
+
+def read_lattices(
+    path: StrPath,
+    skipped: list[tuple[str, str]] | None = None,
+    *,
+    symbols: StrPath | None = None,
+    node_times: NodeTimes | None = None,
+) -> Iterator[Lattice]:
+    """Read a folder, an SLF file, or a Kaldi archive (named .ark or .ark.txt, or with `symbols`).
+
+    Given a list, the bad graphs of a folder or an archive go there, as (id, reason).
+    """
+    path = Path(path)
+    if path.is_dir():
+        files = lattice_files(path)
+        for utterance, file in track(files.items(), "Word graphs", len(files)):
+            try:
+                yield read_slf(file, node_times)._replace(utterance=utterance)
+            except InputError as error:
+                if skipped is None:
+                    raise
+                skipped.append((utterance, str(error)))
+    elif symbols is not None or format_of(path) == "kaldi":
+        from asr.lattice.kaldi import read_kaldi
+
+        yield from read_kaldi(path, symbols, skipped=skipped)
+    else:
+        lattice = read_slf(path, node_times)
+        yield lattice._replace(utterance=lattice.utterance or unquote(_SLF.sub("", path.name)))

@@ -1,0 +1,93 @@
+import json
+from math import log
+
+import numpy as np
+import pytest
+import soundfile
+
+from asr.lattice.folder import lattice_path, read_lattices
+from asr.lattice.graph import Weights
+from asr.lattice.slf import write_slf
+from tests.lattice.oracles import graph_of
+
+
+@pytest.fixture
+def out(tmp_path):
+    rivals = (30, 60, "cat", -log(0.7)), (30, 60, "cap", -log(0.3))
+    graphs = {
+        "../x": graph_of((0, 30, "the", 0), *rivals, (60, 70, None, 0)),
+        "y": graph_of((0, 50, '$a"b$', 0)),
+    }
+    for name, graph in graphs.items():
+        write_slf(lattice_path(tmp_path / "out", name), graph, Weights(), name)
+    (tmp_path / "ref").write_text("../x The cap.\ny other words\n")
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def run(run_asr):
+    def run(*arguments):
+        status, stdout, stderr = run_asr("lattice", *arguments)
+        assert status == 0, stderr
+        return stdout
+
+    return run
+
+
+def test_stats_and_oracle(run, out):
+    figures = json.loads(run("stats", out, "--ref", out.parent / "ref", "--json"))
+    assert (figures["density"], figures["graph_error_rate"]) == (5 / 4, 50)
+    assert run("oracle", out, "--ref", out.parent / "ref").startswith("../x the cap\n")
+
+
+def test_sentences_and_confidence(run, out):
+    assert run("best", out, "--decision", "consensus") == '../x the cat\ny $a"b$\n'
+    ctm = run("best", out, "--format", "ctm", "--confidence", "edge", "--posterior-scale", "2")
+    assert ctm.splitlines()[1].startswith("../x 1 0.300 0.300 cat 0.84")
+    words = json.loads(run("best", out, "--format", "json", "--threshold", "0.8").split("\n")[0])
+    assert [word["tag"] for word in words["words"]] == ["correct", "false"]
+    assert run("nbest", out).splitlines()[1] == "../x\t2\t1.204\tthe cap"
+    slots = json.loads(run("confusion", out).splitlines()[0])["slots"]
+    assert [[rival["word"] for rival in slot] for slot in slots] == [["the"], ["cat", "cap"]]
+    assert run("search", out, "The cap", "dog") == "../x\t0.00\t0.60\t0.300\tThe cap\n"
+
+
+def test_prune_reduce_and_rescore(run, run_asr, out, tmp_path):
+    run("prune", out, "-o", tmp_path / "pruned", "--beam", "0.5")
+    assert "cap" not in run("nbest", tmp_path / "pruned")
+    (tmp_path / "text").write_text("the cap\n" * 9 + "a cat\n")
+    run_asr("lm", "train", tmp_path / "text", "-o", tmp_path / "lm")
+    run("reduce", out, "-o", tmp_path / "reduced")
+    run("rescore", tmp_path / "reduced", "--lm", tmp_path / "lm", "-o", tmp_path / "new")
+    assert run("best", tmp_path / "new").startswith("../x the cap\n")
+
+
+def test_convert(run, run_asr, out, tmp_path):
+    run("convert", out, "-o", tmp_path / "k.ark")
+    assert run("best", tmp_path / "k.ark", "--words", tmp_path / "k.ark.words.txt") == run(
+        "best", out
+    )
+    run("convert", out, "-o", tmp_path / "f", "--to", "openfst")
+    assert (tmp_path / "f/y.fst.txt").read_text() == "0\t1\t4\t4\t0\n1\n"
+    assert (tmp_path / "f/words.txt").read_text().endswith('$a"b$ 4\n')
+    run("convert", lattice_path(out, "y"), "-o", tmp_path / "y.dot")
+    assert r'label="$a\"b$ 1.00"' in (tmp_path / "y.dot").read_text()
+    run("convert", out, "-o", tmp_path / "nodes", "--word-on", "start")
+    assert [each.utterance for each in read_lattices(tmp_path / "nodes")] == ["../x", "y"]
+    assert run_asr("lattice", "convert", out, "-o", tmp_path / "one.slf")[0] == 2
+
+
+def test_plot(run, out, tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.sin(np.arange(8000) ** 1.5 / 99) / 2, 16000)
+    run("plot", out, "--id", "y", "--audio", tmp_path / "a.wav", "-o", tmp_path / "y.svg")
+    picture = (tmp_path / "y.svg").read_text()
+    assert "<image" in picture and picture.count('$a"b$') == 2
+
+
+def test_a_bad_graph_is_skipped_in_a_folder_and_refused_alone(run_asr, out):
+    bad = lattice_path(out, "y")
+    bad.write_bytes(bad.read_bytes()[:-20])
+    status, stdout, stderr = run_asr("lattice", "best", out)
+    assert (status, stdout) == (3, "../x the cat\n") and "y.slf.gz" in stderr
+    assert run_asr("lattice", "stats", bad)[0] == 2
+    assert run_asr("lattice", "stats", out.parent)[0] == 2
