@@ -7,7 +7,7 @@ import sys
 import typer
 
 from asr.base.errors import InputError
-from asr.cli import lm
+from asr.cli import lattice, lm
 
 app = typer.Typer(
     help="Train and run HMM/GMM speech recognisers.",
@@ -19,6 +19,7 @@ app = typer.Typer(
 
 
 app.add_typer(lm.app, name="lm")
+app.add_typer(lattice.app, name="lattice")
 
 
 def main() -> None:

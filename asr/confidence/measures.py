@@ -1,4 +1,4 @@
-"""The confidence measures of Wessel's thesis. Each gives a number for each word: higher is surer."""
+"""The confidence measures of Wessel's thesis. Each gives a number a word: higher is surer."""
 
 from collections.abc import Callable, Sequence
 
