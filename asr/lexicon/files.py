@@ -1,18 +1,21 @@
 """Loading and saving lexicons: as text for people, and as a folder for models."""
 
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from asr.base.errors import InputError
 from asr.base.files import data_path, write_text
 from asr.base.store import Format, load_arrays, save_arrays
 from asr.base.types import StrPath
+from asr.lexicon.affixes import Affixes, read_affixes
 from asr.lexicon.dialects import Dialect, format_entries, merge_variants, read_entries
+from asr.lexicon.g2p import load_g2p, save_g2p
 from asr.lexicon.lexicon import Lexicon
 from asr.lexicon.packed import PackedEntries, pack_entries
 
 FORMAT = Format("lexicon", 1)
-ENTRIES_FILE = "lexicon.bin"
+ENTRIES_FILE, G2P_FILE = "lexicon.bin", "g2p.bin"
 
 
 def load_lexicon(
@@ -22,7 +25,7 @@ def load_lexicon(
     if source == "graphemes":
         return Lexicon({}, graphemes=True)
     if source == "cmudict":
-        return _load_folder(data_path("lexicon/cmudict"))
+        return replace(_load_folder(data_path("lexicon/cmudict")), affixes=read_affixes("english"))
     if Path(source).is_dir():
         return _load_folder(Path(source))
     if not Path(source).exists():
@@ -42,10 +45,17 @@ def save_lexicon(lexicon: Lexicon, path: StrPath) -> None:
 
 def store_lexicon(lexicon: Lexicon, folder: StrPath) -> None:
     """Write a whole lexicon, with its means of guessing, into a folder such as a model's."""
+    if lexicon.g2p:
+        save_g2p(lexicon.g2p, Path(folder, G2P_FILE))
     phones = list(lexicon.phones)
-    arrays = pack_entries(lexicon.entries, phones)
     save_arrays(
-        Path(folder, ENTRIES_FILE), FORMAT, arrays, phones=phones, graphemes=lexicon.graphemes
+        Path(folder, ENTRIES_FILE),
+        FORMAT,
+        pack_entries(lexicon.entries, phones),
+        phones=phones,
+        graphemes=lexicon.graphemes,
+        g2p=lexicon.g2p is not None,
+        affixes=lexicon.affixes and lexicon.affixes.tables,
     )
 
 
@@ -56,6 +66,8 @@ def _load_folder(folder: Path) -> Lexicon:
     arrays, facts, _ = load_arrays(path, FORMAT)
     try:
         entries = PackedEntries(arrays, [str(phone) for phone in facts["phones"]])
-        return Lexicon(entries, bool(facts["graphemes"]))
+        affixes = Affixes(facts["affixes"]) if facts.get("affixes") else None
     except (ValueError, KeyError, TypeError):
         raise InputError("the file is damaged", path) from None
+    g2p = load_g2p(folder / G2P_FILE) if facts.get("g2p") else None
+    return Lexicon(entries, bool(facts.get("graphemes")), g2p, affixes)
