@@ -7,7 +7,7 @@ import sys
 import typer
 
 from asr.base.errors import InputError
-from asr.cli import lattice, lm
+from asr.cli import corpus, lattice, lexicon, lm
 
 app = typer.Typer(
     help="Train and run HMM/GMM speech recognisers.",
@@ -18,6 +18,9 @@ app = typer.Typer(
 )
 
 
+app.command()(corpus.validate)
+app.command()(corpus.export_kaldi)
+app.add_typer(lexicon.app, name="lexicon")
 app.add_typer(lm.app, name="lm")
 app.add_typer(lattice.app, name="lattice")
 

@@ -1,5 +1,6 @@
 """The records that every corpus layout is read into."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -46,3 +47,7 @@ class Skipped(NamedTuple):
 class Corpus:
     utterances: tuple[Utterance, ...]  # sorted by id
     skipped: tuple[Skipped, ...] = ()  # entries that the layout lists but that cannot be used
+
+    def tokens(self) -> Iterator[str]:
+        """The words of all transcripts, as they are spelled."""
+        return (token for each in self.utterances for token in (each.text or "").split())

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from asr.base.errors import InputError
-from asr.base.files import data_path, write_text
+from asr.base.files import data_path, read_lines, write_text
 from asr.base.store import Format, load_arrays, save_arrays
 from asr.base.types import StrPath
 from asr.lexicon.affixes import Affixes, read_affixes
@@ -57,6 +57,15 @@ def store_lexicon(lexicon: Lexicon, folder: StrPath) -> None:
         g2p=lexicon.g2p is not None,
         affixes=lexicon.affixes and lexicon.affixes.tables,
     )
+
+
+def load_phones(source: StrPath, encoding: str = "utf-8") -> tuple[str, ...]:
+    """The phones of a lexicon or model, or of a file with one on each line."""
+    if Path(source).is_file():
+        names = tuple(line for _, line in read_lines(source, encoding))
+        if all(len(name.split()) == 1 for name in names):
+            return names
+    return load_lexicon(source, encoding).phones
 
 
 def _load_folder(folder: Path) -> Lexicon:
