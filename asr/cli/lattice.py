@@ -4,7 +4,6 @@ import functools
 import inspect
 import json
 import logging
-import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -24,11 +23,11 @@ log = logging.getLogger(__name__)
 
 def _number(description: str, least: float = 0.0) -> Any:
     def check(value: float | None) -> float | None:
-        if value is not None and math.isnan(value):
-            raise typer.BadParameter("must be a number")
+        if value is not None and not least <= value <= 1e6:
+            raise typer.BadParameter(f"must lie between {least:g} and a million")
         return value
 
-    return typer.Option(help=description, min=least, max=1e6, callback=check)
+    return typer.Option(help=description, metavar="NUMBER", callback=check)
 
 
 Reference = typer.Option("--ref", help="What was said: a corpus, a text file or a trn file.")
@@ -314,8 +313,8 @@ def plot(
         raise InputError(f"has no usable graph for {utterance or 'any utterance'}", graphs.path)
     sound = None
     if audio:
-        found = read_corpus(audio).utterances
-        found = [each for each in found if each.id == lattice.utterance or len(found) == 1]
+        corpus = read_corpus(audio).utterances
+        found = [each for each in corpus if each.id == lattice.utterance or len(corpus) == 1]
         if not found:
             raise InputError(f"has no utterance {lattice.utterance}", audio)
         sound = read_audio(found[0])

@@ -173,7 +173,7 @@ def concatenate(graphs: Sequence[WordGraph]) -> WordGraph:
         parts.append((*moved, graph.variant, graph.acoustic, graph.pronunciation, graph.language))
     time, *columns = map(np.concatenate, zip(*parts, strict=True))
     time = np.append(graphs[0].time[0], time)
-    return WordGraph(list(numbers), time, *columns, frame_step=graphs[0].frame_step)  # type: ignore[misc]
+    return WordGraph(list(numbers), time, *columns, graphs[0].frame_step)  # type: ignore[call-arg, arg-type]
 
 
 def node_depths(nodes: int, source: Ints, target: Ints) -> Ints:

@@ -56,7 +56,9 @@ def draw_graph(
     shown = np.flatnonzero(shown & (end > span[0]) & (start < span[1]))
     rows: dict[int, int] = {}
     busy: list[tuple[float, int]] = []  # (until, row)
-    for entry in sorted(shown, key=lambda entry: (start[entry], -posteriors.hypothesis[entry])):
+    for entry in sorted(
+        shown.tolist(), key=lambda entry: (start[entry], -posteriors.hypothesis[entry])
+    ):
         busy = [(until, row) for until, row in busy if until > start[entry]]
         rows[entry] = min(set(range(len(busy) + 1)) - {row for _, row in busy})
         busy.append((end[entry], rows[entry]))
