@@ -14,8 +14,8 @@ import random
 import subprocess
 import time
 from collections.abc import Callable
-from pathlib import Path
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from asr.cli.options import show_table

@@ -49,7 +49,7 @@ def pronounce(
     typed = dict.fromkeys(_tokens(" ".join(words or ()).split(), texts, encoding))
     bare = (t if t in lexicon.entries else strip_punctuation(t, keep="'[]") for t in typed)
     tokens = dict.fromkeys(filter(None, bare))
-    if not all(map(lexicon.spellings.find, tokens)):
+    if not all(map(lexicon.find, tokens)):
         lexicon = with_g2p(lexicon)
     found = lexicon.pronounce(tokens, guesses)
     if output:

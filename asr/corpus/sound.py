@@ -21,6 +21,8 @@ UNKNOWN_LENGTH = 2**62  # libsndfile reports at least this for a stream with no 
 _BLOCK_SAMPLES = 1 << 20
 _SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND|Data Size)\s*: (\d+) \(should be (\d+)\)", re.M)
 _SPHERE_COUNT = re.compile(r"sample_count -i (\d+)")
+_MP3_FRAME_SIZE = re.compile(r"framesize\s*: (\d+)")
+_UNFINISHED_WAV = (b"RIFF\0\0\0\0WAVE", b"RIFF\x24\0\0\0WAVE")  # the lengths were never filled in
 _PIPE_LENGTHS = (range(0x7F00_0000, 0x8000_0001), range(0xFFFF_0000, 0x1_0000_0000))
 
 
@@ -32,7 +34,10 @@ class Sound(soundfile.SoundFile):
     def stretches(self, first: int = 0, last: int | None = None) -> Iterator[Floats]:
         """Yield float32[frames, channels] in blocks, so that no header decides an allocation."""
         if first:
-            self.seek(first)
+            # An MP3 frame borrows bits from those before it, so decoding needs a run-up.
+            run_up = min(first, self.samplerate) if self.format == "MP3" else 0
+            self.seek(first - run_up)
+            self.read(run_up, "float32")
         position, last = first, self.frames if last is None else min(last, self.frames)
         while position < last:
             wanted = min(last - position, _BLOCK_SAMPLES // self.channels)
@@ -57,6 +62,9 @@ def open_sound(recording: Recording) -> Iterator[Sound]:
                 raise InputError(f"has the unusable sample rate {sound.samplerate} Hz", source)
             if _is_truncated(sound, recording):
                 raise EOFError
+            if sound.format == "MP3" and isinstance(source, Path) and _hides_length(sound, source):
+                message = "an MP3 file of varying bit rate needs a length tag; convert it to WAV"
+                raise InputError(message, source)
             yield sound
     except EOFError:
         raise InputError("the audio is truncated", source) from None
@@ -78,6 +86,9 @@ def _content(recording: Recording) -> bytes | str | io.BytesIO:
             if recording.offset is not None:
                 size = min(int.from_bytes(header[4:8], "little"), source.stat().st_size)
                 return io.BytesIO(header + file.read(max(size - 4, 0)))
+            if header in _UNFINISHED_WAV:
+                rest = file.read().replace(b"data\0\0\0\0", b"data\xff\xff\xff\xff", 1)
+                return io.BytesIO(b"RIFF\xff\xff\xff\xffWAVE" + rest)
     except InputError:
         raise
     except (OSError, ValueError) as error:
@@ -112,3 +123,17 @@ def _is_truncated(sound: Sound, recording: Recording) -> bool:
     if short is None or any(int(short[1]) in lengths for lengths in _PIPE_LENGTHS):
         return False
     return int(short[1]) - int(short[2]) > 64  # some writers count the header in the data's size
+
+
+def _hides_length(sound: Sound, path: Path) -> bool:
+    """Without a tag, libsndfile takes all frames to be as long as the first, and may stop early."""
+    with path.open("rb") as file:
+        id3 = file.read(10)
+        size = sum(byte << 7 * place for place, byte in enumerate(reversed(id3[6:])))
+        file.seek(10 + size if id3.startswith(b"ID3") else 0)
+        frames = file.read(1 << 18).lstrip(b"\0")
+    frame_size = _MP3_FRAME_SIZE.search(sound.extra_info)
+    if not frame_size or len(frames) < 4 or re.search(rb"Xing|Info", frames[:64]):
+        return False
+    alike = sum(frames.count(frames[:2] + bytes([frames[2] ^ padded])) for padded in (0, 2))
+    return frames[0] == 0xFF and alike * int(frame_size[1]) < 0.8 * len(frames)

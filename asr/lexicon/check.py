@@ -23,7 +23,7 @@ def coverage(lexicon: Lexicon, tokens: Iterable[str]) -> Coverage:
     spelled = lexicon.pronounce(counts) if lexicon.graphemes else {}
     total, missing = 0, Counter[str]()
     for token, count in counts.items():
-        if token in spelled or lexicon.spellings.find(token):
+        if token in spelled or lexicon.find(token):
             total += count
         elif word := strip_punctuation(token, keep="'[]"):
             total += count

@@ -37,11 +37,12 @@ def read_entries(
     """Each pronunciation in a file. Unless given, the dialect is decided from the whole file."""
     if dialect and dialect not in get_args(Dialect):
         raise InputError(f"the dialects are {', '.join(get_args(Dialect))}, not {dialect}")
-    rows = [
-        (number, fields)
+    lines = [
+        (number, text)
         for number, line in read_lines(path, encoding)
-        if (fields := unicodedata.normalize("NFC", _COMMENT.sub("", line)).split())
+        if (text := unicodedata.normalize("NFC", _COMMENT.sub("", line)))
     ]
+    rows = _fields(lines)
     dialect = dialect or _guess_dialect([fields for _, fields in rows])
     for number, (word, *fields) in rows:
         word = _VARIANT_MARK.sub("", word)
@@ -70,10 +71,24 @@ def format_entries(entries: Mapping[str, tuple[Pronunciation, ...]]) -> Iterator
     variants = [(word, variant) for word, listed in entries.items() for variant in listed]
     paused = any(variant.pauses for _, variant in variants)
     weighted = paused or any(variant.probability != 1 for _, variant in variants)
+    weighted |= {variant.phones[0] for _, variant in variants} == {"1"}  # else read as a weight
     for word, (phones, probability, pauses) in variants:
         numbers = [probability] * weighted + list(pauses or (0.5, 1.0, 1.0)) * paused
         columns = (str(float(f"{number:.6g}")) for number in numbers)
         yield "\t".join((word, *columns, " ".join(phones))) + "\n"
+
+
+def _fields(lines: list[tuple[int, str]]) -> list[tuple[int, list[str]]]:
+    """Where tabs end the words, a phrase such as `new york` becomes the word `new_york`."""
+    rows = [(number, text.split()) for number, text in lines]
+    heads = {row: text.split("\t")[0] for row, (_, text) in enumerate(lines) if "\t" in text}
+    spaced = {row: head.split() for row, head in heads.items() if " " in head.strip()}
+    if spaced:
+        phones = {phone for row in heads for phone in lines[row][1].split("\t", 1)[1].split()}
+        for row, words in spaced.items():
+            if len(words) > 1 and not (_NUMBER.fullmatch(words[1]) or phones.issuperset(words[1:])):
+                rows[row][1][: len(words)] = ["_".join(words)]
+    return rows
 
 
 def _guess_dialect(rows: list[list[str]]) -> Dialect:

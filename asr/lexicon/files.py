@@ -15,6 +15,7 @@ from asr.lexicon.lexicon import Lexicon
 from asr.lexicon.packed import PackedEntries, pack_entries
 
 FORMAT = Format("lexicon", 1)
+MAX_PHONES = 10_000  # far above any inventory, those of syllables included
 ENTRIES_FILE, G2P_FILE = "lexicon.bin", "g2p.bin"
 
 
@@ -35,7 +36,11 @@ def load_lexicon(
         listed[entry.word].append(entry.pronunciation)
     if not listed:
         raise InputError("holds no pronunciations", source)
-    return Lexicon({word: merge_variants(variants) for word, variants in listed.items()})
+    lexicon = Lexicon({word: merge_variants(variants) for word, variants in listed.items()})
+    if len(lexicon.phones) > MAX_PHONES:
+        hint = "put spaces between phones, or use the limsi dialect if each is one character"
+        raise InputError(f"has {len(lexicon.phones)} different phones; {hint}", source)
+    return lexicon
 
 
 def save_lexicon(lexicon: Lexicon, path: StrPath) -> None:

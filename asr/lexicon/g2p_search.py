@@ -23,6 +23,7 @@ from asr.lm.automaton import (
     step,
 )
 from asr.lm.estimate import estimate_lm
+from asr.lm.estimate import log as estimation_log
 from asr.lm.spill import Spill
 from asr.lm.tokens import Tokens
 
@@ -76,7 +77,12 @@ def _ngram(text: Ints, size: int) -> Automaton:
     stream = Spill()
     stream.append(text.astype(np.int32))
     words = [*MARKERS, *map(str, range(len(MARKERS), size))]
-    return estimate_lm(Tokens(words, np.bincount(text, minlength=size), stream), ORDER).automaton
+    tokens = Tokens(words, np.bincount(text, minlength=size), stream)
+    estimation_log.disabled = True  # its note on sparse counts would seem to be about the word LM
+    try:
+        return estimate_lm(tokens, ORDER).automaton
+    finally:
+        estimation_log.disabled = False
 
 
 def search(models: Models, letters: Ints, starts: Ints, width: int) -> tuple[Ints, Floats]:

@@ -44,9 +44,14 @@ class Lexicon:
     def spellings(self) -> Spellings:
         return Spellings(self.entries)
 
+    def find(self, token: str) -> str | None:
+        """The listed word for a token as users type it. `[noise]` is not the word `noise`."""
+        word = self.spellings.find(token)
+        return None if word and TAG.fullmatch(token) and not TAG.fullmatch(word) else word
+
     def lookup(self, token: str) -> tuple[Pronunciation, ...]:
         """The listed pronunciations of a token as users type it; none if it is not listed."""
-        word = self.spellings.find(token)
+        word = self.find(token)
         return () if word is None else self.entries[word]
 
     @cached_property

@@ -70,7 +70,7 @@ def _gaps(
         if item is None:
             paused = True
         else:
-            right = lexicon.spellings.find(item[0]) or item[0], item[1]
+            right = lexicon.find(item[0]) or item[0], item[1]
             yield left, paused, right
             left, paused = right, False
     if left is not _START:

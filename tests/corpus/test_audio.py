@@ -1,0 +1,167 @@
+import subprocess
+import sys
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from asr.base.errors import InputError
+from asr.corpus.audio import as_audio, probe, read_audio, read_blocks
+from asr.corpus.utterance import Recording, Utterance
+
+FORMATS = [
+    ("a.wav", {"subtype": "PCM_U8"}, 0.01),
+    ("a.wav", {"subtype": "PCM_24"}, 1e-6),
+    ("a.wav", {"subtype": "PCM_32"}, 1e-6),
+    ("a.wav", {"subtype": "FLOAT"}, 1e-6),
+    ("a.wav", {"subtype": "ULAW"}, 0.01),
+    ("a.wav", {"format": "WAVEX"}, 1e-4),
+    ("a.flac", {}, 1e-4),
+    ("a.aiff", {}, 1e-4),
+    ("a.sph", {"format": "NIST"}, 1e-4),
+    ("a.mp3", {}, 0.01),
+    ("a.ogg", {}, 0.01),
+    ("a.opus", {"format": "OGG", "subtype": "OPUS"}, 0.02),
+]
+
+
+def whole(source, **fields):
+    return Utterance("u", Recording("r", source), "s", **fields)
+
+
+def rms(difference):
+    return np.sqrt(np.mean(np.square(difference)))
+
+
+@pytest.mark.parametrize(("name", "options", "tolerance"), FORMATS)
+def test_formats_share_one_scale_and_clock(put, voice, name, options, tolerance):
+    path = put(name, voice(3), **options)
+    audio = read_audio(whole(path), 16000)
+    assert audio.samples.dtype == np.float32
+    assert rms(audio.samples - voice(3)) < tolerance
+    part = read_audio(whole(path, start=1.5, end=2.5), 16000)
+    assert rms(part.samples - voice(3)[24000:40000]) < tolerance
+
+
+@pytest.mark.parametrize(("name", "options", "_"), FORMATS)
+def test_truncation_is_reported(put, voice, name, options, _):
+    content = put(name, voice(5), **options).read_bytes()
+    with pytest.raises(InputError, match=r"truncated|cannot be read|holds no audio"):
+        read_audio(whole(put(name, content[: len(content) * 3 // 4])), 16000)
+
+
+@pytest.mark.parametrize("rate", [8000, 22050, 44100, 48000])
+def test_resampling_keeps_times(put, voice, rate):
+    path = put("a.wav", voice(2, rate), rate)
+    audio = read_audio(whole(path, start=0.5, end=1.5), 16000)
+    assert (audio.source_rate, audio.rate, len(audio.samples)) == (rate, 16000, 16000)
+    assert rms(audio.samples - voice(2)[8000:24000]) < 1e-3
+
+
+@pytest.mark.parametrize("length", [0xFFFFFFFF, 0x7FFFF000, 0])
+def test_wav_written_to_a_pipe_is_read_to_the_end(put, length):
+    content = bytearray(put("a.wav").read_bytes())
+    content[4:8] = content[40:44] = length.to_bytes(4, "little")
+    assert read_audio(whole(put("a.wav", bytes(content)))).duration == 1
+
+
+def test_flac_written_to_a_pipe_is_read_to_the_end(put):
+    content = bytearray(put("a.flac").read_bytes())
+    content[22:26] = bytes(4)
+    utterance = whole(put("a.flac", bytes(content)))
+    assert read_audio(utterance).duration == probe(utterance).duration == 1
+
+
+def test_mp3_without_a_length_tag_is_never_cut_short(put):
+    def untagged(mode):
+        samples = np.r_[np.random.default_rng(0).normal(0, 0.1, 48000), np.zeros(16000)]
+        content = put("a.mp3", samples, bitrate_mode=mode, compression_level=0.3).read_bytes()
+        return whole(put("a.mp3", content[content.index(content[:2], 150) :]))
+
+    assert read_audio(untagged("CONSTANT")).duration == pytest.approx(4, abs=0.2)
+    with pytest.raises(InputError, match="length tag"):
+        read_audio(untagged("VARIABLE"))
+
+
+def test_bad_files_give_their_reason(put, voice, tmp_path):
+    cases = {
+        "too short": put("short.wav", voice(0.01)),
+        "is empty": put("empty.wav", b""),
+        "holds no audio": put("header.wav", np.zeros(0)),
+        "cannot be read as audio": put("text.wav", "not audio at all"),
+        "No such file": tmp_path / "absent.wav",
+        "not finite": put("nan.wav", np.full(8000, np.nan), subtype="FLOAT"),
+        "sample rate": put("slow.wav", voice(), 1),
+        "ffmpeg": put("a.m4a", b"\0\0\0\x20ftypM4A "),
+    }
+    for reason, path in cases.items():
+        with pytest.raises(InputError, match=reason):
+            read_audio(whole(path), 16000)
+
+
+def test_segment_ends_are_clamped_within_reason(put):
+    path = put("a.wav")
+    assert read_audio(whole(path, start=0.5, end=1.005)).duration == 0.5
+    assert probe(whole(path, start=0.5, end=1.005)) == (0.5, 16000, 1)
+    for start, end in ((0.5, 3), (2, None), (0, 1e300)):
+        with pytest.raises(InputError, match=r"lasts 1\.00 s"):
+            read_audio(whole(path, start=start, end=end))
+
+
+def test_blocks_of_a_long_recording_join_without_seams(put, voice):
+    samples = voice(50, 44100)
+    blocks = list(read_blocks(whole(put("a.wav", samples, 44100, subtype="FLOAT")), 16000))
+    assert len(blocks) > 2
+    joined = np.concatenate([block.samples for block in blocks])
+    np.testing.assert_allclose(joined, as_audio(samples, 44100, 16000).samples, atol=1e-5)
+
+
+def test_channels_that_repeat_a_signal_are_one(put, voice):
+    speech, hiss = voice(3), np.random.default_rng(0).normal(0, 1e-3, 48000)
+    for other in (0.9 * speech + hiss, -0.9 * speech, 0 * speech, 0.7 * np.roll(speech, 18)):
+        audio = read_audio(whole(put("a.wav", np.c_[other, speech])))
+        assert rms(audio.samples - speech) < 1e-4
+
+
+def test_sides_of_a_call_are_never_mixed(put, voice):
+    left, right = voice(3), 0.05 * voice(3, seed=1)
+    path = put("a.wav", np.c_[left, right])
+    assert rms(read_audio(whole(path, channel=1)).samples - right) < 1e-4
+    with pytest.raises(InputError, match="different signals"):
+        read_audio(whole(path))
+    with pytest.raises(InputError, match="different signals"):
+        as_audio(np.c_[left, right], 16000)
+    with pytest.raises(InputError, match="no channel 2"):
+        read_audio(whole(path, channel=2))
+
+
+def test_integer_and_float_arrays_agree(voice):
+    short = np.round(voice() * 2**15).astype(np.int16)
+    wide = short.astype(np.int32) << 16
+    for array in (short, wide, short.tolist(), np.c_[short, short], np.array([short, short])):
+        np.testing.assert_array_equal(as_audio(array, 16000).samples, short / 2**15)
+    assert rms(as_audio((short // 256 + 128).astype(np.uint8), 16000).samples - voice()) < 0.01
+    with pytest.raises(InputError, match="sample rate"):
+        as_audio(short, None)
+
+
+def test_commands_give_audio_or_their_status_and_stderr(put):
+    def python(code):
+        return subprocess.list2cmdline([sys.executable, "-c", code])
+
+    copy = f"import sys; sys.stdout.buffer.write(open({str(put('a.wav'))!r}, 'rb').read())"
+    assert read_audio(whole(python(copy))).duration == 1
+    with pytest.raises(InputError, match="status 1: no disc"):
+        read_audio(whole(python("raise SystemExit('no' + ' disc')")))
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
+@given(st.sampled_from(FORMATS), st.dictionaries(st.integers(0, 99), st.integers(0, 255)))
+def test_damaged_headers_give_audio_or_an_input_error(put, voice, case, damage):
+    content = bytearray(put(case[0], voice(0.2), **case[1]).read_bytes())
+    for position, byte in damage.items():
+        content[position] = byte
+    with suppress(InputError):
+        assert np.isfinite(read_audio(whole(put(case[0], bytes(content))), 16000).samples).all()

@@ -1,0 +1,239 @@
+import gzip
+import json
+import unicodedata
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from asr.base.errors import InputError
+from asr.corpus.audio import read_audio
+from asr.corpus.layouts import read_corpus
+from asr.corpus.textgrid import read_textgrid
+
+GRID = """File type = "ooTextFile"
+Object class = "TextGrid"
+0 3 <exists> 3 ! a comment with 7 and "quotes"
+"IntervalTier" "Zoë M" 0 3 2  0 1 ""  1 2.5 "say ""hi""
+again"
+"TextTier" "points" 0 3 1  0.5 "click"
+"IntervalTier" "bob" 0 3 1  0 1 "yes"
+"""
+fuzz = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=100)
+
+
+def rows(path, **options):
+    return [(u.id, u.speaker, u.text) for u in read_corpus(path, **options).utterances]
+
+
+def test_folder_as_users_leave_it(put, tmp_path):
+    put("wav/anna/" + unicodedata.normalize("NFD", "café one.WAV"))
+    put("wav/anna/café one.txt", "\ufeffHello,\tworld\r\n\r\nagain")
+    put("wav/bob/day/two.flac"), put("wav/bob/day/two.lab", "two"), put("wav/bob/three.wav")
+    put("wav/anna/._one.wav", b"\0\5"), put("wav/.DS_Store", b"\0"), put("wav/anna/README.txt", "x")
+    assert rows(tmp_path) == [
+        ("café_one", "anna", "Hello, world again"),
+        ("three", "bob", None),
+        ("two", "bob", "two"),
+    ]
+    assert not read_corpus(tmp_path).skipped
+
+
+def test_speakers_may_share_file_names_and_links_may_loop(put, tmp_path):
+    put("a/1.wav"), put("b/1.wav"), put("loose.wav")
+    (tmp_path / "a/up").symlink_to(tmp_path)
+    assert rows(tmp_path) == [("a-1", "a", None), ("b-1", "b", None), ("loose", "loose", None)]
+
+
+def test_unusable_transcripts_are_listed(put, tmp_path):
+    put("a.wav"), put("a.txt", b"ok\ncaf\xe9"), put("b.wav"), put("c.txt", "no audio")
+    (first, why), (second, _) = read_corpus(tmp_path).skipped
+    assert (first, second) == ("a", "c")
+    assert "a.txt:2" in why and "--encoding" in why
+    assert rows(tmp_path, encoding="latin-1")[0] == ("a", "a", "ok café")
+
+
+def test_empty_and_absent_corpora(tmp_path):
+    with pytest.raises(InputError, match="empty"):
+        read_corpus(tmp_path)
+    with pytest.raises(InputError, match="no such file"):
+        read_corpus(tmp_path / "absent")
+
+
+def test_librispeech_opens_no_audio(put, tmp_path, monkeypatch):
+    monkeypatch.delattr("asr.corpus.folders.signals")
+    put("dev/19/198/19-198-0000.flac"), put("dev/19/198/._19-198.trans.txt", b"\xff\0")
+    put("dev/19/198/19-198.trans.txt", "19-198-0000 A  B\n19-198-0001 LOST\n")
+    assert rows(tmp_path) == [("19-198-0000", "19", "A B")]
+    assert [skipped.id for skipped in read_corpus(tmp_path).skipped] == ["19-198-0001"]
+
+
+def test_a_call_becomes_two_utterances(put, voice):
+    call = read_corpus(put("call.wav", np.c_[voice(3), voice(3, seed=1)])).utterances
+    assert [(u.id, u.speaker, u.file_and_channel) for u in call] == [
+        ("call-A", "call-A", ("call", "A")),
+        ("call-B", "call-B", ("call", "B")),
+    ]
+    put("twice.txt", "words")
+    assert rows(put("twice.wav", np.c_[voice(), voice()])) == [("twice", "twice", "words")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_textgrid_tiers_are_speakers_and_share_out_channels(put, voice, tmp_path, encoding):
+    put("a.wav", np.c_[voice(3), voice(3, seed=1)])
+    grid = put("a.TextGrid", GRID.replace("\n", "\r\n").encode(encoding))
+    utterances = read_corpus(tmp_path).utterances
+    assert [(u.speaker, u.text, u.start, u.end, u.channel) for u in utterances] == [
+        ("Zoë_M", 'say "hi" again', 1, 2.5, 0),
+        ("bob", "yes", 0, 1, 1),
+    ]
+    assert read_corpus(grid).utterances == utterances
+
+
+def test_textgrid_samples(shared, put):
+    folder = shared / "formats/textgrid"
+    tiers = read_textgrid(folder / "mfa_two_speakers.TextGrid")
+    assert [(tier.name, len(tier.intervals)) for tier in tiers] == [
+        ("michael", 7),
+        ("sickmichael", 9),
+    ]
+    put("mary.wav")
+    aligned = put("mary.TextGrid", (folder / "mary_short.TextGrid").read_bytes())
+    assert rows(aligned) == [("mary-0000", "mary", "mary rolled the barrel")]
+
+
+def test_kaldi_directory_in_any_order(put, voice, tmp_path):
+    put("audio/r 1.wav", np.c_[voice(2), voice(2, seed=1)])
+    put("data/train/wav.scp", "r audio/r 1.wav\n")
+    put("data/train/segments", "1_2 r 1 -1 1\n13_1\tr 0 1 0\nx r 2 1\ny gone 0 1\nz r 0,5 1\n")
+    put("data/train/text", "13_1 first\n1_2\nstray word\n13_1 other")
+    put("data/train/utt2spk", "1_2 1\n13_1 13\n"), put("data/train/reco2file_and_channel", "r f B")
+    assert rows(tmp_path / "data/train") == [("13_1", "13", "first"), ("1_2", "1", "")]
+    corpus = read_corpus(tmp_path / "data/train")
+    assert [skipped.id for skipped in corpus.skipped] == ["13_1", "stray", "x", "y", "z"]
+    assert "segments:3" in corpus.skipped[2].reason
+    second = corpus.utterances[1]
+    assert second.file_and_channel == ("f", "B")
+    np.testing.assert_allclose(read_audio(second).samples, voice(2, seed=1)[16000:], atol=1e-4)
+
+
+def test_kaldi_archive_of_waves(put, voice, tmp_path):
+    first, second = put("a.wav").read_bytes(), put("b.wav", voice(2)).read_bytes()
+    put("wav.ark", b"a " + first + b"b " + second)
+    put("wav.scp", f"a wav.ark:2\nb wav.ark:{len(first) + 4}\n")
+    assert [read_audio(u).duration for u in read_corpus(tmp_path).utterances] == [1, 2]
+
+
+def test_commands_need_permission_and_listing_runs_none(put, tmp_path):
+    put("wav.scp", f"a touch {tmp_path}/ran |\n")
+    with pytest.raises(InputError, match=r"wav\.scp:1: .*--allow-commands"):
+        read_corpus(tmp_path)
+    assert rows(tmp_path, allow_commands=True) == [("a", "a", None)]
+    assert not (tmp_path / "ran").exists()
+
+
+def test_kaldi_and_lhotse_samples_agree(shared):
+    kaldi = read_corpus(shared / "formats/kaldi_dir", allow_commands=True)
+    assert len(kaldi.utterances) == 38
+    for name in ("", "recordings.jsonl.gz", "supervisions.jsonl.gz"):
+        assert read_corpus(shared / "formats/lhotse" / name, allow_commands=True) == kaldi
+    with pytest.raises(InputError, match="--allow-commands"):
+        read_corpus(shared / "formats/lhotse")
+
+
+def cut(name, **fields):
+    source = {"type": "file", "channels": [2, 3], "source": "r.wav"}
+    part = {"id": name, "start": 0.5, "duration": 1, "channel": 3, "text": "hi", "speaker": "s"}
+    recording = {"id": "r", "sources": [source], **fields.pop("recording", {})}
+    return {"id": name, "start": 2, "recording": recording, "supervisions": [part], **fields}
+
+
+def test_lhotse_cuts(put):
+    sped = cut("sped", recording={"transforms": [{"name": "Speed"}]})
+    cuts = [cut("a"), cut("mixed", type="MixedCut"), sped]
+    lines = gzip.compress("\n".join(map(json.dumps, cuts)).encode())
+    for path in (put("cuts.jsonl.gz", lines), put("cuts.json", json.dumps(cuts, indent=1))):
+        corpus = read_corpus(path)
+        assert [(u.id, u.start, u.end, u.channel) for u in corpus.utterances] == [
+            ("a", 2.5, 3.5, 1)
+        ]
+        assert "MixedCut" in corpus.skipped[0].reason and "Speed" in corpus.skipped[1].reason
+
+
+def test_common_voice_has_no_quoting(put, tmp_path):
+    put("clips/a.mp3")
+    table = put("dev.tsv", 'sentence\tpath\tclient_id\n"Open\ta.mp3\tx\nShut."\tb.mp3\ty\n')
+    assert rows(table) == [("a", "x", '"Open'), ("b", "y", 'Shut."')]
+    assert read_audio(read_corpus(table).utterances[0]).duration == 1
+    put("test.tsv", "no such columns")
+    with pytest.raises(InputError, match=r"name one of them: dev\.tsv, test\.tsv"):
+        read_corpus(tmp_path)
+
+
+def test_sphinx_by_label_or_by_position(put):
+    put("wav/f/a.wav"), put("wav/m/b.flac")
+    listing = put("etc/x.fileids", "f/a\nm/b\nm/lost\n")
+    for text in ("<s> B(2) <sil> </s> (b)\nA (a)\nC (lost)", "A\nB\nC"):
+        put("etc/x.transcription", text)
+        assert rows(listing) == [("a", "f", "A"), ("b", "m", "B")]
+    assert [skipped.id for skipped in read_corpus(listing).skipped] == ["lost"]
+
+
+@pytest.mark.parametrize(
+    ("name", "utterances", "speakers", "words"),
+    [
+        ("libri/train", 1519, 28, 52766),
+        ("libri/pool", 2566, 34, 0),
+        ("an4/etc/an4_test.fileids", 130, 10, 773),
+    ],
+)
+def test_real_corpora(shared, name, utterances, speakers, words):
+    corpus = read_corpus(shared / "corpora" / name)
+    assert (len(corpus.utterances), len(list(corpus.tokens()))) == (utterances, words)
+    assert len({u.speaker for u in corpus.utterances}) == speakers and not corpus.skipped
+
+
+PIECES = ["a", "a.wav", "path", "0", "-1", "1e999", "nan", "|", '"', "(a)", "\t", "\n", "\0", "/"]
+
+
+@fuzz
+@given(
+    st.sampled_from(["k/wav.scp", "k/segments", "k/text", "x.fileids", "x.transcription", "x.tsv"]),
+    st.lists(st.sampled_from([*PIECES, "x" * 300])).map(" ".join),
+)
+def test_any_listing_gives_a_corpus_or_an_input_error(put, tmp_path, name, text):
+    put("a.wav"), put("k/wav.scp", "a a.wav"), put("x.fileids", "a")
+    path = put(name, "path\t" * name.endswith("tsv") + text)
+    with suppress(InputError):
+        corpus = read_corpus(path.parent if "/" in name else listing_of(path))
+        assert all(u.id.split() == [u.id] for u in corpus.utterances)
+        read_audio(corpus.utterances[0])
+    path.unlink()
+
+
+def listing_of(path):
+    return path.with_suffix(".fileids") if path.suffix == ".transcription" else path
+
+
+@fuzz
+@given(st.integers(0, len(GRID)), st.integers(0, 9), st.sampled_from([*PIECES, "9999999999"]))
+def test_any_textgrid_gives_tiers_or_an_input_error(put, at, removed, piece):
+    with suppress(InputError):
+        tiers = read_textgrid(put("a.TextGrid", GRID[:at] + piece + GRID[at + removed :]))
+        assert all(start <= end for tier in tiers for start, end, _ in tier.intervals)
+
+
+@fuzz
+@given(st.data())
+def test_any_manifest_gives_a_corpus_or_an_input_error(put, data):
+    item = cut("a")
+    places = [item, item["recording"], item["recording"]["sources"][0], item["supervisions"][0]]
+    place = data.draw(st.sampled_from(places))
+    values = [None, 7, -1e308, float("nan"), "", "x\0", [], [[]], {}, 10**400]
+    place[data.draw(st.sampled_from(sorted(place)))] = data.draw(st.sampled_from(values))
+    with suppress(InputError):
+        (utterance,) = read_corpus(put("cuts.jsonl", json.dumps(item))).utterances
+        assert utterance.start >= 0 and utterance.id
+        read_audio(utterance)
