@@ -7,7 +7,7 @@ import sys
 import typer
 
 from asr.base.errors import InputError
-from asr.cli import corpus, lattice, lexicon, lm
+from asr.cli import corpus, lattice, lexicon, lm, score
 
 app = typer.Typer(
     help="Train and run HMM/GMM speech recognisers.",
@@ -23,6 +23,8 @@ app.command()(corpus.export_kaldi)
 app.add_typer(lexicon.app, name="lexicon")
 app.add_typer(lm.app, name="lm")
 app.add_typer(lattice.app, name="lattice")
+app.command()(score.score)
+app.command()(score.compare)
 
 
 def main() -> None:

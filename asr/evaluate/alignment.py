@@ -1,14 +1,20 @@
 """Pairing hypothesis words with reference words, with sclite's costs and tie-breaks."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from asr.base.kernel import kernel
+from asr.base.errors import InputError
 from asr.base.types import Bools, Ints
+from asr.evaluate import edit_path
 
-_CORRECT, _SUBSTITUTION, _DELETION, _INSERTION = b"CSDI"
+# Marks for `align_networks`. Each starts with a space, so that no word can be taken for one.
+OPEN, OR, CLOSE, EMPTY = " {", " /", " }", " @"
+OPTIONAL = " ?"  # a prefix to a word
+MARKS = {OPEN: edit_path.OPEN, OR: edit_path.OR, CLOSE: edit_path.CLOSE, EMPTY: edit_path.EMPTY}
+MAX_LENGTH = 250_000  # a day of speech in words, or four hours in characters
 
 
 class Counts(NamedTuple):
@@ -47,20 +53,22 @@ class WordAlignment(NamedTuple):
 
     @property
     def hypothesis_correct(self) -> Bools:
-        return _codes(self.steps.replace("D", "")) == _CORRECT
+        return _codes(self.steps.replace("D", "")) == edit_path.CORRECT
 
     @property
     def reference_correct(self) -> Bools:
-        return _codes(self.steps.replace("I", "")) == _CORRECT
+        return _codes(self.steps.replace("I", "")) == edit_path.CORRECT
 
     @property
     def pairs(self) -> list[tuple[int | None, int | None]]:
         """For each step, the positions of its reference word and its hypothesis word."""
-        said, heard = iter(range(len(self.reference))), iter(range(len(self.hypothesis)))
-        return [
-            (None if step == "I" else next(said), None if step == "D" else next(heard))
-            for step in self.steps
-        ]
+        return self._walk(range(len(self.reference)), range(len(self.hypothesis)))
+
+    @property
+    def rows(self) -> list[tuple[str, str | None, str | None]]:
+        """Each step with its reference word and its hypothesis word."""
+        words = self._walk(self.reference, self.hypothesis)
+        return [(step, *pair) for step, pair in zip(self.steps, words, strict=True)]
 
     @property
     def hypothesis_partners(self) -> list[int | None]:
@@ -72,42 +80,83 @@ class WordAlignment(NamedTuple):
         """For each reference word, the position of its hypothesis word; None if deleted."""
         return [heard for said, heard in self.pairs if said is not None]
 
+    def side_by_side(self, width: int = 100) -> str:
+        """Reference over hypothesis over the kind of error, wrapped to `width` characters."""
+        blocks = [["REF", "HYP", "   "]]
+        for step, said, heard in self.rows:
+            cells = [said or "*", heard or "*", step.replace("C", "")]
+            size = max(map(len, cells))
+            if len(blocks[-1][0]) + size >= width:
+                blocks.append(["REF", "HYP", "   "])
+            for line, cell in enumerate(cells):
+                blocks[-1][line] += f" {cell:{size}}"
+        return "\n".join(line.rstrip() for block in blocks for line in block)
+
+    def _walk(self, ours: Iterable[Any], theirs: Iterable[Any]) -> list[tuple[Any, Any]]:
+        said, heard = iter(ours), iter(theirs)
+        return [
+            (None if step == "I" else next(said), None if step == "D" else next(heard))
+            for step in self.steps
+        ]
+
 
 def align_words(reference: Sequence[str], hypothesis: Sequence[str]) -> WordAlignment:
-    """Align words that match only when equal. `transcripts.plain_words` makes them comparable."""
-    numbers = {word: number for number, word in enumerate(hypothesis)}
-    said = np.array([numbers.get(word, -1) for word in reference], np.int32)
-    heard = np.array([numbers[word] for word in hypothesis], np.int32)
-    return WordAlignment(reference, hypothesis, _steps(said, heard).tobytes().decode()[::-1])
+    """Align words that match only when equal. `plain.plain_words` makes them comparable."""
+    numbers = {word: 2 * number for number, word in enumerate(hypothesis, 1)}
+    steps, _ = _path(
+        [numbers.get(word, 0) for word in reference], [numbers[word] for word in hypothesis]
+    )
+    return WordAlignment(reference, hypothesis, steps)
+
+
+def align_networks(
+    reference: Sequence[str], hypothesis: Sequence[str]
+) -> tuple[WordAlignment, Sequence[int | None]]:
+    """Align the best choices among alternations; say where in `hypothesis` each chosen word is.
+
+    As in sclite, an optional word that the other side lacks is correct, and is paired with "".
+    """
+    if " " not in "".join(reference) + "".join(hypothesis):
+        return align_words(reference, hypothesis), range(len(hypothesis))
+    numbers: dict[str, int] = {}
+    steps, nodes = _path(_symbols(reference, numbers), _symbols(hypothesis, numbers))
+    said, heard, final = [], [], []
+    positions: list[int | None] = []
+    for step, i, j in zip(steps, *(nodes - 1).tolist(), strict=True):
+        ours, theirs = "" if step == "I" else reference[i], "" if step == "D" else hypothesis[j]
+        if step in "DI" and (ours or theirs).startswith(OPTIONAL):
+            step = "C"
+        final.append(step)
+        if step != "I":
+            said.append(ours.removeprefix(OPTIONAL))
+        if step != "D":
+            heard.append(theirs.removeprefix(OPTIONAL))
+            positions.append(j if theirs else None)
+    return WordAlignment(said, heard, "".join(final)), positions
+
+
+def _symbols(tokens: Sequence[str], numbers: dict[str, int]) -> list[int]:
+    depths = list(accumulate((token == OPEN) - (token == CLOSE) for token in ["", *tokens]))
+    if depths[-1] or min(depths) < 0 or (OR, 0) in zip(tokens, depths, strict=False):
+        raise InputError("the braces of an alternation do not pair up")
+    if max(depths) > edit_path.MAX_DEPTH:
+        raise InputError(f"alternations are nested more than {edit_path.MAX_DEPTH} deep")
+    return [
+        MARKS.get(token)
+        or 2 * numbers.setdefault(token.removeprefix(OPTIONAL), len(numbers))
+        + token.startswith(OPTIONAL)
+        for token in tokens
+    ]
+
+
+def _path(said: list[int], heard: list[int]) -> tuple[str, Ints]:
+    if max(len(said), len(heard)) > MAX_LENGTH:
+        raise InputError(f"an utterance of more than {MAX_LENGTH:,} units is too long; split it")
+    steps, nodes = edit_path.edit_path(
+        np.array([edit_path.EMPTY, *said], np.int32), np.array([edit_path.EMPTY, *heard], np.int32)
+    )
+    return steps.tobytes().decode(), nodes
 
 
 def _codes(steps: str) -> Ints:
     return np.frombuffer(steps.encode(), np.uint8)
-
-
-@kernel
-def _steps(said: Ints, heard: Ints) -> Ints:
-    moves = np.empty((len(said) + 1, len(heard) + 1), np.uint8)
-    costs = np.empty(len(heard) + 1, np.int64)
-    for j in range(len(heard) + 1):
-        costs[j], moves[0, j] = 3 * j, _INSERTION
-    for i in range(1, len(said) + 1):
-        diagonal = costs[0]
-        costs[0], moves[i, 0] = 3 * i, _DELETION
-        for j in range(1, len(heard) + 1):
-            same = said[i - 1] == heard[j - 1]
-            best, move = (diagonal, _CORRECT) if same else (diagonal + 4, _SUBSTITUTION)
-            if costs[j - 1] + 3 < best:
-                best, move = costs[j - 1] + 3, _INSERTION
-            if costs[j] + 3 < best:
-                best, move = costs[j] + 3, _DELETION
-            diagonal = costs[j]
-            costs[j], moves[i, j] = best, move
-    i, j, count = len(said), len(heard), 0
-    steps = np.empty(i + j, np.uint8)
-    while i or j:
-        move = steps[count] = moves[i, j]
-        count += 1
-        i -= move != _INSERTION
-        j -= move != _DELETION
-    return steps[:count]

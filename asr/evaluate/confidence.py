@@ -89,6 +89,14 @@ def calibration_error(confidence: ArrayLike, correct: ArrayLike, bins: int = 10)
     return float(100 * words @ abs(stated - accuracy) / max(words.sum(), 1))
 
 
+def prediction_errors(confidence: ArrayLike, correct: ArrayLike) -> tuple[Floats, Floats]:
+    """The percentage of words tagged, surest first, and of wrong tags among them (Eide, fig. 3)."""
+    confidence, correct = _arrays(confidence, correct)
+    _, level, words = np.unique(-abs(confidence - 0.5), return_inverse=True, return_counts=True)
+    wrong = np.bincount(level, (confidence >= 0.5) != correct)
+    return 100 * words.cumsum() / words.sum(), 100 * wrong.cumsum() / words.cumsum()
+
+
 def _arrays(confidence: ArrayLike, correct: ArrayLike) -> tuple[Floats, Bools]:
     confidence, correct = np.asarray(confidence, float), np.asarray(correct, bool)
     if confidence.shape != correct.shape:

@@ -8,6 +8,8 @@ from asr.base.errors import InputError
 from asr.base.files import read_lines, write_text
 from asr.base.types import Seconds, StrPath
 
+ALTERNATION_MARKS = ("<ALT_BEGIN>", "<ALT>", "<ALT_END>", "@")  # their times are `*`, read as NaN
+
 
 class CtmWord(NamedTuple):
     recording: str
@@ -46,6 +48,9 @@ def read_ctm(path: StrPath, encoding: str = "utf-8") -> list[CtmWord]:
             continue
         try:
             recording, channel, start, duration, word, *rest = line.split()
+            if word.upper() in ALTERNATION_MARKS:
+                words.append(CtmWord(recording, channel, math.nan, math.nan, word.upper()))
+                continue
             confidence = finite(rest[0]) if rest and rest[0].upper() != "NA" else None
             words.append(
                 CtmWord(recording, channel, finite(start), finite(duration), word, confidence)

@@ -13,7 +13,7 @@ from asr.evaluate.alignment import align_words
 _OPENING_QUOTE = re.compile(r"\W*'")
 _CLOSING_QUOTE = re.compile(r"'\W*$")
 _WORD_BREAK = re.compile(r"[-‐‑‒–—―…，。、！？]|\.\.+|,(?!\d)")
-_NON_SPEECH = re.compile(r"(\[.+\]|</?s>|<sil>)\W*")
+_NON_SPEECH = re.compile(r"\[[^][]*\]|\+\+\w+\+\+|<(/?s|sil|noise|spoken_noise)>")
 _SPOKEN_MARKS = "%&#@"
 
 
@@ -22,12 +22,14 @@ def plain_words(text: str) -> list[str]:
 
     An apostrophe at a word's edge stays (`'em`, `dogs'`) unless it pairs up as a quotation mark.
     """
-    tokens = fold(text).split()
+    tokens = _NON_SPEECH.sub(" ", fold(text)).split()
+    if "".join(tokens).isalpha():
+        return tokens
     words: list[str] = []
     opened = None
     for token in tokens:
         start = len(words)
-        words += _plain_parts(token)
+        words += plain_parts(token)
         if "'" not in token:
             continue
         if opened is None and _OPENING_QUOTE.match(token) and len(words) > start:
@@ -41,18 +43,17 @@ def plain_words(text: str) -> list[str]:
 
 def recognized_correctly(reference: Sequence[str], recognized: Sequence[str]) -> Bools:
     """For each word as a recogniser spells it, whether it matches the plain reference words."""
-    parts = [_plain_parts(fold(word)) for word in recognized]
+    parts = [plain_parts(word) for word in recognized]
     owners = np.repeat(np.arange(len(parts)), [len(part) for part in parts] or 0)
     alignment = align_words(reference, [word for part in parts for word in part])
     return np.bincount(owners[~alignment.hypothesis_correct], minlength=len(parts)) == 0
 
 
 @lru_cache(maxsize=1 << 17)
-def _plain_parts(token: str) -> tuple[str, ...]:
-    if _NON_SPEECH.fullmatch(token):
-        return ()
+def plain_parts(token: str) -> tuple[str, ...]:
+    """The plain words in one token."""
     words = []
-    for part in _WORD_BREAK.split(token):
+    for part in _WORD_BREAK.split(_NON_SPEECH.sub("", fold(token))):
         if word := strip_punctuation(part, keep=_SPOKEN_MARKS):
             before, _, after = part.partition(word)
             words.append("'" * before.endswith("'") + word + "'" * after.startswith("'"))

@@ -1,36 +1,155 @@
-"""The words of each utterance, from a corpus, a decode folder, a text file or a trn file."""
+"""What each utterance says, from a corpus, a decode folder, or a text, trn or STM file."""
 
+import math
 import re
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from asr.base.errors import InputError
 from asr.base.files import read_lines
-from asr.base.types import StrPath
+from asr.base.types import Seconds, StrPath
+from asr.corpus.utterance import Skipped
+from asr.evaluate.ctm import as_field, finite
 from asr.evaluate.plain import plain_words
 
-_TRN_ID = re.compile(r"\(([^()]+)\)$")
+Layout = Literal["corpus", "decoded", "text", "trn", "stm", "ctm"]
+
+_TIME = r"\s+(\d*\.\d+|\*)"
+_SHAPES: dict[Layout, re.Pattern[str]] = {
+    "ctm": re.compile(rf"\S+\s+\S+{_TIME}{_TIME}\s+\S+(\s+\S+)?$"),
+    "stm": re.compile(rf"\S+\s+\S+\s+\S+{_TIME}{_TIME}(\s|$)"),
+    "trn": re.compile(r".*\([^()]+\)$"),
+}
+_SPEAKER = re.compile(r"[^-_]*(?=[-_])")
+_TSV_COLUMNS = {"client_id", "sentence", "transcription"}
+
+
+class Transcript(NamedTuple):
+    id: str
+    text: str
+    speaker: str
+    recording: str
+    channel: str | None = None  # None stands for every channel
+    start: Seconds = 0.0
+    end: Seconds = math.inf
+    line: int | None = None
+    scored_as: tuple[str, str] | None = None  # another name for the recording and channel
+
+
+class Transcripts(NamedTuple):
+    path: Path
+    layout: Layout
+    utterances: list[Transcript]
+    skipped: tuple[Skipped, ...] = ()
 
 
 def read_transcripts(path: StrPath, encoding: str = "utf-8") -> dict[str, list[str]]:
     """Map each utterance's id to its words, made comparable by `plain_words`."""
-    path = Path(path)
-    if (path / "text").is_file():
-        path /= "text"
-    if path.is_dir() or {".fileids", ".tsv", ".jsonl", ".json"}.intersection(path.suffixes):
-        from asr.corpus.layouts import read_corpus
+    return {each.id: plain_words(each.text) for each in load_transcripts(path, encoding).utterances}
 
-        utterances = read_corpus(path, encoding=encoding).utterances
-        return {each.id: plain_words(each.text) for each in utterances if each.text is not None}
-    lines = list(read_lines(path, encoding))
-    is_trn = all(_TRN_ID.search(line) for _, line in lines)
-    transcripts = {}
-    for number, line in lines:
-        if is_trn:
-            text, _, name = line[:-1].rpartition("(")
-        else:
-            name = line.split()[0]
-            text = line.removeprefix(name)
-        if name in transcripts:
-            raise InputError(f"the id {name} occurs twice", path, number)
-        transcripts[name] = plain_words(text)
-    return transcripts
+
+def load_transcripts(path: StrPath, encoding: str = "utf-8") -> Transcripts:
+    path = Path(path)
+    layout = layout_of(path, encoding)
+    if layout == "corpus":
+        return _from_corpus(path, encoding)
+    if layout == "ctm":
+        raise InputError("a CTM file lists no utterances, so it can only be a hypothesis", path)
+    if layout == "decoded":
+        path, encoding = path / "text", "utf-8" if (path / "words.ctm").exists() else encoding
+    parse = {"trn": _trn_line, "stm": _stm_line}.get(layout, _text_line)
+    utterances: dict[str, Transcript] = {}
+    for number, line in read_lines(path, encoding):
+        if line.startswith(";;"):
+            continue
+        try:
+            utterance = parse(line, number)
+        except InputError as error:
+            raise InputError(str(error), path, number) from None
+        if utterances.setdefault(utterance.id, utterance) is not utterance:
+            raise InputError(f"the id {utterance.id} occurs twice", path, number)
+    return Transcripts(path, layout, list(utterances.values()))
+
+
+def load_whole(path: StrPath, encoding: str = "utf-8") -> Transcripts:
+    """Take a file of running text, with no ids, as one utterance."""
+    text = " ".join(line for _, line in read_lines(path, encoding))
+    return Transcripts(Path(path), "text", [Transcript("all", text, "all", "all")])
+
+
+def layout_of(path: Path, encoding: str = "utf-8") -> Layout:
+    """Go by the name where it tells, and otherwise by the shape of the first lines."""
+    if path.is_dir():
+        decoded = (path / "text").is_file() and not (path / "wav.scp").exists()
+        return "decoded" if decoded else "corpus"
+    suffix = re.sub(r"\.(gz|xz|bz2)$", "", path.name.lower()).rpartition(".")[2]
+    if suffix in ("fileids", "jsonl", "json", "scp", "textgrid"):
+        return "corpus"
+    lines = (line for _, line in read_lines(path, encoding) if not line.startswith(";;"))
+    for layout in _SHAPES:
+        if suffix == layout:
+            return layout
+    first = list(islice(lines, 50))
+    if suffix == "tsv" and first and _TSV_COLUMNS.intersection(first[0].split("\t")):
+        return "corpus"
+    for layout, shape in _SHAPES.items():
+        if sum(bool(shape.match(line)) for line in first) > 0.9 * len(first):
+            return layout
+    return "text"
+
+
+def _from_corpus(path: Path, encoding: str) -> Transcripts:
+    from asr.corpus.layouts import read_corpus
+
+    # No audio is read, so the commands that a corpus lists are never run.
+    corpus = read_corpus(path, encoding=encoding, allow_commands=True)
+    utterances = [
+        Transcript(
+            each.id,
+            each.text,
+            each.speaker,
+            each.recording.id,
+            None if each.channel is None else str(each.channel + 1),
+            each.start,
+            math.inf if each.end is None else each.end,
+            scored_as=each.recording.scored_as,
+        )
+        for each in corpus.utterances
+        if each.text is not None
+    ]
+    if not utterances:
+        raise InputError("the corpus has no transcripts", path)
+    return Transcripts(path, "corpus", utterances, corpus.skipped)
+
+
+def _text_line(line: str, number: int) -> Transcript:
+    name = line.split(None, 1)[0]
+    return _untimed(name, line[len(name) :], number)
+
+
+def _trn_line(line: str, number: int) -> Transcript:
+    text, bracket, name = line[:-1].rpartition("(")
+    if not (bracket and name.strip() and line.endswith(")")):
+        raise InputError("expected `words (utterance-id)`")
+    return _untimed(as_field(name), text, number)
+
+
+def _untimed(name: str, text: str, number: int) -> Transcript:
+    speaker = _SPEAKER.match(name)
+    return Transcript(name, text, speaker[0] if speaker else name, name, line=number)
+
+
+def _stm_line(line: str, number: int) -> Transcript:
+    with suppress(ValueError):
+        recording, channel, speaker, start, end, *words = line.split()
+        if words and words[0].startswith("<") and words[0].endswith(">"):  # the segment's labels
+            del words[0]
+        name = "-".join((recording, channel, speaker, start, end))
+        if finite(start) <= finite(end):
+            text = " ".join(words)
+            return Transcript(
+                name, text, speaker.lower(), recording, channel, float(start), float(end), number
+            )
+    raise InputError("expected `recording channel speaker start end words`, with start <= end")

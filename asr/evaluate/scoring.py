@@ -1,0 +1,139 @@
+"""Scoring a hypothesis against a reference, from files."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from asr.base.errors import InputError
+from asr.base.types import StrPath
+from asr.evaluate.alignment import CLOSE, MARKS, OPEN, OPTIONAL, OR, align_networks
+from asr.evaluate.ctm import CtmWord
+from asr.evaluate.matching import Matched, match_hypothesis
+from asr.evaluate.plain import plain_parts, plain_words
+from asr.evaluate.score import Score, ScoredUtterance, Unit
+from asr.evaluate.tokens import Spelling, characters, nist_tokens, nist_word, phones
+from asr.evaluate.transcripts import Transcript, load_transcripts, load_whole
+from asr.lexicon.lexicon import Lexicon
+
+log = logging.getLogger(__name__)
+
+_IGNORED = "IGNORE_TIME_SEGMENT_IN_SCORING"
+_CTM_MARKS = {"<ALT_BEGIN>": (OPEN,), "<ALT>": (OR,), "<ALT_END>": (CLOSE,)}
+
+
+def score_files(
+    reference: StrPath,
+    hypothesis: StrPath,
+    *,
+    unit: Unit = "word",
+    lexicon: Lexicon | None = None,
+    spelling: Spelling | None = None,
+    optional_words: bool = False,
+    whole: bool = False,
+    encoding: str = "utf-8",
+) -> Score:
+    """Score as `asr score` does. Phones need a `lexicon`.
+
+    `spelling` defaults to sclite's for a trn or STM reference, and to plain for any other.
+    With `whole`, both files are running text with no ids.
+    """
+    if unit == "phone" and lexicon is None:
+        raise InputError("phone error needs a lexicon")
+    said = (load_whole if whole else load_transcripts)(reference, encoding)
+    nist = said.layout in ("trn", "stm")
+    sphinx = said.path.suffix == ".transcription"  # shaped like trn, but holds <s> and </s>
+    reader = _Reader(spelling or ("sclite" if nist and not sphinx else "plain"), optional_words)
+    utterances = [each for each in said.utterances if _IGNORED not in each.text.upper()]
+    if not utterances:
+        raise InputError("the reference holds no utterances", reference)
+    if whole:
+        (text,) = load_whole(hypothesis, encoding).utterances
+        matched = Matched(Path(hypothesis), {text.id: text}, [], nist=False)
+    else:
+        matched = match_hypothesis(said, Path(hypothesis), encoding)
+    if matched.unmatched and not matched.heard:
+        name = utterances[0].recording if said.layout == "stm" else utterances[0].id
+        message = f"no id is in the reference: this has `{matched.unmatched[0]}`, that `{name}`"
+        raise InputError(message, hypothesis)
+
+    references = [reader.text(each.text, nist) for each in utterances]
+    hypotheses, confidences = zip(
+        *(reader.hypothesis(matched.heard.get(each.id), matched.nist) for each in utterances),
+        strict=True,
+    )
+    if unit != "word":
+        units = _units([*references, *hypotheses], lexicon if unit == "phone" else None)
+        references, hypotheses = units[: len(references)], tuple(units[len(references) :])
+    scored = []
+    for each, ours, theirs, values in zip(
+        utterances, references, hypotheses, confidences, strict=True
+    ):
+        try:
+            alignment, chosen = align_networks(ours, theirs)
+        except InputError as error:
+            message = f"{each.id}, here or in {matched.path}: {error}"
+            raise InputError(message, said.path, each.line) from None
+        if values and unit == "word":
+            values = [None if index is None else values[index] for index in chosen]
+        else:
+            values = None
+        scored.append(ScoredUtterance(each.id, each.speaker, alignment, values))
+
+    missing = [each.id for each in utterances if each.id not in matched.heard]
+    _report(f"utterances missing from {hypothesis}, counted as deleted", missing)
+    _report(f"in {hypothesis} but not in the reference, and not scored", matched.unmatched)
+    if matched.path.with_name("words.ctm").is_file() and Path(hypothesis).is_dir():
+        unrated = [name for name, heard in matched.heard.items() if isinstance(heard, Transcript)]
+        _report("utterances not found in words.ctm, and so without confidences", unrated)
+    if nist and not optional_words and any("(" in each.text for each in utterances):
+        log.warning("(words) in brackets count like any other; --optional-words forgives them")
+    return Score(scored, unit, missing, matched.unmatched, said.skipped)
+
+
+@dataclass(frozen=True)
+class _Reader:
+    spelling: Spelling
+    optional_words: bool
+
+    def text(self, text: str, nist: bool) -> list[str]:
+        if nist or self.spelling == "sclite":
+            return nist_tokens(text, self.spelling, self.optional_words)
+        return plain_words(text) if self.spelling == "plain" else text.split()
+
+    def hypothesis(
+        self, heard: Transcript | list[CtmWord] | None, nist: bool
+    ) -> tuple[list[str], list[float | None] | None]:
+        """The tokens, and a confidence for each if they come from a CTM."""
+        if isinstance(heard, Transcript):
+            return self.text(heard.text, nist), None
+        tokens: list[str] = []
+        confidences: list[float | None] = []
+        for each in heard or ():
+            parts = _CTM_MARKS.get(each.word) or self._word(each.word, nist)
+            tokens += parts
+            confidences += [each.confidence] * len(parts)
+        return tokens, confidences
+
+    def _word(self, word: str, nist: bool) -> Sequence[str]:
+        if nist or self.spelling == "sclite":
+            return nist_word(word, self.spelling, self.optional_words)
+        return plain_parts(word) if self.spelling == "plain" else (word,)
+
+
+def _units(transcripts: list[list[str]], lexicon: Lexicon | None) -> list[list[str]]:
+    """Phones if there is a lexicon, else characters."""
+    if lexicon is None:
+        return [characters(words) for words in transcripts]
+    vocabulary = {word.removeprefix(OPTIONAL) for word in set().union(*transcripts) - set(MARKS)}
+    pronunciations = lexicon.pronounce(sorted(vocabulary))
+    unknown = sorted(vocabulary - set(pronunciations))
+    _report("words with no pronunciation, each counted as one phone", unknown)
+    return [phones(words, pronunciations) for words in transcripts]
+
+
+def _report(what: str, names: Sequence[str]) -> None:
+    if names:
+        log.warning(
+            "%s (%d): %s", what, len(names), ", ".join(names[:5]) + ", ..." * (len(names) > 5)
+        )
