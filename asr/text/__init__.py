@@ -1,0 +1,1 @@
+"""Raw prose as spoken words: sentences, normalisation and reading style."""
