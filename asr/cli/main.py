@@ -7,7 +7,7 @@ import sys
 import typer
 
 from asr.base.errors import InputError
-from asr.cli import corpus, lattice, lexicon, lm, score
+from asr.cli import corpus, lattice, lexicon, lm, score, text
 
 app = typer.Typer(
     help="Train and run HMM/GMM speech recognisers.",
@@ -22,6 +22,7 @@ app.command()(corpus.validate)
 app.command()(corpus.export_kaldi)
 app.add_typer(lexicon.app, name="lexicon")
 app.add_typer(lm.app, name="lm")
+app.add_typer(text.app, name="text")
 app.add_typer(lattice.app, name="lattice")
 app.command()(score.score)
 app.command()(score.compare)

@@ -26,7 +26,7 @@ from asr.lm.wordtable import (
     with_room,
 )
 
-_DATA = re.compile(r"^[ \t]*(\\data\\|[iq]ARPA\b.*?)[ \t]*$", re.MULTILINE)
+DATA_LINE = re.compile(r"^[ \t]*(\\data\\|[iq]ARPA\b.*?)[ \t]*$", re.MULTILINE)
 _HEADING = re.compile(r"\\(?:(\d{1,9})-grams:|end\\)[ \t]*\n")
 _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E, _I, _N, _F = b"+-.09einf"
 _LOWER_CASE = 32  # the bit that ASCII letters differ in
@@ -43,7 +43,7 @@ def read_arpa(path: StrPath, encoding: str = "utf-8") -> LanguageModel:
         table = with_room(table, len(text))
         most = np.count_nonzero(text == NEWLINE)
         rows, costs = np.empty((most, order), np.int32), np.zeros((2, most), np.float32)
-        used, at = _parse(table, text, rows, costs[0], costs[1])
+        used, at = _parse(table, text, 0, rows, costs[0], costs[1])
         if at < len(text):
             message = (
                 f"expected a log probability of at most 0, a {order}-gram and a back-off weight"
@@ -70,7 +70,7 @@ def _sections(path: StrPath, encoding: str) -> Iterator[tuple[int, int, str]]:
     for line, block in read_blocks(path, encoding):
         start = 0
         if order is None:
-            if not (data := _DATA.search(block)):
+            if not (data := DATA_LINE.search(block)):
                 continue
             if "ARPA" in data[1]:
                 raise InputError("an IRSTLM format: convert it with compile-lm --text=yes", path)
@@ -91,16 +91,18 @@ def _sections(path: StrPath, encoding: str) -> Iterator[tuple[int, int, str]]:
         if order:
             yield order, line, block[start:]
     if order is None:
-        raise InputError("not a language model: an ARPA file has a line \\data\\", path)
+        raise InputError(
+            "not a language model: ARPA has a line \\data\\, and a phrase list is named .txt", path
+        )
     raise InputError("the file is truncated: it has no line \\end\\", path)
 
 
 @leaf_kernel
 def _parse(
-    table: WordTable, text: Ints, rows: Ints, cost: Floats, backoff: Floats
+    table: WordTable, text: Ints, at: int, rows: Ints, cost: Floats, backoff: Floats
 ) -> tuple[int, int]:
     """Returns the number of entries, and where reading stopped: short of the end at a fault."""
-    at, used = np.int64(0), 0
+    used = 0
     while at < len(text):
         at = skip_blanks(text, at)
         if text[at] != NEWLINE:

@@ -34,16 +34,17 @@ def write_arpa(lm: LanguageModel, path: StrPath) -> None:
                 batch = slice(start, min(start + _BATCH, len(level.word)))
                 rows = spell_out(levels[:order], np.arange(batch.start, batch.stop))
                 text = np.empty(widths[rows].sum() + 2 * _NUMBER_WIDTH * len(rows), np.uint8)
-                end = _format(rows, level.cost[batch], level.backoff[batch], first, letters, text)
+                end = _format(
+                    rows, level.cost[batch], level.backoff[batch], first, letters, text, 0
+                )
                 file.write(text[:end].data)
         file.write(b"\n\\end\\\n")
 
 
 @leaf_kernel
 def _format(
-    rows: Ints, cost: Floats, backoff: Floats, first: Ints, letters: Ints, text: Ints
+    rows: Ints, cost: Floats, backoff: Floats, first: Ints, letters: Ints, text: Ints, at: int
 ) -> int:
-    at = np.int64(0)
     for i in range(len(rows)):
         at = _format_cost(cost[i], text, at)
         for column in range(rows.shape[1]):

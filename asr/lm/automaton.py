@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.base.kernel import leaf_kernel
+from asr.base.spelling import Spellings
 from asr.base.types import Cost, Floats, Ints
 
 SENTENCE_START, SENTENCE_END, UNKNOWN = 0, 1, 2
@@ -36,6 +37,10 @@ class LanguageModel:
     @cached_property
     def index(self) -> dict[str, int]:
         return {word: number for number, word in enumerate(self.words)}
+
+    @cached_property
+    def spellings(self) -> Spellings:
+        return Spellings(self.index)
 
 
 @leaf_kernel

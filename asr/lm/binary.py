@@ -54,7 +54,7 @@ def _is_shaped(lm: LanguageModel) -> bool:
 
 
 def _is_linked(lm: LanguageModel) -> bool:
-    """Whether every index is in range and backing off ends."""
+    """Whether every index is in range, no cost is NaN, and backing off ends."""
     automaton, states = lm.automaton, len(lm.automaton.backoff_state)
     return bool(
         0 <= automaton.start < states
@@ -63,6 +63,7 @@ def _is_linked(lm: LanguageModel) -> bool:
         and (automaton.first_arc[1:] >= automaton.first_arc[:-1]).all()
         and _all_below(automaton.word, len(lm.words))
         and _all_below(automaton.next_state, states)
+        and np.isfinite(automaton.cost.min(initial=0) + automaton.backoff_cost.min())
         and automaton.backoff_state.min() >= NO_STATE
         and (automaton.backoff_state < np.arange(states, dtype=np.int32)).all()
     )

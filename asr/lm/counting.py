@@ -30,7 +30,7 @@ class Counted(NamedTuple):
 
     context: Ints
     word: Ints
-    count: Ints
+    counts: Ints
     total: Floats  # for each context, the sum of counts before the cut-off
     tally: Ints  # how many n-grams had each count up to LARGEST_TALLIED, before the cut-off
 
@@ -135,7 +135,8 @@ class _Counter:
             if order == 2:
                 np.add.at(self.word_total, context, count.astype(np.float64))
                 np.add.at(self.neighbours, word, 1)
-                total, context = np.zeros(0), context[kept]
+                total: Floats = np.zeros(0)
+                context = context[kept]
             else:
                 total = np.bincount(context, count, len(survivors))[survivors]
                 context = (np.cumsum(survivors) - 1)[context[kept]]

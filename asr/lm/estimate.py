@@ -8,7 +8,7 @@ import numpy as np
 
 from asr.base.errors import InputError
 from asr.base.types import Floats
-from asr.lm.automaton import SENTENCE_START, LanguageModel
+from asr.lm.automaton import MARKERS, SENTENCE_START, LanguageModel
 from asr.lm.counting import Counted, count_ngrams
 from asr.lm.discounts import (
     FIXED_DISCOUNTS,
@@ -52,6 +52,8 @@ def estimate_lm(
         )
     if not tokens.counts[SENTENCE_START]:
         raise InputError("the text has no words")
+    if len(tokens.words) == len(MARKERS):
+        raise InputError("no word of the text is in the vocabulary and above the cut-off")
     counted = count_ngrams(tokens, cutoffs, continuation=smoothing == "kneser-ney")
     levels = [new_level(ngrams.context, ngrams.word) for ngrams in counted]
     suffixes = find_suffixes(levels)
@@ -92,7 +94,7 @@ def _smooth(
 ) -> tuple[Floats, Floats]:
     """Each n-gram's probability, and for each context the mass that discounting frees."""
     contexts = len(ngrams.total)
-    probability = ngrams.count - discounts.take(ngrams.count, mode="clip")
+    probability = ngrams.counts - discounts.take(ngrams.counts, mode="clip")
     kept = np.bincount(ngrams.context, probability, contexts)
     # Katz takes nothing from large counts, so such a context gains one count for unseen words.
     total = ngrams.total + (kept >= ngrams.total)

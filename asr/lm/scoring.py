@@ -1,14 +1,13 @@
 """How well a model predicts text: costs, n-gram hits and perplexity."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from asr.base.errors import InputError
 from asr.base.kernel import leaf_kernel
-from asr.base.spelling import Spellings
 from asr.base.types import Floats, Ints
 from asr.lm.automaton import (
     NO_STATE,
@@ -35,8 +34,8 @@ class Perplexity(NamedTuple):
 
 def word_numbers(lm: LanguageModel, words: Iterable[str]) -> Ints:
     """The model's number for each word as users type it, or UNKNOWN."""
-    spellings = Spellings(lm.index)
-    return np.array([lm.index.get(spellings.find(word) or "", UNKNOWN) for word in words], np.int32)
+    index, find = lm.index, lm.spellings.find
+    return np.array([index.get(find(word) or "", UNKNOWN) for word in words], np.int32)
 
 
 def score_numbers(lm: LanguageModel, numbers: Ints) -> tuple[Floats, Ints]:
@@ -91,9 +90,9 @@ def hit_orders(lm: LanguageModel, sentences: Iterable[Sequence[str]]) -> list[li
 def perplexity(
     lm: LanguageModel,
     sentences: Iterable[Sequence[str]] | Tokens,
-    phone_count: Callable[[str], float] | None = None,
+    phones: Mapping[str, int] | None = None,
 ) -> Perplexity:
-    """`phone_count` gives the length of a word, or 0 to leave it out of the figure by phone."""
+    """`phones` gives the length of words; those that it lacks stay out of the figure by phone."""
     tokens = sentences if isinstance(sentences, Tokens) else number_sentences(sentences)
     lines, words = int(tokens.counts[SENTENCE_END]), int(tokens.counts[UNKNOWN:].sum())
     if not words:
@@ -108,10 +107,10 @@ def perplexity(
     if hits[0]:
         raise InputError("the grammar does not accept all of the text, so it has no perplexity")
     by_phone = None
-    if phone_count:
-        lengths = np.array([0, 0, 0, *map(phone_count, tokens.words[UNKNOWN + 1 :])]) * known
-        if phones := lengths @ tokens.counts:
-            by_phone = math.exp((word_cost[lengths > 0].sum() + word_cost[SENTENCE_END]) / phones)
+    lengths = np.array([(phones or {}).get(word, 0) for word in tokens.words]) * known
+    lengths[SENTENCE_END] = 0
+    if spoken := lengths @ tokens.counts:
+        by_phone = math.exp((word_cost[lengths > 0].sum() + word_cost[SENTENCE_END]) / spoken)
     return Perplexity(
         perplexity=math.exp(word_cost[known].sum() / hits.sum()),
         oov_rate=100 * int(tokens.counts[numbers == UNKNOWN].sum()) / words,

@@ -1,19 +1,18 @@
 """Text as a stream of word numbers, of any length."""
 
-import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count, islice, pairwise
 
 import numpy as np
 
 from asr.base.kernel import leaf_kernel
-from asr.base.spelling import Spellings, fold, strip_punctuation
 from asr.base.types import Ints, StrPath
 from asr.lm.automaton import MARKERS, SENTENCE_END, SENTENCE_START, UNKNOWN
 from asr.lm.spill import Spill
+from asr.lm.tidy import tidy
 from asr.lm.wordtable import (
     NEWLINE,
     WordTable,
@@ -28,10 +27,6 @@ from asr.lm.wordtable import (
 
 _BLOCK = 1 << 20  # tokens
 
-# Unicode's spaces, and the dashes and dots that prose puts between words without a space.
-_GAP = re.compile(r"\s+|[—–…]|-{2,}|\.{3,}")
-_APOSTROPHES = str.maketrans("’‘", "''")
-
 
 @dataclass(frozen=True, eq=False)
 class Tokens:
@@ -45,14 +40,16 @@ class Tokens:
         """The text in int32 arrays of whole sentences."""
         return self._stream.read()
 
-    def rewritten(self, rewrite: Callable[[str], Sequence[str]]) -> "Tokens":
-        """Replace each word other than the markers by any number of words."""
-        spelled = [[word] if word in MARKERS else rewrite(word) for word in self.words]
-        return _renumber(self._stream, self.counts, spelled)
+    def sentences(self) -> Iterator[list[str]]:
+        words = np.array(self.words, object)
+        for block in self.blocks():
+            spelled, ends = words[block].tolist(), np.flatnonzero(block == SENTENCE_END).tolist()
+            yield from (spelled[before + 2 : end] for before, end in pairwise([-1, *ends]))
 
     def limited(self, vocabulary: Collection[str]) -> "Tokens":
         """Words outside the vocabulary become <unk>."""
-        return self.rewritten(lambda word: [word if word in vocabulary else MARKERS[UNKNOWN]])
+        kept = [w if w in MARKERS or w in vocabulary else MARKERS[UNKNOWN] for w in self.words]
+        return _renumber(self._stream, self.counts, [[word] for word in kept])
 
 
 def number_sentences(sentences: Iterable[Sequence[str]]) -> Tokens:
@@ -85,17 +82,17 @@ def read_tokens(
             text = as_bytes(block)
             table = with_room(table, len(text))
             numbers = np.empty(2 * len(text), np.int32)
-            stream.append(numbers[: _number_lines(table, text, numbers)])
+            stream.append(numbers[: _number_lines(table, text, 0, numbers)])
     if verbatim:
         tokens = _finish(stream, table_words(table), _verbatim)
         return tokens if vocabulary is None else tokens.limited(vocabulary)
-    return _finish(stream, table_words(table), lambda counts: _tidied(counts, vocabulary))
+    return _finish(stream, table_words(table), lambda counts: tidy(counts, vocabulary))
 
 
 @leaf_kernel
-def _number_lines(table: WordTable, text: Ints, numbers: Ints) -> int:
+def _number_lines(table: WordTable, text: Ints, at: int, numbers: Ints) -> int:
     """Words are numbered from 2, after the two sentence markers."""
-    at, used = np.int64(0), 0
+    used = 0
     while at < len(text):
         numbers[used] = SENTENCE_START
         used += 1
@@ -116,40 +113,6 @@ Spelled = list[Sequence[str]]  # for each kind of token, the words that it stand
 
 def _verbatim(counts: dict[str, int]) -> Spelled:
     return [[unicodedata.normalize("NFC", token)] for token in counts]
-
-
-def _tidied(counts: dict[str, int], vocabulary: Collection[str] | None) -> Spelled:
-    known = Spellings(vocabulary or ())
-    # In text without other punctuation, an apostrophe at a word's edge is no quotation mark.
-    is_prose = any(token[-1] in ',.?!"”’' for token in counts)
-
-    def split(token: str) -> list[str]:
-        token = unicodedata.normalize("NFC", token)
-        if token.isalpha() or token in (vocabulary or ()):
-            return [token]
-        return [word for piece in _GAP.split(token) if (word := trim(piece))]
-
-    def trim(piece: str) -> str:
-        piece = piece.translate(_APOSTROPHES)
-        quoted, bare = strip_punctuation(piece, keep="'"), strip_punctuation(piece)
-        for form in (piece, quoted):
-            if (word := known.find(form)) and fold(word) == fold(form):
-                return form
-        return bare if is_prose or vocabulary is not None else quoted
-
-    pieces = [split(token) for token in counts]
-    uses: Counter[str] = Counter()
-    for words, number in zip(pieces, counts.values(), strict=True):
-        for word in words:
-            uses[word] += number
-    usual: dict[str | None, str] = {None: MARKERS[UNKNOWN]}
-    spelling = {marker: marker for marker in MARKERS}
-    # On a tie the lower-case form wins, as capitals also start sentences.
-    for word in sorted(uses, key=lambda word: (-uses[word], not word.islower())):
-        key = fold(word) if vocabulary is None else known.find(word)
-        spelling[word] = spelling.get(word.lower()) if word.lower() in MARKERS else None
-        spelling[word] = spelling[word] or usual.setdefault(key, word)
-    return [[spelling[word] for word in words] for words in pieces]
 
 
 def _finish(stream: Spill, kinds: list[str], spell: Callable[[dict[str, int]], Spelled]) -> Tokens:

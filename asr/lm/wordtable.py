@@ -40,7 +40,7 @@ def with_room(table: WordTable, length: int) -> WordTable:
     if words <= len(table.first) and letters <= len(table.letters):
         return table
     larger = new_table(2 << words.bit_length(), 2 * letters)
-    _add_lines(larger, used)
+    _add_words(larger, used, table.first[:size])
     return larger
 
 
@@ -49,10 +49,9 @@ def table_words(table: WordTable) -> list[str]:
 
 
 @leaf_kernel
-def _add_lines(table: WordTable, text: Ints) -> None:
-    at = 0
-    while at < len(text):
-        at = read_word(table, text, at)[1] + 1
+def _add_words(table: WordTable, letters: Ints, first: Ints) -> None:
+    for i in range(len(first)):
+        read_word(table, letters, first[i])
 
 
 @inline_kernel
@@ -103,7 +102,7 @@ def read_blocks(path: StrPath, encoding: str) -> Iterator[tuple[int, str]]:
                     line += block.count("\n", 0, error.start)
                     raise InputError(message, path, line) from None
             yield line, block if block.endswith("\n") else block + "\n"
-            line += np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == NEWLINE)
+            line += int(np.count_nonzero(as_bytes(block) == NEWLINE))  # str.count is slower
 
 
 def as_bytes(text: str) -> Ints:
