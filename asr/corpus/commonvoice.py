@@ -20,11 +20,18 @@ def read_common_voice(path: Path, encoding: str) -> Iterator[Entry]:
     folders = (path.parent / "clips", path.parent / "audios", path.parent)
     clips = next(filter(Path.is_dir, folders))
     for number, line in lines:
-        row = dict(zip(columns, map(str.strip, line.split("\t")), strict=False))
-        clip = PurePath(row.get(audio_column, ""))
-        if clip.suffix.lower() not in AUDIO_SUFFIXES:
+        cells = [cell.strip() for cell in line.split("\t")]
+        # Lines come stripped of empty cells at either end, so the clip's column aligns the rest.
+        position = columns.index(audio_column)
+        shifts = range(max(position + 1 - len(cells), 0), position + 1)
+        shift = next(
+            (n for n in shifts if cells[position - n].lower().endswith(AUDIO_SUFFIXES)), None
+        )
+        if shift is None:
             yield Skipped(f"line-{number}", f"{path}:{number}: `{audio_column}` is no audio file")
             continue
+        row = dict(zip(columns[shift:], cells, strict=False))
+        clip = PurePath(row[audio_column])
         name = as_id(clip.stem)
         text = " ".join(row.get("sentence", row.get("transcription", "")).split())
         speaker = as_id(row.get("client_id", "")) or name

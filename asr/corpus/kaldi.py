@@ -31,7 +31,9 @@ def read_kaldi(folder: Path, encoding: str, allow_commands: bool) -> Iterator[En
     listing, rows = ("segments", segments) if segments else ("wav.scp", sources)
     for name, row in rows.items():
         try:
-            source, *span = _segment(row.value) if segments else (name,)
+            source, start, end, channel = (
+                _segment(row.value) if segments else (name, 0.0, None, None)
+            )
             if source not in recordings or not sources[source].value:
                 raise ValueError(f"wav.scp has no audio for {source}")
         except ValueError as error:
@@ -39,7 +41,7 @@ def read_kaldi(folder: Path, encoding: str, allow_commands: bool) -> Iterator[En
             continue
         speaker = "_".join(speakers[name].value.split()) if name in speakers else ""
         text = " ".join(texts[name].value.split()) if name in texts else None
-        yield Utterance(name, recordings[source], speaker or source, text, *span)
+        yield Utterance(name, recordings[source], speaker or source, text, start, end, channel)
     for name in texts.keys() - rows.keys():
         yield Skipped(name, f"{folder / 'text'}:{texts[name].line}: not listed in {listing}")
 
@@ -70,7 +72,7 @@ def _recording(
 def _segment(value: str) -> tuple[str, float, float | None, int | None]:
     try:
         recording, start, end, *rest = value.split()
-        (channel,) = [int(field) for field in rest] or [None]
+        channel = int(" ".join(rest)) if rest else None
         span = float(start), None if float(end) == -1 else float(end)
     except ValueError:
         raise ValueError("expected `utterance recording start end [channel]`") from None

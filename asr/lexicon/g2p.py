@@ -60,7 +60,7 @@ class G2P:
             raise InputError(f"the number of guesses must be from 1 to {MAX_GUESSES}")
         spelled = {word: letters for word in words if (letters := self._spell(word))}
         ordered = sorted(spelled, key=lambda word: spelled[word][::-1])
-        found = {}
+        found: dict[str, tuple[Pronunciation, ...]] = {}
         for first in range(0, len(ordered), _BATCH):
             batch = ordered[first : first + _BATCH]
             variants = self._search([spelled[word] for word in batch], guesses)

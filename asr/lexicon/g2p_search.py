@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.base.kernel import inline_kernel, leaf_kernel
-from asr.base.types import Floats, Ints
+from asr.base.types import Cost, Floats, Ints
 from asr.lexicon.graphones import Graphone
 from asr.lexicon.phones import unstressed
 from asr.lm.automaton import (
@@ -34,8 +34,8 @@ MARGIN = 8.0  # by which a hypothesis may cost more than the best
 class Models(NamedTuple):
     backward: Automaton  # over graphones, from the last letter to the first
     forward: Automaton  # over graphones without stress
-    first_graphone: Ints  # int32[letters + 1]: each letter's graphones are consecutive
-    unstressed: Ints  # int32[graphones]: the word of `forward`
+    first_graphone: Ints  # int64[letters + 1]: each letter's graphones are consecutive
+    unstressed: Ints  # int64[graphones]: the word of `forward`
     primaries: Ints  # int32[graphones]: how many of its phones carry primary stress
     primary_cost: Floats  # float64[3]: of a word with none, one, or more of them
 
@@ -44,7 +44,7 @@ class Beam(NamedTuple):
     """Hypotheses by [letters consumed, rank], cheapest first."""
 
     cost: Floats  # float64
-    state: Ints  # int32, as are the rest
+    state: Ints  # int64, as are the rest
     graphone: Ints
     parent: Ints
     primaries: Ints
@@ -56,7 +56,7 @@ def estimate_models(graphones: Sequence[Graphone], text: Ints) -> Models:
     skip = len(MARKERS)
     plain = [(letter, tuple(map(unstressed, phones))) for letter, phones in graphones]
     number = {graphone: index for index, graphone in enumerate(sorted(set(plain)), skip)}
-    pooled = np.array([*range(skip), *map(number.get, plain)], np.int32)
+    pooled = np.array([*range(skip), *map(number.get, plain)], np.int64)
     stresses = [sum(phone.endswith("1") for phone in phones) for _, phones in graphones]
     primaries = np.array([0] * skip + stresses, np.int32)
     by_word = np.add.reduceat(primaries[text], np.flatnonzero(text == SENTENCE_START))
@@ -66,7 +66,7 @@ def estimate_models(graphones: Sequence[Graphone], text: Ints) -> Models:
     return Models(
         backward=_ngram(mirrored, len(pooled)),
         forward=_ngram(pooled[text], skip + len(number)),
-        first_graphone=(np.append(first, len(graphones)) + skip).astype(np.int32),
+        first_graphone=(np.append(first, len(graphones)) + skip),
         unstressed=pooled,
         primaries=primaries,
         primary_cost=-np.log(tally / tally.sum()),
@@ -91,8 +91,9 @@ def search(models: Models, letters: Ints, starts: Ints, width: int) -> tuple[Int
     A word that ends like the one before it shares that part of the search.
     """
     shape = (int(np.diff(starts).max()) + 1, width)
-    links = np.zeros((4, *shape), np.int32)
-    beam = Beam(np.full(shape, np.inf), *links, np.full(len(models.primaries), -1, np.int64))
+    state, graphone, parent, primaries = np.zeros((4, *shape), np.int64)
+    scored_for = np.full(len(models.primaries), -1, np.int64)
+    beam = Beam(np.full(shape, np.inf), state, graphone, parent, primaries, scored_for)
     beam.cost[0, 0], beam.state[0, 0] = 0, models.backward.start
     graphones = np.zeros((width, len(letters)), np.int32)
     costs = np.full((len(starts) - 1, width), np.inf)
@@ -104,7 +105,6 @@ def search(models: Models, letters: Ints, starts: Ints, width: int) -> tuple[Int
 def _search(
     models: Models, beam: Beam, letters: Ints, starts: Ints, graphones: Ints, costs: Floats
 ) -> None:
-    serial = np.int64(0)
     for word in range(len(starts) - 1):
         start, length = starts[word], starts[word + 1] - starts[word]
         shared, most = 0, min(length, start - starts[max(word - 1, 0)])
@@ -116,22 +116,27 @@ def _search(
             for rank in range(beam.cost.shape[1]):
                 if beam.cost[depth, rank] > beam.cost[depth, 0] + MARGIN:
                     break
-                serial += 1
+                serial = (start + depth) * beam.cost.shape[1] + rank
                 _extend(models, beam, depth, rank, letters[start + length - 1 - depth], serial)
         for rank in range(beam.cost.shape[1]):
-            cost = beam.cost[length, rank]
-            if cost > beam.cost[length, 0] + MARGIN:
+            if beam.cost[length, rank] > beam.cost[length, 0] + MARGIN:
                 break
-            cost += step(models.backward, beam.state[length, rank], np.int32(SENTENCE_END))[0]
-            cost += models.primary_cost[beam.primaries[length, rank]]
-            # Tracing back visits the letters from the first, just as the forward model reads.
-            state, at = np.int32(models.forward.start), rank
-            for i in range(length):
-                graphone = beam.graphone[length - i, at]
-                graphones[rank, start + i] = graphone
-                more, following = step(models.forward, state, models.unstressed[graphone])
-                cost, state, at = cost + more, np.int32(following), beam.parent[length - i, at]
-            costs[word, rank] = cost + step(models.forward, state, np.int32(SENTENCE_END))[0]
+            costs[word, rank] = _finish(models, beam, length, rank, graphones, start)
+
+
+@inline_kernel
+def _finish(
+    models: Models, beam: Beam, length: int, rank: int, graphones: Ints, start: int
+) -> Cost:
+    """Write out a whole hypothesis, and add what the forward model and its stress cost."""
+    cost = beam.cost[length, rank] + models.primary_cost[beam.primaries[length, rank]]
+    cost += step(models.backward, beam.state[length, rank], models.unstressed[SENTENCE_END])[0]
+    state, at = models.forward.start, rank
+    for i in range(length):  # tracing back meets the letters in their written order
+        graphones[rank, start + i] = graphone = beam.graphone[length - i, at]
+        more, state = step(models.forward, state, models.unstressed[graphone])
+        cost, at = cost + more, beam.parent[length - i, at]
+    return cost + step(models.forward, state, models.unstressed[SENTENCE_END])[0]
 
 
 @inline_kernel

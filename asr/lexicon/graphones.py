@@ -57,12 +57,12 @@ def _batches(pairs: Sequence[tuple[str, tuple[str, ...]]]) -> list[_Batch]:
     batches = []
     for rows in shapes.values():
         letters = np.array([[letter_of[letter] for letter in pairs[row][0]] for row in rows]).T
-        phones = np.array([[phone_of[phone] for phone in pairs[row][1]] for row in rows]).T
-        runs, slots = np.zeros((len(phones) + 1, len(rows)), np.int64), []
-        for length in range(min(longest, len(phones)) + 1):
+        sounds = np.array([[phone_of[phone] for phone in pairs[row][1]] for row in rows]).T
+        runs, slots = np.zeros((len(sounds) + 1, len(rows)), np.int64), []
+        for length in range(min(longest, len(sounds)) + 1):
             keys = runs * (len(letter_of) + 1) + letters[:, None]
             slots.append(np.ascontiguousarray(keys % _TABLE_SIZE, np.int32))
-            runs = (runs[:-1] * (len(phone_of) + 1) + phones[length:]) % _TABLE_SIZE
+            runs = (runs[:-1] * (len(phone_of) + 1) + sounds[length:]) % _TABLE_SIZE
         batches.append(_Batch(rows, slots))
     return batches
 

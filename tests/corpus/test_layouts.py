@@ -164,8 +164,10 @@ def test_lhotse_cuts(put):
 
 def test_common_voice_has_no_quoting(put, tmp_path):
     put("clips/a.mp3")
-    table = put("dev.tsv", 'sentence\tpath\tclient_id\n"Open\ta.mp3\tx\nShut."\tb.mp3\ty\n')
-    assert rows(table) == [("a", "x", '"Open'), ("b", "y", 'Shut."')]
+    table = put(
+        "dev.tsv", 'sentence\tpath\tclient_id\n"Open\ta.mp3\tx\nShut."\tb.mp3\ty\n\tc.mp3\t\n'
+    )
+    assert rows(table) == [("a", "x", '"Open'), ("b", "y", 'Shut."'), ("c", "c", None)]
     assert read_audio(read_corpus(table).utterances[0]).duration == 1
     put("test.tsv", "no such columns")
     with pytest.raises(InputError, match=r"name one of them: dev\.tsv, test\.tsv"):
