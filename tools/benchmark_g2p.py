@@ -1,10 +1,10 @@
 """G2P word error and speed on a random tenth of CMUdict, beside Phonetisaurus.
 
-    python -m tools.benchmark_g2p [--peer FOLDER]
+    python -m tools.benchmark_g2p [--peer FOLDER] [--words FILE]
 
 A word is right if its best pronunciation is any of the listed ones, stress ignored. Phonetisaurus
-(PyPI) learns from the same words with its wrapper's settings, and without the stress that it is not
-scored on. Its model is kept in FOLDER, because training it takes minutes.
+(pip install phonetisaurus) learns from the same words with its wrapper's settings, and without the
+stress that it is not scored on. Its model is kept in FOLDER, because training it takes minutes.
 """
 
 import argparse
@@ -79,7 +79,9 @@ def wrong(guesses: dict[str, Phones], test: Listed) -> set[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--peer", type=Path, help="where to keep Phonetisaurus's model")
-    peer = parser.parse_args().peer
+    parser.add_argument("--words", type=Path, help="a word list to time the bundled model on")
+    arguments = parser.parse_args()
+    peer, words = arguments.peer, arguments.words
     entries = load_lexicon("cmudict").entries
     train, test = split({word: [v.phones for v in entries[word]] for word in entries})
     listed = Lexicon({word: tuple(map(Pronunciation, train[word])) for word in train})
@@ -100,6 +102,12 @@ def main() -> None:
             for name, (_, training, seconds) in results.items()
         ),
     )
+    if words:
+        tokens = words.read_text(encoding="utf-8").split()
+        bundled = load_lexicon("cmudict")
+        unlisted = [token for token in tokens if not bundled.find(token)]
+        found, seconds = timed(lambda: bundled.pronounce(unlisted))
+        print(f"the bundled model pronounces {len(found)} unlisted words in {seconds:.1f} CPU s")
     if peer:
         ours, theirs = errors["G2P"], errors["Phonetisaurus"]
         print(f"only the G2P is right: {len(theirs - ours)}; only the peer: {len(ours - theirs)}")

@@ -16,6 +16,8 @@ def fold(token: str) -> str:
 
 def strip_punctuation(token: str, keep: str = "") -> str:
     """Remove punctuation from both ends of a token, except the marks in `keep`."""
+    if token.isalnum():
+        return token
     marks = {char for char in token if unicodedata.category(char)[0] == "P"}
     return token.strip("".join(marks.difference(keep)))
 

@@ -29,10 +29,14 @@ class Affixes:
     def __init__(self, tables: list[dict[str, Any]]) -> None:
         self.tables = tables
         self._affixes = [_affix(number, table) for number, table in enumerate(tables, 1)]
+        self._by_last_letter: dict[str, list[Affix]] = {}
 
     def analyses(self, word: str) -> Iterator[tuple[str, Affix]]:
         """Each stem that a folded word might be made from."""
-        for affix in self._affixes:
+        last = word[-1:]
+        if last not in self._by_last_letter:
+            self._by_last_letter[last] = [a for a in self._affixes if a.suffix[-1:] in ("", last)]
+        for affix in self._by_last_letter[last]:
             if word.endswith(affix.suffix) and word.startswith(affix.prefix):
                 rest = word[len(affix.prefix) : len(word) - len(affix.suffix)]
                 if len(rest) >= affix.shortest:
