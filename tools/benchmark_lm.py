@@ -75,6 +75,8 @@ def main() -> None:
 
     measure("trigram with cut-offs 0,2,3", [*ASR, "train", text, "--cutoffs", "0,2,3", "-o", other])
     report_perplexity(other, work)
+    longer = [*[text] * 8, "--cutoffs", "0,16,24", "-o", work / "long.bin"]
+    measure("the same n-grams from 8 times the text", [*ASR, "train", *longer])
     size = str(len(load_lm(other).automaton.word))
     measure(
         f"trigram pruned to as many: {size}", [*ASR, "prune", binary, "--ngrams", size, "-o", other]

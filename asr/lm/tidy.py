@@ -11,6 +11,7 @@ from asr.lm.automaton import MARKERS, UNKNOWN
 
 # Unicode's spaces, and the dashes and dots that prose puts between words without a space.
 _GAP = re.compile(r"\s+|[—–…]|-{2,}|\.{3,}")
+_TAG = re.compile(r"\[[a-zA-Z_-]+\]")  # [noise] is not the word noise
 _APOSTROPHES = str.maketrans("’‘", "''")
 
 log = logging.getLogger(__name__)
@@ -26,12 +27,15 @@ def tidy(counts: Mapping[str, int], vocabulary: Collection[str] | None) -> list[
             "Dropping punctuation. `asr text normalize` also splits sentences and reads numbers"
         )
 
+    def is_listed(form: str) -> bool:
+        return fold(known.find(form) or "") == fold(form)
+
     def trim(piece: str) -> list[str]:
         quoted, bare = strip_punctuation(piece, keep="'"), strip_punctuation(piece)
         if vocabulary is None:
             return [bare if is_prose or not bare else quoted]
         for form in (piece, quoted, bare):
-            if fold(known.find(form) or "") == fold(form):
+            if is_listed(form):
                 return [form]
         return bare.split("-")
 
@@ -39,6 +43,8 @@ def tidy(counts: Mapping[str, int], vocabulary: Collection[str] | None) -> list[
         token = unicodedata.normalize("NFC", token)
         if token.isalpha() or token in (vocabulary or ()):
             return [token]
+        if _TAG.fullmatch(token):
+            return [token if vocabulary is None or is_listed(token) else MARKERS[UNKNOWN]]
         pieces = _GAP.split(token.translate(_APOSTROPHES))
         return [word for piece in pieces for word in trim(piece) if word]
 

@@ -15,6 +15,7 @@ from asr.text.rules import Rules, language_data
 _CHUNK = re.compile(r"\S+")
 _TAG = re.compile(r"<unk>|\[(?:noise|laughter|music|applause|inaudible)\]", re.IGNORECASE)
 _APOSTROPHES, _HYPHENS = "'’‘ʼ`´", "-‐‑"
+_CLOSING = ',.;:!?)"”»'
 _INVISIBLE = "\u00ad\u2060\ufeff"
 _LIGATURES = "ﬀﬁﬂﬃﬄﬅﬆ"
 # Scripts with their own stops need no space after them.
@@ -62,9 +63,8 @@ class Normalizer:
         at = 0
         for chunk in _CHUNK.finditer(text):
             start, end = chunk.span()
-            written = chunk[0]
-            if start >= at and (word := self._plain_word(written)):
-                tokens.append(Token(word, written, start, end))
+            if start >= at and (plain := self._plain_word(chunk[0])):
+                tokens.append(Token(*plain, start, start + len(plain[1])))
                 continue
             at = max(at, start)
             while at < end:
@@ -82,12 +82,13 @@ class Normalizer:
             sentences[-1].append(token)
         return sentences
 
-    def _as_plain_word(self, written: str) -> str | None:
-        """The shortcut for most of any text: letters that no rule reads, whatever follows them."""
-        if not written.isalpha() or self._rules.may_concern(written):
+    def _as_plain_word(self, chunk: str) -> tuple[str, str] | None:
+        """The shortcut for most of any text: letters that no rule reads, spoken and as written."""
+        written = chunk.rstrip(_CLOSING)
+        if not written.isalpha() or any(map(self._rules.may_concern, (chunk, written))):
             return None
         words = self._spoken(written)
-        return words[0] if len(words) == 1 else None
+        return (words[0], written) if len(words) == 1 else None
 
     def _ends(self, text: str, sentence: list[Token], following: Token, has_capitals: bool) -> bool:
         last = sentence[-1]
@@ -96,19 +97,22 @@ class Normalizer:
         gap = text[last.end : following.start]
         if len(sentence) >= _LONGEST_SENTENCE or (len(gap) > 1 and _PARAGRAPH.search(gap)):
             return True
+        if gap == " " and last.original[-1] != ".":
+            return False
         is_lower = following.original[0].islower()
         is_initial = len(last.original) == 1 and last.original.isupper() and last.original != "I"
         if (last.original[-1] == "." and gap.isspace()) or (is_initial and gap.rstrip() == "."):
             is_name = text[following.end : following.end + 1] == "." and len(following.word) == 1
             opens = following.word in self._rules.openers and not (is_lower or is_name)
             return opens and last.word not in self._rules.leaders
-        return gap != " " and bool(_STOP.search(gap)) and not (is_lower and has_capitals)
+        return bool(_STOP.search(gap)) and not (is_lower and has_capitals)
 
     def _read(self, text: str, start: int) -> tuple[list[Token], int]:
         """The tokens that begin at text[start], and where to go on."""
 
         def tokens(words: list[str], first: int, end: int) -> list[Token]:
-            return [Token(word, text[first:end], first, end) for word in words]
+            original = text[first:end]
+            return [Token(word, original, first, end) for word in words]
 
         if tag := _TAG.match(text, start):
             return tokens([tag[0].lower()], start, tag.end()), tag.end()

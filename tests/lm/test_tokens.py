@@ -34,8 +34,8 @@ def test_clean_text_keeps_its_spelling(read):
 
 def test_a_vocabulary_matches_exactly_first_and_then_loosely(read):
     vocabulary = {"'em", "polish", "Polish", "well", "known", "[noise]", "e-mail"}
-    text = "'EM, Polish polish. WELL-KNOWN e-mail [noise] zebra"
-    assert read(text, vocabulary) == ["'EM Polish polish WELL KNOWN e-mail [noise] <unk>"]
+    text = "'EM, Polish polish. WELL-KNOWN e-mail [noise] [well] zebra"
+    assert read(text, vocabulary) == ["'EM Polish polish WELL KNOWN e-mail [noise] <unk> <unk>"]
 
 
 @pytest.mark.parametrize("content", [b"a\n\nb\xe9\n", b"a\n\nb\0c\0"])
