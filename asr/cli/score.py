@@ -1,8 +1,7 @@
 """`asr score` and `asr compare`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -12,9 +11,9 @@ from asr.cli.options import Encoding, Jobs, Json, exit_if_skipped, show, show_ta
 if TYPE_CHECKING:
     from asr.evaluate.score import Score
 
-Units = StrEnum("Units", ["word", "character", "phone"])
-Spellings = StrEnum("Spellings", ["plain", "sclite", "exact"])
-Samples = StrEnum("Samples", ["utterance", "speaker"])
+Units = Literal["word", "character", "phone"]
+Spellings = Literal["plain", "sclite", "exact"]
+Samples = Literal["utterance", "speaker"]
 
 Reference = Annotated[
     Path, typer.Argument(metavar="REF", help="A corpus, or a text, trn or STM file.")
@@ -39,7 +38,7 @@ Plot = Annotated[
 def score(
     ref: Reference,
     hyp: Hypothesis,
-    unit: Unit = Units.word,
+    unit: Unit = "word",
     lexicon: Lexicon = "cmudict",
     spelling: Spelling = None,
     optional_words: OptionalWords = False,
@@ -47,7 +46,7 @@ def score(
     speakers: Annotated[bool, typer.Option("--speakers", help="Add a table by speaker.")] = False,
     confusions: Annotated[int, typer.Option(min=0, help="List this many common errors.")] = 0,
     alignments: Annotated[bool, typer.Option("--alignments", help="Show each utterance.")] = False,
-    resample: Resample = Samples.utterance,
+    resample: Resample = "utterance",
     plot: Plot = None,
     encoding: Encoding = "utf-8",
     jobs: Jobs = None,
@@ -83,12 +82,12 @@ def compare(
     ref: Reference,
     first: Hypothesis,
     second: Hypothesis,
-    unit: Unit = Units.word,
+    unit: Unit = "word",
     lexicon: Lexicon = "cmudict",
     spelling: Spelling = None,
     optional_words: OptionalWords = False,
     whole: Whole = False,
-    resample: Resample = Samples.utterance,
+    resample: Resample = "utterance",
     plot: Plot = None,
     encoding: Encoding = "utf-8",
     jobs: Jobs = None,
@@ -97,7 +96,7 @@ def compare(
     """Test whether two systems' error rates differ by more than chance."""
     reading = {"spelling": spelling, "optional_words": optional_words, "whole": whole}
     a, b = _scores(ref, [first, second], unit, lexicon, encoding, plot, reading)
-    outcome = a.compare(b, resample.value)
+    outcome = a.compare(b, resample)
     ours, theirs = _figures(a, resample, as_json), _figures(b, resample, as_json)
     if as_json:
         show({"first": ours, "second": theirs, **outcome._asdict()}, as_json)
@@ -128,8 +127,8 @@ def _scores(
     from asr.evaluate.plots import plot_confidences
     from asr.evaluate.scoring import score_files
 
-    options = reading | {"unit": unit.value, "encoding": encoding}
-    if unit == Units.phone:
+    options: dict[str, Any] = reading | {"unit": unit, "encoding": encoding}
+    if unit == "phone":
         from asr.lexicon.files import load_lexicon
 
         options["lexicon"] = load_lexicon(lexicon, encoding)
@@ -147,7 +146,7 @@ def _scores(
 
 
 def _figures(result: "Score", resample: Samples, as_json: bool) -> dict[str, Any]:
-    figures, interval = result.figures(), result.interval(resample.value)
+    figures, interval = result.figures(), result.interval(resample)
     rate = {result.rate_name: figures[result.rate_name]}
     lists = {"missing": result.missing, "unmatched": result.unmatched}
     if as_json:

@@ -114,6 +114,7 @@ def _sweep(confidence: ArrayLike, correct: ArrayLike) -> tuple[Floats, Ints, Int
     values = np.unique(np.nan_to_num(confidence)) if confidence.size else np.zeros(1)
     middles = np.maximum(values[:-1] / 2 + values[1:] / 2, np.nextafter(values[:-1], np.inf))
     beyond = values[-1] + 1e-6 * max(abs(values[-1]), 1)  # distinct in single precision too
-    thresholds = np.r_[min(values[0], 0), middles, beyond]
+    thresholds: Floats = np.r_[min(values[0], 0), middles, beyond]
     right, wrong = np.sort(confidence[correct]), np.sort(confidence[~correct])
-    return thresholds, len(wrong) - wrong.searchsorted(thresholds), right.searchsorted(thresholds)
+    wrong_accepted = len(wrong) - np.searchsorted(wrong, thresholds)
+    return thresholds, wrong_accepted, np.searchsorted(right, thresholds)

@@ -82,7 +82,7 @@ def _by_time(
     channels = defaultdict(list)
     for word in words:
         channels[word.recording, word.channel].append(word)
-    streams = defaultdict(list)
+    streams: dict[tuple[str | None, str | None], list[CtmWord]] = defaultdict(list)
     heard: dict[str, list[CtmWord]] = {}
     unmatched = []
     for (recording, channel), stream in channels.items():

@@ -4,6 +4,7 @@ import re
 import string
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import takewhile
 from typing import Literal
 
 from asr.evaluate.alignment import CLOSE, EMPTY, MARKS, OPEN, OPTIONAL, OR
@@ -79,4 +80,13 @@ def _spell_out(word: str, variants: Sequence[Sequence[str]]) -> list[str]:
     branches = [[prefix + unit for unit in variant] for variant in variants]
     if len(branches) == 1:
         return branches[0]
-    return [OPEN, *[unit for branch in branches for unit in (OR, *branch)][1:], CLOSE]
+    # Variants mostly differ in one phone, and time grows with the square of the network's size.
+    head = _shared_length(branches)
+    tail = _shared_length([branch[head:][::-1] for branch in branches])
+    middles = [branch[head : len(branch) - tail] or [EMPTY] for branch in branches]
+    choice = [unit for middle in middles for unit in (OR, *middle)][1:]
+    return [*branches[0][:head], OPEN, *choice, CLOSE, *branches[0][len(branches[0]) - tail :]]
+
+
+def _shared_length(branches: list[list[str]]) -> int:
+    return len(list(takewhile(lambda units: len(set(units)) == 1, zip(*branches, strict=False))))

@@ -7,9 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asr.base.errors import InputError
+from asr.evaluate.alignment import align_networks
 from asr.evaluate.ctm import CtmWord, read_ctm, write_ctm
 from asr.evaluate.plain import plain_words, recognized_correctly
 from asr.evaluate.scoring import score_files
+from asr.evaluate.tokens import phones
 from asr.evaluate.transcripts import read_transcripts
 from asr.lexicon.lexicon import Lexicon, Pronunciation
 
@@ -102,6 +104,13 @@ def test_phone_error_takes_the_best_variants(write):
     )
     ref, hyp = write("ref", "u Read it, Zog"), write("hyp", "u red at zog")
     assert score_files(ref, hyp, unit="phone", lexicon=lexicon).counts == (5, 1, 0, 0)
+
+
+@given(st.lists(st.text("ab", min_size=1, max_size=4), min_size=1, max_size=3))
+def test_each_pronunciation_matches_its_word(variants):
+    network = phones(["w"], {"w": [Pronunciation(tuple(each)) for each in variants]})
+    for heard in ["a", "ab", "aba", *variants]:
+        assert (align_networks(network, list(heard))[0].counts.errors == 0) == (heard in variants)
 
 
 def test_scores_that_are_not_probabilities_have_no_nce(write):
