@@ -7,7 +7,7 @@ import sys
 import typer
 
 from asr.base.errors import InputError
-from asr.cli import corpus, lattice, lexicon, lm, score, text
+from asr.cli import corpus, diagnose, lattice, lexicon, lm, score, text
 
 app = typer.Typer(
     help="Train and run HMM/GMM speech recognisers.",
@@ -26,6 +26,8 @@ app.add_typer(text.app, name="text")
 app.add_typer(lattice.app, name="lattice")
 app.command()(score.score)
 app.command()(score.compare)
+app.command()(diagnose.error_tree)
+app.command()(diagnose.vocabulary_size)
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""Explaining errors: diagnostic trees and the vocabulary-size model."""
