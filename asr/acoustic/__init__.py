@@ -1,0 +1,1 @@
+"""HMMs and Gaussian mixtures: models, their statistics and their updates."""

@@ -1,0 +1,98 @@
+"""Everything that turns audio into state likelihoods, and its file."""
+
+from dataclasses import asdict, dataclass, fields
+
+import numpy as np
+
+from asr.acoustic.mixtures import Mixtures
+from asr.acoustic.model import AcousticModel
+from asr.acoustic.phones import MOST_PHONES, POSITIONS, PhoneSet, Topology
+from asr.acoustic.tying import LEAF, Tying
+from asr.base.checks import checked, in_range, is_offsets, refusing_damage, require
+from asr.base.store import Format, load_arrays, save_arrays
+from asr.base.types import Floats, StrPath
+from asr.frontend.analysis import Analysis
+from asr.frontend.projection import FrontEnd
+
+FORMAT = Format("acoustic model", 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Acoustics:
+    front_end: FrontEnd
+    model: AcousticModel
+    unadapted: Mixtures | None = None  # for a first pass, if the model expects fMLLR features
+
+    @property
+    def first_pass(self) -> AcousticModel:
+        return self.model.with_mixtures(self.unadapted) if self.unadapted else self.model
+
+
+def save_acoustics(acoustics: Acoustics, path: StrPath) -> None:
+    front_end, model, tying = acoustics.front_end, acoustics.model, acoustics.model.tying
+    arrays = {"quiet": front_end.quiet, "matrix": front_end.matrix}
+    arrays |= {name: getattr(tying, name) for name in ("root", "subject", "members", "child")}
+    arrays |= {"loop": model.loop, "occupancy": model.occupancy}
+    for prefix, mixtures in ("", model.mixtures), ("unadapted_", acoustics.unadapted):
+        if mixtures:
+            arrays |= {prefix + f.name: getattr(mixtures, f.name) for f in fields(Mixtures)}
+    save_arrays(
+        path,
+        FORMAT,
+        arrays,
+        analysis=asdict(front_end.analysis),
+        phones=tying.phones.names,
+        topologies=tying.phones.topologies,
+        cross_word=tying.cross_word,
+    )
+
+
+def load_acoustics(path: StrPath) -> Acoustics:
+    arrays, facts, _ = load_arrays(path, FORMAT)
+    with refusing_damage(path):
+        analysis = Analysis(**facts["analysis"])
+        matrix = checked(arrays["matrix"], np.float32, None, None)
+        require(len(matrix) % (2 * analysis.cepstra) == analysis.cepstra)
+        front_end = FrontEnd(analysis, checked(arrays["quiet"], "f4", analysis.cepstra), matrix)
+        tying = _tying(arrays, _phones(facts["phones"], facts["topologies"]), facts["cross_word"])
+        shape = tying.states, matrix.shape[1]
+        loop, occupancy = (checked(arrays[name], "f4", shape[0]) for name in ("loop", "occupancy"))
+        require(((loop > 0) & (loop < 1)).all() and occupancy.min() >= 0 and occupancy.any())
+        model = AcousticModel(tying, loop, _mixtures(arrays, "", *shape), occupancy)
+        unadapted = _mixtures(arrays, "unadapted_", *shape) if "unadapted_first" in arrays else None
+    return Acoustics(front_end, model, unadapted)
+
+
+def _phones(names: list[str], topologies: list[list[list]]) -> PhoneSet:
+    require(2 <= len(names) == len(topologies) <= MOST_PHONES)
+    require(all(0 < len(emission) <= 32 and min(emission) >= 0 for emission, _ in topologies))
+    shapes = (Topology(tuple(emission), tuple(map(tuple, leave))) for emission, leave in topologies)
+    phones = PhoneSet(tuple(names), tuple(shapes))
+    require((phones.tables.cost >= 0).all() and phones.base[0] == 0)
+    return phones
+
+
+def _tying(arrays: dict[str, Floats], phones: PhoneSet, cross_word: bool) -> Tying:
+    count, emission = len(phones.names), phones.tables.emission
+    subject = checked(arrays["subject"], np.int32, None)
+    child, nodes = checked(arrays["child"], np.int32, len(subject)), len(subject)
+    members = checked(arrays["members"], bool, nodes, max(count, POSITIONS))
+    root = checked(arrays["root"], np.int32, count, emission.max() + 1)
+    asks = np.flatnonzero(subject != LEAF)
+    require(in_range(subject, LEAF, 4) and in_range(child, 0, nodes))
+    require((child[asks] > asks).all() and in_range(child[asks], 0, nodes - 1))
+    require(in_range(np.take_along_axis(root, emission, axis=1)[emission >= 0], 0, nodes))
+    require(in_range(root, -1, nodes) and members.view(np.uint8).max() <= 1)
+    tying = Tying(phones, bool(cross_word), root, subject, members, child)
+    require(len(tying.state_phone) == tying.states)
+    return tying
+
+
+def _mixtures(arrays: dict[str, Floats], prefix: str, states: int, dimensions: int) -> Mixtures:
+    weight = checked(arrays[prefix + "weight"], np.float32, None)
+    first = checked(arrays[prefix + "first"], np.int32, states + 1)
+    mean = checked(arrays[prefix + "mean"], np.float32, len(weight), dimensions)
+    variance = checked(arrays[prefix + "variance"], np.float32, len(weight), dimensions)
+    require(is_offsets(first, len(weight)) and np.diff(first).all())
+    require(weight.min() > 0 and variance.min() > 0)
+    return Mixtures(first, weight, mean, variance)

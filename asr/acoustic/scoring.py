@@ -1,0 +1,111 @@
+"""Gaussian scoring, 16 frames at a time: the one kernel behind search, alignment and training.
+
+A diagonal Gaussian's log density is the dot product of [x, x², 1] with a stored row. With frames
+in the lanes there is no sum across lanes, and any single state can be scored on demand.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.acoustic.lanes import LANES, Lanes, broadcast, exp, load, log, maximum, store
+from asr.base.kernel import inline_kernel, leaf_kernel
+from asr.base.types import Floats, Ints
+
+GROUP = 4  # Gaussians scored together; mixtures whose size is a multiple waste nothing
+
+
+class Densities(NamedTuple):
+    first: Ints  # int32[states + 1]: each state's Gaussians
+    rows: Floats  # float32[Gaussians, 2 * dimensions + 1], mixture weights included
+
+
+class Scorer(NamedTuple):
+    """Scores states on demand and remembers them for the current block of frames."""
+
+    densities: Densities
+    block: Floats  # float32[2 * dimensions, LANES]: the current frames and their squares
+    components: Floats  # float32[largest mixture + GROUP, LANES]: scratch
+    cost: Floats  # float32[states, LANES]
+    scored: Ints  # int32[states]: the value of `clock` when the state was last scored
+    clock: Ints  # int32[1]: counts blocks
+
+
+def new_scorer(densities: Densities) -> Scorer:
+    states, largest = len(densities.first) - 1, int(np.diff(densities.first).max())
+    return Scorer(
+        densities,
+        lane_array(densities.rows.shape[1] - 1),
+        lane_array(largest + GROUP),
+        lane_array(states),
+        np.zeros(states, np.int32),
+        np.zeros(1, np.int32),
+    )
+
+
+def lane_array(rows: int) -> Floats:
+    """Zeros of shape [rows, LANES], each row in a cache line of its own."""
+    memory = np.zeros((rows + 1) * LANES, np.float32)
+    start = -memory.ctypes.data // 4 % LANES
+    return memory[start : start + rows * LANES].reshape(rows, LANES)
+
+
+@inline_kernel
+def put_frame(block: Floats, lane: int, frame: Floats) -> None:
+    size = len(frame)
+    for d in range(size):
+        block[d, lane] = frame[d]
+        block[np.uint32(size + d), lane] = frame[d] * frame[d]
+
+
+@leaf_kernel
+def start_block(scorer: Scorer, features: Floats, start: int) -> None:
+    scorer.clock[0] += 1
+    for lane in range(min(LANES, len(features) - start)):
+        put_frame(scorer.block, np.uint32(lane), features[start + lane])
+
+
+@inline_kernel
+def state_cost(scorer: Scorer, state: int, lane: int) -> float:
+    if scorer.scored[state] != scorer.clock[0]:
+        scorer.scored[state] = scorer.clock[0]
+        first, rows = scorer.densities
+        mixture = rows[first[state] : first[state + 1]]
+        likelihood = score_mixture(mixture, scorer.block, scorer.components)
+        store(scorer.cost, state, broadcast(0.0) - likelihood)
+    return scorer.cost[state, lane]
+
+
+@leaf_kernel
+def score_mixture(rows: Floats, block: Floats, components: Floats) -> Lanes:
+    """The log likelihood. It leaves each Gaussian's likelihood over the best's in `components`."""
+    score_gaussians(rows, block, components)
+    best = load(components, 0)
+    for gaussian in range(1, len(rows)):
+        best = maximum(best, load(components, gaussian))
+    total = broadcast(0.0)
+    for gaussian in range(len(rows)):
+        share = exp(load(components, gaussian) - best)
+        store(components, gaussian, share)
+        total = total + share
+    return best + log(total)
+
+
+@leaf_kernel
+def score_gaussians(rows: Floats, block: Floats, out: Floats) -> None:
+    """Log densities. `out` needs room for a whole last group."""
+    last, size = len(rows) - 1, len(block)
+    for first in range(0, len(rows), GROUP):
+        p, q = rows[first], rows[min(first + 1, last)]
+        r, s = rows[min(first + 2, last)], rows[min(first + 3, last)]
+        a, b, c, d = broadcast(p[size]), broadcast(q[size]), broadcast(r[size]), broadcast(s[size])
+        for i in range(size):
+            x = load(block, i)
+            a = a + x * broadcast(p[i])
+            b = b + x * broadcast(q[i])
+            c = c + x * broadcast(r[i])
+            d = d + x * broadcast(s[i])
+        store(out, first, a)
+        store(out, first + 1, b)
+        store(out, first + 2, c)
+        store(out, first + 3, d)

@@ -1,0 +1,180 @@
+"""Linear transforms of the features: MLLT for a corpus and fMLLR for a speaker (Gales, 1998).
+
+Both maximise  count · log|det A| + Σ_d (w_d · k_d − w_d G_d w_d / 2)  over the rows w_d.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from asr.acoustic.mixtures import Mixtures
+from asr.acoustic.statistics import Frames, score_frames
+from asr.base.kernel import leaf_kernel
+from asr.base.types import Floats
+
+FULL_FRAMES, DIAGONAL_FRAMES, BIAS_FRAMES = 500, 150, 50  # the least speech for each form
+_PRIOR_FRAMES = 200.0
+_BATCH = 512
+
+
+@dataclass(frozen=True, eq=False)
+class RowStatistics:
+    """A weighted least-squares problem for each row of a matrix."""
+
+    count: float
+    quadratic: Floats  # float64[rows, inputs, inputs]: G
+    linear: Floats  # float64[rows, inputs]: k
+
+    @classmethod
+    def of(cls, inputs: Floats, precision: Floats, targets: Floats, count: float) -> "RowStatistics":
+        """From examples: their inputs, and for each row a precision and a target times that."""
+        size = inputs.shape[1]
+        upper = np.triu_indices(size)
+        packed = np.zeros((precision.shape[1], len(upper[0])))
+        products = np.empty((_BATCH, len(upper[0])), np.float32)
+        inputs = np.ascontiguousarray(inputs, np.float32)
+        precision = precision.astype(np.float32, copy=False)
+        for start in range(0, len(inputs), _BATCH):
+            batch = inputs[start : start + _BATCH]
+            _upper_products(batch, products)
+            packed += precision[start : start + _BATCH].T @ products[: len(batch)]
+        quadratic = np.empty((len(packed), size, size))
+        quadratic[:, upper[0], upper[1]] = quadratic[:, upper[1], upper[0]] = packed
+        return cls(count, quadratic, (targets.T @ inputs).astype(np.float64))
+
+    def __add__(self, other: "RowStatistics") -> "RowStatistics":
+        return RowStatistics(
+            self.count + other.count, self.quadratic + other.quadratic, self.linear + other.linear
+        )
+
+    def __mul__(self, factor: float) -> "RowStatistics":
+        return RowStatistics(self.count * factor, self.quadratic * factor, self.linear * factor)
+
+
+def with_one(vectors: Floats) -> Floats:
+    return np.hstack([vectors, np.ones((len(vectors), 1), vectors.dtype)])
+
+
+def apply_transform(transform: Floats, vectors: Floats) -> Floats:
+    """Apply [A b], of shape [dimensions, dimensions + 1], to each row."""
+    transform = transform.astype(np.float32, copy=False)
+    return vectors @ transform[:, :-1].T + transform[:, -1]
+
+
+def _best_gaussians(mixtures: Mixtures, frames: Frames) -> tuple[Floats, Floats]:
+    """For each frame, its best Gaussian's mean, and that one's precision times the weight."""
+    best = score_frames(mixtures, frames)[1]
+    return mixtures.mean[best], frames.weight[:, None] / mixtures.variance[best]
+
+
+def mllt_statistics(mixtures: Mixtures, frames: Frames) -> RowStatistics:
+    frames = frames[np.flatnonzero(frames.weight)]
+    mean, precision = _best_gaussians(mixtures, frames)
+    count = float(frames.weight.sum())
+    return RowStatistics.of(frames.features - mean, precision, np.zeros_like(mean), count)
+
+
+def estimate_mllt(statistics: RowStatistics) -> Floats:
+    """The square matrix under which diagonal covariances fit best."""
+    size = len(statistics.linear)
+    prior = _PRIOR_FRAMES * np.eye(size)  # keeps the problem regular with few frames
+    quadratic = statistics.quadratic + prior
+    return _maximise(RowStatistics(statistics.count + _PRIOR_FRAMES, quadratic, statistics.linear))
+
+
+def fmllr_statistics(
+    mixtures: Mixtures, frames: Frames, transform: Floats | None = None
+) -> RowStatistics:
+    """`frames` are unadapted; the `transform` found so far helps to choose their Gaussians."""
+    frames = frames[np.flatnonzero(frames.weight)]
+    seen = frames.features if transform is None else apply_transform(transform, frames.features)
+    mean, precision = _best_gaussians(mixtures, Frames(seen, frames.state, frames.weight))
+    count = float(frames.weight.sum())
+    return RowStatistics.of(with_one(frames.features), precision, precision * mean, count)
+
+
+def fmllr_prior(mixtures: Mixtures, occupancy: Floats) -> RowStatistics:
+    """The statistics of one frame drawn from the model, for which the identity is best."""
+    share = (occupancy[mixtures.state] * mixtures.weight / occupancy.sum())[:, None]
+    precision = share / mixtures.variance
+    prior = RowStatistics.of(with_one(mixtures.mean), precision, precision * mixtures.mean, 1.0)
+    diagonal = np.arange(mixtures.mean.shape[1])
+    prior.quadratic[:, diagonal, diagonal] += precision.T @ mixtures.variance
+    return prior
+
+
+def estimate_fmllr(statistics: RowStatistics, prior: RowStatistics) -> Floats:
+    """[A b], backing off from a full matrix to a diagonal one, a bias and none as data runs out."""
+    frames, size = statistics.count, len(statistics.linear)
+    statistics += prior * _PRIOR_FRAMES
+    if frames >= FULL_FRAMES:
+        return _maximise(statistics)
+    d = np.arange(size)
+    g_aa, g_ab, g_bb = (statistics.quadratic[d, i, j] for i, j in ((d, d), (d, -1), (-1, -1)))
+    k_a, k_b = statistics.linear[d, d], statistics.linear[:, -1]
+    transform = np.eye(size, size + 1)
+    if frames >= DIAGONAL_FRAMES:
+        g, k = g_aa - g_ab**2 / g_bb, k_a - g_ab * k_b / g_bb
+        transform[d, d] = (k + np.sqrt(k * k + 4 * g * statistics.count)) / (2 * g)
+    if frames >= BIAS_FRAMES:
+        transform[:, -1] = (k_b - transform[d, d] * g_ab) / g_bb
+    return transform
+
+
+def _maximise(statistics: RowStatistics, sweeps: int = 20) -> Floats:
+    size, inputs = statistics.linear.shape
+    matrix, inverse = np.eye(size, inputs), np.eye(size)
+    solver = np.linalg.inv(statistics.quadratic)
+    scratch = np.empty((3, inputs))
+    _sweep_rows(solver, statistics.linear, statistics.count, sweeps, matrix, inverse, scratch)
+    return matrix
+
+
+@leaf_kernel
+def _upper_products(vectors: Floats, out: Floats) -> None:
+    for example in range(len(vectors)):
+        vector, done = vectors[example], 0
+        for i in range(len(vector)):
+            rest, products = vector[i:], out[example, done:]
+            for j in range(len(rest)):
+                products[j] = vector[i] * rest[j]
+            done += len(rest)
+
+
+@leaf_kernel
+def _dot(a: Floats, b: Floats) -> float:
+    total = 0.0
+    for i in range(min(len(a), len(b))):
+        total += a[i] * b[i]
+    return total
+
+
+@leaf_kernel
+def _sweep_rows(
+    solver: Floats,
+    linear: Floats,
+    count: float,
+    sweeps: int,
+    matrix: Floats,
+    inverse: Floats,
+    scratch: Floats,
+) -> None:
+    """Solve for one row at a time. `inverse` follows the square part's inverse, transposed."""
+    size, inputs = matrix.shape
+    pull, fit, change = scratch[0], scratch[1], scratch[2]
+    for turn in range(sweeps * size):
+        row = turn % size
+        cofactors = inverse[row]
+        for i in range(inputs):
+            pull[i], fit[i] = _dot(solver[row, i], cofactors), _dot(solver[row, i], linear[row])
+        a, b = _dot(cofactors, pull), _dot(cofactors, fit)
+        step = (np.sqrt(b * b + 4 * a * count) - b) / (2 * a)  # the root that keeps det A > 0
+        for i in range(inputs):
+            change[i] = step * pull[i] + fit[i] - matrix[row, i]
+            matrix[row, i] += change[i]
+        for i in range(size):  # Sherman and Morrison's update, with `pull` as the old cofactors
+            pull[i] = cofactors[i] / (step * a + b)
+        for other in range(size):
+            factor = _dot(inverse[other], change)
+            for i in range(size):
+                inverse[other, i] -= factor * pull[i]

@@ -1,0 +1,41 @@
+"""Checks on stored arrays. Kernels check no bounds, so damage must be refused before them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from asr.base.errors import InputError
+from asr.base.types import Ints, StrPath
+
+
+@contextmanager
+def refusing_damage(path: StrPath) -> Iterator[None]:
+    """Turn a failed check, or a missing or malformed entry, into a message about the file."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+        raise InputError("the file is damaged", path) from error
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise ValueError("a stored value is out of range")
+
+
+def checked(array: NDArray[Any], dtype: DTypeLike, *shape: int | None) -> NDArray[Any]:
+    """The array, if it has this type and shape, and only finite numbers. None is any length."""
+    require(array.dtype == dtype)
+    require(all(want in (None, have) for want, have in zip(shape, array.shape, strict=True)))
+    require(array.dtype.kind != "f" or np.isfinite(array).all())
+    return array
+
+
+def in_range(values: Ints, low: int, high: int) -> bool:
+    return not values.size or bool(values.min() >= low and values.max() < high)
+
+
+def is_offsets(offsets: Ints, total: int) -> bool:
+    return bool(offsets[0] == 0 and offsets[-1] == total and (offsets[1:] >= offsets[:-1]).all())

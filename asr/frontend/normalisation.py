@@ -1,0 +1,38 @@
+"""Removing a speaker's and a channel's average from cepstra."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.base.types import Bools, Floats
+from asr.frontend.analysis import BLANK, Analysis, Cepstra
+
+_SPEECH_RANGE = 30.0  # decibels below the loud frames
+
+
+class Normalisation(NamedTuple):
+    mean: Floats
+    scale: Floats
+
+    def __call__(self, cepstra: Cepstra) -> Cepstra:
+        return Cepstra((cepstra.values - self.mean) * self.scale, cepstra.loudness)
+
+
+def loud_frames(loudness: Floats) -> Bools:
+    """A rough guess at the frames that hold speech."""
+    sounding = loudness > BLANK
+    if not sounding.any():
+        return sounding
+    return sounding & (loudness > np.percentile(loudness[sounding], 95) - _SPEECH_RANGE)
+
+
+def estimate_normalisation(analysis: Analysis, speech: Sequence[Cepstra]) -> Normalisation:
+    """Only loud frames count, so that the result does not depend on how long the pauses are."""
+    values = np.concatenate([part.values[loud_frames(part.loudness)] for part in speech])
+    mean, scale = np.zeros(analysis.cepstra, np.float32), np.ones(analysis.cepstra, np.float32)
+    if len(values):
+        mean[:] = values.mean(axis=0, dtype=np.float64)
+        if analysis.normalise == "variance":
+            scale /= np.maximum(values.std(axis=0, dtype=np.float64), 1e-2)
+    return Normalisation(mean, scale)

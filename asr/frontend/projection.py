@@ -1,0 +1,49 @@
+"""From normalised cepstra to features: splice neighbouring frames, then apply one matrix.
+
+Derivatives, LDA and MLLT are all linear in the spliced frames, so they differ only in the matrix.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from asr.base.types import Floats
+from asr.frontend.analysis import BLANK, Analysis, Cepstra
+
+_REGRESSION = np.arange(-2, 3) / 10
+
+
+@dataclass(frozen=True, eq=False)
+class FrontEnd:
+    analysis: Analysis
+    quiet: Floats  # float32[cepstra]: a typical pause, which stands in for digital silence
+    matrix: Floats  # float32[spliced cepstra, dimensions]
+
+    @property
+    def context(self) -> int:
+        """The frames spliced on each side."""
+        return len(self.matrix) // self.analysis.cepstra // 2
+
+    def __call__(self, cepstra: Cepstra) -> Floats:
+        return self.splice(cepstra, self.context) @ self.matrix
+
+    def splice(self, cepstra: Cepstra, context: int) -> Floats:
+        frames, size = cepstra.values.shape
+        if not frames:
+            return np.empty((0, size * (2 * context + 1)), np.float32)
+        padded = cepstra.values[np.clip(np.arange(-context, frames + context), 0, frames - 1)]
+        padded[np.pad(cepstra.loudness <= BLANK, context, "edge")] = self.quiet
+        return sliding_window_view(padded.ravel(), size * (2 * context + 1))[::size].copy()
+
+    def with_matrix(self, matrix: Floats) -> "FrontEnd":
+        return replace(self, matrix=np.ascontiguousarray(matrix, np.float32))
+
+
+def derivative_matrix(cepstra: int, order: int) -> Floats:
+    """Gives the cepstra and their first `order` regression coefficients, over five frames each."""
+    taps = [np.ones(1)]
+    for _ in range(order):
+        taps.append(np.convolve(taps[-1], _REGRESSION))
+    columns = [np.pad(tap, (len(taps[-1]) - len(tap)) // 2) for tap in taps]
+    return np.kron(np.stack(columns, axis=1), np.eye(cepstra)).astype(np.float32)

@@ -1,0 +1,140 @@
+"""Running the beam search over an utterance's features, all at once or as they arrive."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from asr.acoustic.model import AcousticModel
+from asr.acoustic.scoring import new_scorer
+from asr.base.types import Floats, Seconds
+from asr.lattice.graph import Weights, WordGraph
+from asr.lm.automaton import Automaton
+from asr.search import beam
+from asr.search.guide import look_back
+from asr.search.lookahead import build_lookahead
+from asr.search.network import Network
+from asr.search.vocabulary import Vocabulary
+from asr.search.word_ends import word_graph
+
+
+@dataclass(frozen=True)
+class Pruning:
+    """Beams are in LM units."""
+
+    beam: float = 11.0
+    most_tokens: int = 3000
+    graph_beam: float = 8.0
+    word_end_margin: float = 1.0
+    anticipation: float = 3.0
+    damping: float = 0.9
+    guide_scale: float = 0.8
+    phone_cost: float = 1.0
+    chunk: int = 256
+    horizon: int = 24
+
+
+class Decoder:
+    """A network with an LM. It is read-only, so threads share it."""
+
+    def __init__(
+        self,
+        network: Network,
+        vocabulary: Vocabulary,
+        lm: Automaton,
+        model: AcousticModel,
+        frame_step: Seconds,
+    ) -> None:
+        self.network, self.vocabulary, self.frame_step = network, vocabulary, frame_step
+        self.space = beam.Space(
+            network.first_arc,
+            network.arcs,
+            network.ranges,
+            network.sides,
+            network.first_state,
+            lm,
+            build_lookahead(lm, vocabulary, network),
+            vocabulary.word,
+            vocabulary.cost,
+            model.stay_cost,
+        )
+
+
+class Search:
+    """One utterance. `model` may be an adapted form of the one that the decoder was built for."""
+
+    def __init__(
+        self, decoder: Decoder, model: AcousticModel, weights: Weights, pruning: Pruning
+    ) -> None:
+        self.decoder, self.model, self.pruning = decoder, model, pruning
+        self.scorer = new_scorer(model.mixtures.densities)
+        self.pending = np.empty((0, model.mixtures.mean.shape[1]), np.float32)
+        settings = 1 / weights.lm_weight, weights.word_penalty, pruning.beam
+        settings += pruning.word_end_margin, pruning.anticipation
+        self.tuning = beam.Tuning(*map(np.float32, settings), pruning.most_tokens)
+        self.state = _start(decoder.space, pruning)
+
+    def feed(self, features: Floats) -> None:
+        """Search as far as the guide can see ahead. The result does not depend on the chunks."""
+        self.pending = np.concatenate([self.pending, features], dtype=np.float32)
+        chunk, reach = self.pruning.chunk, self.pruning.chunk + self.pruning.horizon
+        while len(self.pending) > reach:
+            self._advance(self.pending[:chunk], self._guide(self.pending[:reach], False)[:chunk])
+            self.pending = self.pending[chunk:]
+
+    def finish(self) -> WordGraph | None:
+        """The word graph, without LM costs; None if no sentence of the LM fits the audio."""
+        guide = self._guide(self.pending, True)
+        guide[-1][guide[-1] > 0] = np.inf
+        self._advance(self.pending, guide)
+        decoder, now = self.decoder, self.state.progress[0]
+        return word_graph(
+            self.state.word_ends[: now["word_ends"]],
+            now["frame"],
+            decoder.space.lm,
+            decoder.vocabulary,
+            decoder.network.sides,
+            self.pruning.graph_beam,
+            decoder.frame_step,
+        )
+
+    def _guide(self, features: Floats, closing: bool) -> Floats:
+        network, model, pruning = self.decoder.network, self.model, self.pruning
+        expanded = np.hstack([features, features * features, np.ones((len(features), 1), "f4")])
+        likelihood = expanded @ model.mixtures.merged.densities.rows.T
+        guide = np.empty((len(features) + 1, network.loop.sounds), np.float32)
+        guide[-1] = 5.0 * closing
+        guide[-1, model.mixtures.states :: network.sides] = 0  # the boundaries before a pause
+        settings = self.tuning.acoustic_scale * pruning.guide_scale, pruning.damping, pruning.phone_cost
+        costs = model.stay_cost, model.leave_cost
+        look_back(network.loop, likelihood, *costs, *map(np.float32, settings), guide)
+        return guide
+
+    def _advance(self, features: Floats, guide: Floats) -> None:
+        space = self.decoder.space
+        while len(guide):
+            done = beam.search_frames(space, self.tuning, self.state, self.scorer, features, guide)
+            features, guide = features[done:], guide[done:]
+            if len(guide):
+                ends = self.state.word_ends
+                self.state = self.state._replace(word_ends=np.resize(ends, 2 * len(ends)))
+
+
+def _start(space: beam.Space, pruning: Pruning) -> beam.Hypotheses:
+    """A token at each boundary that follows a pause."""
+    room = 6 * pruning.most_tokens + space.sides
+    state = beam.Hypotheses(
+        np.zeros(1, beam.PROGRESS),
+        np.zeros(pruning.most_tokens + space.sides, beam.TOKEN),
+        np.zeros(room, beam.TOKEN),
+        np.empty(1 << beam.BUCKET_BITS, np.int32),
+        np.empty(4 * room, beam.WORD_END),
+        np.empty(1 << beam.CACHE_BITS, beam.LM_MOVE),
+    )
+    state.moves["key"] = beam.NONE
+    state.word_ends[0] = 0, 0, 0, beam.NONE, beam.NONE, space.lm.start, 0
+    tokens = state.tokens[: space.sides]
+    tokens["node"], tokens["history"] = np.arange(space.sides), space.lm.start
+    tokens["pronunciation"] = beam.NONE
+    now = state.progress[0]
+    now["tokens"], now["word_ends"], now["beam"] = space.sides, 1, pruning.beam
+    return state

@@ -1,0 +1,99 @@
+"""LM look-ahead without tables: the least cost of any word in a range of ranks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.base.kernel import inline_kernel, leaf_kernel
+from asr.base.ragged import rows_of, spread
+from asr.base.types import Cost, Floats, Ints
+from asr.lm.automaton import NO_STATE, Automaton, first_at_least
+from asr.search.network import Network
+from asr.search.vocabulary import Vocabulary
+
+_BLOCK = 16
+_BATCH = 1 << 19  # arcs sorted at a time
+
+
+class Lookahead(NamedTuple):
+    """Each LM state's successors as pronunciations, sorted by rank."""
+
+    first: Ints  # int32[states + 1]
+    rank: Ints  # int32
+    cost: Floats  # float32
+    block_cost: Floats  # the least of each _BLOCK costs
+    range_cost: Floats  # by range, in state 0, where n-grams end their backing off
+
+
+def build_lookahead(lm: Automaton, vocabulary: Vocabulary, network: Network) -> Lookahead:
+    """`vocabulary` has the LM's words."""
+    variants, rank_of = np.diff(vocabulary.first_variant), np.argsort(network.ranked)
+    states = len(lm.backoff_state)
+    first = np.zeros(states + 1, np.int32)
+    _count_successors(lm, variants, first)
+    rank = np.empty(first[-1], np.int32)
+    cost = np.full(first[-1] + -first[-1] % _BLOCK, np.inf, np.float32)
+    cuts = np.searchsorted(first, np.arange(0, first[-1], _BATCH), "right") - 1
+    cuts = np.unique(np.concatenate([cuts, np.arange(0, states, _BATCH), [states]]))
+    for low, high in zip(cuts, cuts[1:], strict=False):  # noqa: RUF007
+        arcs, out = slice(*lm.first_arc[[low, high]]), slice(first[low], first[high])
+        word = lm.word[arcs]
+        arc, pronunciation = spread(vocabulary.first_variant[word], variants[word])
+        keys = rows_of(first[low : high + 1] - first[low]).astype(np.int64) << 44
+        keys |= rank_of[pronunciation] << 22 | np.arange(len(arc))
+        keys.sort()
+        rank[out], cost[out] = keys >> 22 & 0x3FFFFF, lm.cost[arcs][arc[keys & 0x3FFFFF]]
+    blocks = cost.reshape(-1, _BLOCK).min(axis=1)
+    lookahead = Lookahead(first, rank, cost, blocks, np.empty(len(network.ranges), np.float32))
+    _fill_range_costs(lookahead, network.ranges)
+    return lookahead
+
+
+@leaf_kernel
+def _count_successors(lm: Automaton, variants: Ints, first: Ints) -> None:
+    for state in range(len(first) - 1):
+        count = first[state]
+        for arc in range(lm.first_arc[state], lm.first_arc[state + 1]):
+            count += variants[lm.word[arc]]
+        first[state + 1] = count
+
+
+@leaf_kernel
+def _fill_range_costs(lookahead: Lookahead, ranges: Ints) -> None:
+    for number in range(len(ranges)):
+        lookahead.range_cost[number] = _least(lookahead, np.int64(0), ranges[number])
+
+
+@inline_kernel
+def _least(lookahead: Lookahead, state: int, ranks: Ints) -> Cost:
+    """Over the state's own successors."""
+    end = np.int64(lookahead.first[state + 1])
+    arc = first_at_least(lookahead.rank, np.int64(lookahead.first[state]), end, np.int64(ranks[0]))
+    least = np.float32(np.inf)
+    while arc < end and lookahead.rank[arc] < ranks[1]:
+        if arc % _BLOCK == 0 and arc + _BLOCK <= end and lookahead.rank[arc + _BLOCK - 1] < ranks[1]:
+            least, arc = min(least, lookahead.block_cost[arc // _BLOCK]), arc + _BLOCK
+        else:
+            least, arc = min(least, lookahead.cost[arc]), arc + 1
+    return least
+
+
+@leaf_kernel
+def look_ahead(
+    lm: Automaton, lookahead: Lookahead, ranges: Ints, state: int, number: int
+) -> tuple[Cost, Cost, int]:
+    """Returns (paid, ahead, state) for a range.
+
+    Where a history has no successor of its own in the range, it pays to back off at once. The
+    total stays exact, and the token can merge with others that have the shorter history.
+    """
+    paid, ahead, backoff, kept = 0.0, np.inf, 0.0, state
+    while state != NO_STATE:
+        own = _least(lookahead, state, ranges[number]) if state else lookahead.range_cost[number]
+        ahead = min(ahead, backoff + own)
+        if ahead == np.inf:
+            paid, kept = paid + lm.backoff_cost[state], np.int64(lm.backoff_state[state])
+        else:
+            backoff += lm.backoff_cost[state]
+        state = np.int64(lm.backoff_state[state])
+    return paid, ahead, kept

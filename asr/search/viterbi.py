@@ -1,0 +1,254 @@
+"""Forced alignment: a Viterbi search over a phone graph that scores only the states it meets."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.acoustic.lanes import LANES
+from asr.acoustic.model import AcousticModel
+from asr.acoustic.scoring import Scorer, new_scorer, start_block, state_cost
+from asr.acoustic.tying import Tying
+from asr.base.kernel import inline_kernel, leaf_kernel
+from asr.base.ragged import offsets_of
+from asr.base.types import Bools, Floats, Ints
+from asr.search.phone_graph import PhoneGraph
+
+UNALIGNED = -1
+_GRAPH_WEIGHT = 10.0  # of pronunciation costs against acoustic ones
+_WIDENINGS = (1, 3, 9)
+_MOST_STEPS = 1 << 26  # 1 GB; a span that needs more counts as not aligned
+_LOG_FULL = -np.inf
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """The spans' frames end to end."""
+
+    first_frame: Ints  # int32[spans + 1]
+    unit: Ints  # int32[frames], or UNALIGNED
+    place: Ints  # int8[frames]: the HMM state within the unit
+    cost: Floats  # float64[spans]: the path's acoustic cost; infinite if none was found
+
+    @property
+    def entered(self) -> Bools:
+        """Whether each frame is the first of its stay in an HMM state."""
+        return (np.diff(self.unit, prepend=-2) != 0) | (np.diff(self.place, prepend=0) != 0)
+
+
+class _Units(NamedTuple):
+    source: Ints
+    target: Ints
+    phone: Ints
+    entry_cost: Floats
+    state: Ints  # int32[units, places]
+    size: Ints  # by phone
+    jump: Floats  # [phones, places, places + 1]
+    stay: Floats  # by tied state
+    leave: Floats
+
+
+class _Trellis(NamedTuple):
+    """One frame's best paths. Each points into a log of (unit, place, frame, earlier step)."""
+
+    score: Floats  # float32[units, places]
+    step: Ints
+    active: Bools  # [units]
+    arrival: Floats  # float32[2, junctions]: for this frame and the next, by turns
+    arrival_step: Ints
+    old_score: Floats  # float32[places]: scratch
+    old_step: Ints
+    log: Ints  # int32[steps, 4]
+
+
+def align(
+    model: AcousticModel,
+    graph: PhoneGraph,
+    features: Floats,
+    starts: Ints,
+    ends: Ints,
+    beam: float = 120.0,
+) -> Alignment:
+    """Align each span with features[start:end], widening the beam where no path gets through."""
+    if len(ends) and (starts.min() < 0 or ends.max() > len(features)):
+        raise ValueError("a span lies outside the features")
+    tables, first_frame = model.phones.tables, offsets_of(ends - starts)
+    units = _Units(
+        graph.source,
+        graph.target,
+        graph.contexts.phone,
+        (graph.cost * _GRAPH_WEIGHT).astype(np.float32),
+        model.tying(graph.contexts),
+        tables.size,
+        tables.cost,
+        model.stay_cost,
+        model.leave_cost,
+    )
+    unit, cost = np.full(first_frame[-1], UNALIGNED, np.int32), np.full(len(starts), np.inf)
+    place = np.zeros(len(unit), np.int8)
+    spans = np.stack([graph.first_unit[:-1], graph.first_unit[1:], starts, ends, first_frame[:-1]])
+    spans = np.ascontiguousarray(spans.T, np.int32)
+    scorer, trellis = new_scorer(model.mixtures.densities), _new_trellis(graph, units, 1 << 17)
+    for widening in _WIDENINGS:
+        todo = np.flatnonzero(np.isinf(cost) & (ends > starts))
+        while len(todo):
+            work = spans, todo, float(beam * widening)
+            _align_spans(units, trellis, scorer, features, *work, unit, place, cost)
+            todo = np.flatnonzero(cost == _LOG_FULL)
+            cost[todo] = np.inf
+            if len(todo) and len(trellis.log) < _MOST_STEPS:
+                trellis = _new_trellis(graph, units, 8 * len(trellis.log))
+            else:
+                break
+    return Alignment(first_frame, unit, place, cost)
+
+
+def aligned_states(tying: Tying, graph: PhoneGraph, alignment: Alignment) -> Ints:
+    """The tied state of each frame; 0 where it is not aligned."""
+    begins = np.flatnonzero(np.diff(alignment.unit, prepend=-2))
+    states = tying(graph.contexts.take(alignment.unit[begins]))
+    states[alignment.unit[begins] == UNALIGNED] = 0
+    visit = np.repeat(np.arange(len(begins)), np.diff(begins, append=len(alignment.unit)))
+    return states[visit, alignment.place]
+
+
+def _new_trellis(graph: PhoneGraph, units: _Units, steps: int) -> _Trellis:
+    shape = int(np.diff(graph.first_unit).max(initial=0)), units.state.shape[1]
+    junctions = 2, int(graph.target.max(initial=0)) + 1
+    return _Trellis(
+        np.empty(shape, np.float32),
+        np.empty(shape, np.int32),
+        np.empty(shape[0], bool),
+        np.empty(junctions, np.float32),
+        np.empty(junctions, np.int32),
+        np.empty(shape[1], np.float32),
+        np.empty(shape[1], np.int32),
+        np.empty((steps, 4), np.int32),
+    )
+
+
+@leaf_kernel
+def _align_spans(
+    units: _Units,
+    trellis: _Trellis,
+    scorer: Scorer,
+    features: Floats,
+    spans: Ints,
+    todo: Ints,
+    beam: float,
+    unit: Ints,
+    place: Ints,
+    cost: Floats,
+) -> None:
+    for span in todo:
+        first, last, start, end, offset = spans[span]
+        cost[span], step = _search(units, trellis, scorer, features[start:end], first, last, beam)
+        until = end - start
+        while step >= 0:
+            visited, visited_place, since, step = trellis.log[step]
+            for frame in range(offset + since, offset + until):
+                unit[frame], place[frame] = visited, visited_place
+            if since == 0 or unit[offset + since] != trellis.log[step, 0]:
+                cost[span] -= units.entry_cost[visited]
+            until = since
+
+
+@leaf_kernel
+def _search(
+    units: _Units,
+    trellis: _Trellis,
+    scorer: Scorer,
+    features: Floats,
+    first: int,
+    last: int,
+    beam: float,
+) -> tuple[float, int]:
+    """The best path's cost and last step. Only units in a window [low, high) are visited."""
+    start, final, arrival = units.source[first], units.target[last - 1], trellis.arrival
+    for junction in range(start, final + 1):
+        arrival[0, junction] = arrival[1, junction] = np.inf
+    arrival[0, start], trellis.arrival_step[0, start] = 0, -1
+    low, high, reached, steps, total, best = first, first, start, 0, 0.0, np.float32(0)
+    for frame in range(len(features)):
+        if frame % LANES == 0:
+            start_block(scorer, features, frame)
+        while high < last and units.source[high] <= reached:
+            trellis.active[high - first] = False
+            high += 1
+        if steps + (high - low) * units.state.shape[1] > len(trellis.log):
+            return _LOG_FULL, -1
+        total += best
+        now, shift, best, earliest = frame & 1, best, np.float32(np.inf), high
+        for unit in range(low, high):
+            if trellis.active[unit - first] or arrival[now, units.source[unit]] - shift < beam:
+                score, steps = _advance(
+                    units, trellis, scorer, unit, unit - first, frame, shift, beam, steps
+                )
+                if score < np.inf:
+                    best, earliest = min(best, score), min(earliest, unit)
+                    if _leave(units, trellis, unit, unit - first, 1 - now):
+                        reached = max(reached, units.target[unit])
+        if earliest == high:
+            return np.inf, -1
+        for junction in range(units.source[low], reached + 1):
+            arrival[now, junction] = np.inf
+        low = earliest
+    now = len(features) & 1
+    if arrival[now, final] == np.inf:
+        return np.inf, -1
+    return total + arrival[now, final], trellis.arrival_step[now, final]
+
+
+@inline_kernel
+def _advance(
+    units: _Units,
+    trellis: _Trellis,
+    scorer: Scorer,
+    unit: int,
+    row: int,
+    frame: int,
+    shift: float,
+    beam: float,
+    steps: int,
+) -> tuple[float, int]:
+    """Move one unit's states on by a frame, less `shift`, the last frame's best score."""
+    phone, source = np.uint32(units.phone[unit]), np.uint32(units.source[unit])
+    score, step, state = trellis.score[row], trellis.step[row], units.state[unit]
+    size, jump, best = units.size[phone], units.jump[phone], np.float32(np.inf)
+    for i in range(size):
+        if not trellis.active[row]:
+            score[i] = np.inf
+        trellis.old_score[i] = score[i] + units.leave[np.uint32(state[i])]
+        trellis.old_step[i] = step[i]
+    for j in range(size):
+        moved, earlier = np.float32(np.inf), -1
+        if j == 0:
+            moved = trellis.arrival[frame & 1, source] + units.entry_cost[unit]
+            earlier = trellis.arrival_step[frame & 1, source]
+        for i in range(size):
+            if trellis.old_score[i] + jump[i, j] < moved:
+                moved, earlier = trellis.old_score[i] + jump[i, j], trellis.old_step[i]
+        stayed = score[j] + units.stay[np.uint32(state[j])]
+        if min(moved, stayed) - shift >= beam:
+            score[j] = np.inf
+            continue
+        if moved < stayed:
+            entry, step[j], steps = trellis.log[np.uint32(steps)], steps, steps + 1
+            entry[0], entry[1], entry[2], entry[3] = unit, j, frame, earlier
+        emitted = state_cost(scorer, np.uint32(state[j]), np.uint32(frame % LANES))
+        score[j] = min(moved, stayed) - shift + emitted
+        best = min(best, score[j])
+    trellis.active[row] = best < np.inf
+    return best, steps
+
+
+@inline_kernel
+def _leave(units: _Units, trellis: _Trellis, unit: int, row: int, turn: int) -> bool:
+    phone, target, left = np.uint32(units.phone[unit]), np.uint32(units.target[unit]), False
+    for i in range(units.size[phone]):
+        score = trellis.score[row, i] + units.leave[np.uint32(units.state[unit, i])]
+        score += units.jump[phone, i, -1]
+        if score < trellis.arrival[turn, target]:
+            trellis.arrival[turn, target], left = score, True
+            trellis.arrival_step[turn, target] = trellis.step[row, i]
+    return left
