@@ -24,11 +24,11 @@ class Pruning:
     beam: float = 11.0
     most_tokens: int = 3000
     graph_beam: float = 8.0
-    word_end_margin: float = 1.0
-    anticipation: float = 3.0
-    damping: float = 0.9
+    word_end_margin: float = 0.0
+    anticipation: float = 2.0
+    damping: float = 1.0
     guide_scale: float = 0.8
-    phone_cost: float = 1.0
+    phone_cost: float = 0.3
     chunk: int = 256
     horizon: int = 24
 
