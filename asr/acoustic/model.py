@@ -35,6 +35,11 @@ class AcousticModel:
     def leave_cost(self) -> Floats:
         return -np.log1p(-self.loop)
 
+    @cached_property
+    def coarse(self) -> "AcousticModel":
+        """With one Gaussian for each state."""
+        return self.with_mixtures(self.mixtures.merged)
+
     def with_mixtures(self, mixtures: Mixtures) -> "AcousticModel":
         return replace(self, mixtures=mixtures)
 

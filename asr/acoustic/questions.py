@@ -59,7 +59,12 @@ def make_questions(phones: PhoneSet, classes: Iterable[Iterable[int]]) -> Questi
     neighbours += [base == phone for phone in np.unique(phones.base)]
     places = [values == place for place in range(POSITIONS)]
     places += [values & edge > 0 for edge in (BEGINS_WORD, ENDS_WORD)]
-    about = {LEFT: neighbours + stress, CENTRE: stress, RIGHT: neighbours + stress, POSITION: places}
+    about = {
+        LEFT: neighbours + stress,
+        CENTRE: stress,
+        RIGHT: neighbours + stress,
+        POSITION: places,
+    }
     members = [np.unique(sets, axis=0) for sets in about.values()]
     subject = np.repeat(list(about), [len(sets) for sets in members])
     return Questions(subject.astype(np.int32), np.concatenate(members))

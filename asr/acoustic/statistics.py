@@ -1,5 +1,6 @@
 """Sufficient statistics of weighted frames. Those of two sets of frames simply add."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,11 @@ class Frames:
     features: Floats  # float32[frames, dimensions]
     state: Ints  # int32[frames]
     weight: Floats  # float32[frames]; a frame of weight 0 counts in nothing
+
+    @classmethod
+    def join(cls, parts: Sequence["Frames"]) -> "Frames":
+        columns = zip(*((part.features, part.state, part.weight) for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
 
     def __getitem__(self, chosen: Ints | slice) -> "Frames":
         return Frames(self.features[chosen], self.state[chosen], self.weight[chosen])

@@ -26,7 +26,9 @@ class RowStatistics:
     linear: Floats  # float64[rows, inputs]: k
 
     @classmethod
-    def of(cls, inputs: Floats, precision: Floats, targets: Floats, count: float) -> "RowStatistics":
+    def of(
+        cls, inputs: Floats, precision: Floats, targets: Floats, count: float
+    ) -> "RowStatistics":
         """From examples: their inputs, and for each row a precision and a target times that."""
         size = inputs.shape[1]
         upper = np.triu_indices(size)

@@ -25,18 +25,21 @@ class Workers:
     jobs: int | None = None
     executor: Executor | None = None
 
+    @property
+    def count(self) -> int:
+        return self.jobs or every_core()
+
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        jobs = self.jobs or every_core()
         with ExitStack() as stack:
             executor = self.executor
             if executor is None:
                 stack.enter_context(threadpool_limits(1))
-                executor = ThreadPoolExecutor(jobs)
+                executor = ThreadPoolExecutor(self.count)
                 stack.callback(executor.shutdown, wait=False, cancel_futures=True)
             running: deque[Future[Result]] = deque()
             for item in items:
                 running.append(executor.submit(function, item))
-                if len(running) > 2 * jobs:  # bounds the results that wait in memory
+                if len(running) > 2 * self.count:  # bounds the results that wait in memory
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()

@@ -7,7 +7,7 @@ import sys
 import typer
 
 from asr.base.errors import InputError
-from asr.cli import corpus, diagnose, lattice, lexicon, lm, score, text
+from asr.cli import corpus, decode, diagnose, lattice, lexicon, lm, score, text, train
 
 app = typer.Typer(
     help="Train and run HMM/GMM speech recognisers.",
@@ -18,6 +18,8 @@ app = typer.Typer(
 )
 
 
+app.command()(train.train)
+app.command()(decode.decode)
 app.command()(corpus.validate)
 app.command()(corpus.export_kaldi)
 app.add_typer(lexicon.app, name="lexicon")

@@ -1,10 +1,22 @@
 """Reading an utterance into cepstra."""
 
 from asr.base.errors import InputError
-from asr.corpus.audio import Audio
-from asr.frontend.analysis import Analysis
+from asr.base.types import Seconds
+from asr.corpus.audio import Audio, read_audio
+from asr.corpus.utterance import Utterance
+from asr.frontend.analysis import Analysis, Cepstra
+from asr.frontend.augmentation import augment
 
 _USABLE_BAND = 0.9  # of the model's; resamplers blunt the last of a band anyway
+
+
+def read_cepstra(
+    utterance: Utterance, analysis: Analysis, effects: str = ""
+) -> tuple[Cepstra, Seconds]:
+    """With the utterance's duration."""
+    audio = read_audio(utterance, analysis.rate)
+    check_bandwidth(audio, analysis)
+    return analysis(augment(audio.samples, audio.rate, effects, utterance.speaker)), audio.duration
 
 
 def check_bandwidth(audio: Audio, analysis: Analysis) -> None:

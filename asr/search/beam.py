@@ -129,7 +129,13 @@ def search_frames(
 
 @leaf_kernel
 def _expand(
-    space: Space, tuning: Tuning, state: Hypotheses, tokens: Ints, low: int, high: int, guide: Floats
+    space: Space,
+    tuning: Tuning,
+    state: Hypotheses,
+    tokens: Ints,
+    low: int,
+    high: int,
+    guide: Floats,
 ) -> None:
     """Follow the arcs of the tokens whose nodes are in [low, high)."""
     now, scale, boundaries = state.progress[0], tuning.acoustic_scale, space.sides**2
@@ -168,14 +174,18 @@ def _expand(
                         now.limit = min(now.limit, outlook + now.beam)
                     new = _claim(state, arc.target, history, pronunciation, outlook)
                     _fill(new, token, arc.sound, score, ahead, arc.cost)
-            elif outlook + tuning.word_end_margin < now.limit and _end_word(state, token, arc, arrival):
+            elif outlook + tuning.word_end_margin < now.limit and _end_word(
+                state, token, arc, arrival
+            ):
                 new = _claim(state, arc.target, history, np.int32(NONE), outlook)
                 _fill(new, token, arc.sound, score, ahead, arc.cost)
                 new.origin, new.acoustic = now.word_ends - 1, 0
 
 
 @inline_kernel
-def _claim(state: Hypotheses, node: int, history: int, pronunciation: int, outlook: float) -> Record:
+def _claim(
+    state: Hypotheses, node: int, history: int, pronunciation: int, outlook: float
+) -> Record:
     """Recombine: the candidate to fill in, or a spare one if a better path is already there."""
     now, spare = state.progress[0], state.candidates[len(state.candidates) - 1]
     bucket = np.uint32((node * 0x9E3779B1 + history * 0x85EBCA6B) & 0xFFFFFFFF) >> 32 - BUCKET_BITS

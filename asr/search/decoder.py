@@ -21,14 +21,14 @@ from asr.search.word_ends import word_graph
 class Pruning:
     """Beams are in LM units."""
 
-    beam: float = 11.0
+    beam: float = 12.0
     most_tokens: int = 3000
     graph_beam: float = 8.0
-    word_end_margin: float = 0.0
-    anticipation: float = 2.0
+    word_end_margin: float = 1.0
+    anticipation: float = 2.5
     damping: float = 1.0
-    guide_scale: float = 0.8
-    phone_cost: float = 0.3
+    guide_scale: float = 0.9
+    phone_cost: float = 0.5
     chunk: int = 256
     horizon: int = 24
 
@@ -72,18 +72,24 @@ class Search:
         settings += pruning.word_end_margin, pruning.anticipation
         self.tuning = beam.Tuning(*map(np.float32, settings), pruning.most_tokens)
         self.state = _start(decoder.space, pruning)
+        self._loop_costs: list[Floats] = []
+
+    @property
+    def loop_cost(self) -> Floats:
+        """Each frame's cost on the best path through a free loop of phones."""
+        return np.concatenate(self._loop_costs)
 
     def feed(self, features: Floats) -> None:
         """Search as far as the guide can see ahead. The result does not depend on the chunks."""
         self.pending = np.concatenate([self.pending, features], dtype=np.float32)
         chunk, reach = self.pruning.chunk, self.pruning.chunk + self.pruning.horizon
         while len(self.pending) > reach:
-            self._advance(self.pending[:chunk], self._guide(self.pending[:reach], False)[:chunk])
+            self._advance(self.pending[:chunk], self._guide(self.pending[:reach], chunk)[:chunk])
             self.pending = self.pending[chunk:]
 
     def finish(self) -> WordGraph | None:
         """The word graph, without LM costs; None if no sentence of the LM fits the audio."""
-        guide = self._guide(self.pending, True)
+        guide = self._guide(self.pending, len(self.pending))
         guide[-1][guide[-1] > 0] = np.inf
         self._advance(self.pending, guide)
         decoder, now = self.decoder, self.state.progress[0]
@@ -97,16 +103,23 @@ class Search:
             decoder.frame_step,
         )
 
-    def _guide(self, features: Floats, closing: bool) -> Floats:
+    def _guide(self, features: Floats, frames: int) -> Floats:
+        """For the first `frames`; with nothing beyond them, the utterance ends there."""
         network, model, pruning = self.decoder.network, self.model, self.pruning
         expanded = np.hstack([features, features * features, np.ones((len(features), 1), "f4")])
         likelihood = expanded @ model.mixtures.merged.densities.rows.T
         guide = np.empty((len(features) + 1, network.loop.sounds), np.float32)
-        guide[-1] = 5.0 * closing
+        guide[-1] = 5.0 * (frames == len(features))
         guide[-1, model.mixtures.states :: network.sides] = 0  # the boundaries before a pause
-        settings = self.tuning.acoustic_scale * pruning.guide_scale, pruning.damping, pruning.phone_cost
+        settings = (
+            self.tuning.acoustic_scale * pruning.guide_scale,
+            pruning.damping,
+            pruning.phone_cost,
+        )
         costs = model.stay_cost, model.leave_cost
         look_back(network.loop, likelihood, *costs, *map(np.float32, settings), guide)
+        best = guide[: frames + 1].min(axis=1)
+        self._loop_costs.append((best[:-1] - best[1:]) / settings[0])
         return guide
 
     def _advance(self, features: Floats, guide: Floats) -> None:

@@ -68,7 +68,9 @@ def look_back(
             source, target = loop.moves[arc, 0], loop.moves[arc, 1]
             now[source] = min(now[source], later[target])
         for state in range(states):
-            future = min(later[state] + scale * stay[state], now[state] + scale * leave[state] + phone_cost)
+            future = min(
+                later[state] + scale * stay[state], now[state] + scale * leave[state] + phone_cost
+            )
             now[state] = damping * future - scale * likelihood[frame, state]
         for arc in range(len(loop.entries)):
             source, target = loop.entries[arc, 0], loop.entries[arc, 1]

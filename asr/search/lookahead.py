@@ -71,7 +71,11 @@ def _least(lookahead: Lookahead, state: int, ranks: Ints) -> Cost:
     arc = first_at_least(lookahead.rank, np.int64(lookahead.first[state]), end, np.int64(ranks[0]))
     least = np.float32(np.inf)
     while arc < end and lookahead.rank[arc] < ranks[1]:
-        if arc % _BLOCK == 0 and arc + _BLOCK <= end and lookahead.rank[arc + _BLOCK - 1] < ranks[1]:
+        if (
+            arc % _BLOCK == 0
+            and arc + _BLOCK <= end
+            and lookahead.rank[arc + _BLOCK - 1] < ranks[1]
+        ):
             least, arc = min(least, lookahead.block_cost[arc // _BLOCK]), arc + _BLOCK
         else:
             least, arc = min(least, lookahead.cost[arc]), arc + 1

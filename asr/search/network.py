@@ -68,7 +68,9 @@ def build_network(vocabulary: Vocabulary, model: AcousticModel) -> Network:
     arcs, label = _connect(tree, model, states, node, first_state)
     shift = tree.junctions - first_state
     source, target = (np.where(end >= first_state, end - shift, end) for end in arcs[:2])
-    reach = np.concatenate([_boundary_reach(tree, sides), np.zeros((len(tree.tail_pair), 2)), reach])
+    reach = np.concatenate(
+        [_boundary_reach(tree, sides), np.zeros((len(tree.tail_pair), 2)), reach]
+    )
     packed, node_range = np.unique(reach.astype(np.int64) @ [1 << 32, 1], return_inverse=True)
     unchanged = node_range[source] == node_range[target]
     label = np.where(label >= 0, label, np.where(unchanged, SAME_RANGE, node_range[target]))
@@ -111,7 +113,10 @@ def _share_states(tree: PrefixTree, states: Ints) -> tuple[Ints, Ints, Ints]:
         signature = np.add.reduceat(future[rows], heads)
         _, example, merged = np.unique(signature, return_index=True, return_inverse=True)
         node[rows, place] = count + merged[np.cumsum(opens[rows]) - 1]
-        low, high = np.minimum.reduceat(hmms.low[rows], heads), np.maximum.reduceat(hmms.high[rows], heads)
+        low, high = (
+            np.minimum.reduceat(hmms.low[rows], heads),
+            np.maximum.reduceat(hmms.high[rows], heads),
+        )
         row = rows[heads]
         found.append(np.stack([row, states[row, place], low, high], axis=1)[example])
         count += len(example)

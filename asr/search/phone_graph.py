@@ -51,7 +51,7 @@ def transcript_graph(
     units = units[np.argsort(units[:, 0], kind="stable")]
     source, target, left, phone, right, position, token, pronunciation, paused = units.T.copy()
     # The cost table is a sum of a term for each side, so each end of a word takes its own.
-    table = vocabulary.with_pause().cost
+    table = vocabulary.with_pause.cost
     after = table[pronunciation, 0, paused >> 1] - table[pronunciation, 0, 0]
     cost = np.where(position & BEGINS_WORD, table[pronunciation, paused & 1, 0], 0) + after
     contexts = Contexts(left, phone, right, position)
@@ -119,7 +119,9 @@ class _Builder:
             for source, left, before in ((inner + i - 1, sounds[i - 1], 0),) if i else ins:
                 for target, right, after in ((inner + i, sounds[i + 1], 0),) if i < last else outs:
                     paused = before + 2 * after
-                    self.units.append((source, target, left, phone, right, position, *labels, paused))
+                    self.units.append(
+                        (source, target, left, phone, right, position, *labels, paused)
+                    )
 
     def pause(self, source: int, target: int) -> None:
         context = SILENCE_PHONE, SILENCE_PHONE, SILENCE_PHONE, BEGINS_WORD + ENDS_WORD

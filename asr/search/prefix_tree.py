@@ -42,7 +42,9 @@ class PrefixTree(NamedTuple):
     ranked: Ints  # the pronunciation of each rank
     hmms: Hmms
     labels: Labels
-    side: Ints  # by phone: its base's number, so that a boundary is side[left] * sides + side[right]
+    side: (
+        Ints  # by phone: its base's number, so that a boundary is side[left] * sides + side[right]
+    )
     tail_pair: Ints  # by tail: the boundary number of its two phones
     junctions: int
 
@@ -61,7 +63,10 @@ def build_prefix_tree(vocabulary: Vocabulary, tying: Tying) -> PrefixTree:
         return side[left] * sides + side[right]
 
     # A word of one phone has a label at every boundary before it, since its tail depends on that.
-    long, (short, short_left) = np.flatnonzero(length > 1), _pairs(np.flatnonzero(length == 1), lefts)
+    long, (short, short_left) = (
+        np.flatnonzero(length > 1),
+        _pairs(np.flatnonzero(length == 1), lefts),
+    )
     labelled = np.concatenate([long, short])
     before_last = np.concatenate([phone[(start + length - 2)[long]], short_left])
     position = ENDS_WORD + BEGINS_WORD * (length[labelled] == 1)

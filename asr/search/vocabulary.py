@@ -1,17 +1,25 @@
 """Pronunciations as arrays of a model's phones, for a fixed list of words."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from asr.acoustic.phones import BEGINS_WORD, ENDS_WORD, SILENCE_PHONE, Contexts, PhoneSet
+from asr.base.checks import checked, in_range, is_offsets, refusing_damage, require
 from asr.base.errors import InputError
 from asr.base.ragged import offsets_of, rows_of, spread
-from asr.base.types import Floats, Ints
-from asr.lexicon.lexicon import Pauses, Pronunciation
+from asr.base.store import Format, load_arrays, save_arrays
+from asr.base.types import Floats, Ints, StrPath
+from asr.lexicon.lexicon import NOISE, SILENCE, Lexicon, Pauses, Pronunciation
+from asr.lm.automaton import MARKERS, LanguageModel
 
+log = logging.getLogger(__name__)
+
+FORMAT = Format("vocabulary", 1)
+MOST_PRONUNCIATIONS, LONGEST_PRONUNCIATION = 2_000_000, 200
 _NO_PREFERENCE = Pauses(0.5, 1.0, 1.0)
 
 
@@ -79,6 +87,7 @@ class Vocabulary:
             (begins * BEGINS_WORD + finishes * ENDS_WORD).astype(np.int32),
         )
 
+    @cached_property
     def with_pause(self) -> "Vocabulary":
         """Adds silence as a last pronunciation, of no word."""
         return Vocabulary(
@@ -88,3 +97,67 @@ class Vocabulary:
             np.append(self.phone, np.int32(SILENCE_PHONE)),
             np.concatenate([self.cost, np.zeros((1, 2, 2), np.float32)]),
         )
+
+
+def transcript_vocabulary(tokens: Iterable[str], lexicon: Lexicon, phones: PhoneSet) -> Vocabulary:
+    """For alignment: a word that cannot be pronounced with these phones is a noise."""
+    words = sorted(set(tokens))
+    known = _within(lexicon.pronounce(words), lexicon, phones)
+    return Vocabulary.of(
+        words, {w: known.get(w) or (Pronunciation((NOISE,)),) for w in words}, phones
+    )
+
+
+def speakable(
+    lm: LanguageModel, lexicon: Lexicon, phones: PhoneSet, pause_probability: float
+) -> Vocabulary:
+    """For search: the LM's words. Those that are only silence or noise are never hypothesised."""
+    words = lm.words[len(MARKERS) :]
+    pronunciations = {
+        word: [
+            variant
+            for variant in variants
+            if not {variant.phones[0], variant.phones[-1]} & {SILENCE, NOISE}
+            and len(variant.phones) <= LONGEST_PRONUNCIATION
+        ]
+        for word, variants in _within(lexicon.pronounce(words), lexicon, phones).items()
+    }
+    vocabulary = Vocabulary.of(lm.words, pronunciations, phones, pause_probability)
+    if not len(vocabulary.cost):
+        raise InputError(
+            f"the lexicon can pronounce no word of the LM, such as {' '.join(words[:5])}"
+        )
+    if len(vocabulary.cost) > MOST_PRONUNCIATIONS:
+        raise InputError(f"the limit is {MOST_PRONUNCIATIONS:,} pronunciations; use fewer words")
+    if mute := [word for word in words if not pronunciations.get(word)]:
+        log.info(
+            "%d words of the LM have no pronunciation, such as %s", len(mute), " ".join(mute[:5])
+        )
+    return vocabulary
+
+
+def _within(
+    found: dict[str, tuple[Pronunciation, ...]], lexicon: Lexicon, phones: PhoneSet
+) -> dict[str, tuple[Pronunciation, ...]]:
+    """Drop words spelled with letters that the model has not met. A listed phone must be known."""
+    if not lexicon.graphemes:
+        return found
+    return {word: v for word, v in found.items() if phones.index.keys() >= set(v[0].phones)}
+
+
+def save_vocabulary(vocabulary: Vocabulary, path: StrPath) -> None:
+    arrays = {name: getattr(vocabulary, name) for name in ("first_variant", "first_phone", "cost")}
+    save_arrays(path, FORMAT, arrays | {"phone": vocabulary.phone.astype(np.uint16)})
+
+
+def load_vocabulary(path: StrPath, words: Sequence[str], phones: PhoneSet) -> Vocabulary:
+    arrays = load_arrays(path, FORMAT).arrays
+    with refusing_damage(path):
+        cost = checked(arrays["cost"], np.float32, None, 2, 2)
+        first_variant = checked(arrays["first_variant"], np.int32, len(words) + 1)
+        first_phone = checked(arrays["first_phone"], np.int32, len(cost) + 1)
+        phone = checked(arrays["phone"], np.uint16, None).astype(np.int32)
+        require(is_offsets(first_variant, len(cost)) and is_offsets(first_phone, len(phone)))
+        require(in_range(np.diff(first_phone), 1, LONGEST_PRONUNCIATION + 1))
+        require(in_range(phone, 0, len(phones.names)) and 0 < len(cost) <= MOST_PRONUNCIATIONS)
+    return Vocabulary(words, first_variant, first_phone, phone, cost)

@@ -79,7 +79,9 @@ def _find_slack(
             low -= 1
         if best == np.inf:  # the sentence ends at the last frame where it can
             for i in range(low, high):
-                slack[i] = ends[i].score + step(lm, np.int64(ends[i].history), np.int64(SENTENCE_END))[0]
+                slack[i] = (
+                    ends[i].score + step(lm, np.int64(ends[i].history), np.int64(SENTENCE_END))[0]
+                )
                 best = min(best, slack[i])
             for i in range(low, high if best < np.inf else low):
                 slack[i] -= best

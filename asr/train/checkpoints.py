@@ -32,7 +32,11 @@ def save_checkpoint(trainer: Trainer, history: list[StepRecord], stage_folder: P
     write(stage_folder / "pronunciations", cost=trainer.vocabulary.cost)
     shards = [
         {"augmentation": shard.augmentation}
-        | {kind: str(path.relative_to(trainer.folder)) for kind in _KEPT if (path := getattr(shard, kind))}
+        | {
+            kind: str(path.relative_to(trainer.folder))
+            for kind in _KEPT
+            if (path := getattr(shard, kind))
+        }
         for shard in trainer.shards
     ]
     write_text(stage_folder / "done.json", json.dumps({"history": history, "shards": shards}))
@@ -58,6 +62,8 @@ def remove_leftovers(trainer: Trainer, stage_folder: Path, keep_working_files: b
     """Delete the files of a stage's steps that no shard refers to any more."""
     kinds = (*_KEPT, "features", "graph") if keep_working_files else _KEPT
     used = {getattr(shard, kind) for shard in trainer.shards for kind in kinds}
-    bulky = (path for kind in ("features", "graph") for path in trainer.folder.glob(f"stages/*/*.{kind}"))
+    bulky = (
+        path for kind in ("features", "graph") for path in trainer.folder.glob(f"stages/*/*.{kind}")
+    )
     for path in {*stage_folder.glob("*-*.*"), *stage_folder.glob(".*.partial"), *bulky} - used:
         path.unlink(missing_ok=True)

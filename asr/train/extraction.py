@@ -8,11 +8,9 @@ from asr.base.errors import InputError
 from asr.base.ragged import offsets_of
 from asr.base.store import load_arrays, save_arrays
 from asr.base.types import Floats
-from asr.corpus.audio import read_audio
 from asr.corpus.utterance import Skipped, Utterance
 from asr.frontend.analysis import BLANK, Analysis, Cepstra
-from asr.frontend.augmentation import augment
-from asr.frontend.extraction import check_bandwidth
+from asr.frontend.extraction import read_cepstra
 from asr.frontend.normalisation import estimate_normalisation
 from asr.train.shards import CACHE, Example, Shard, fingerprint
 
@@ -32,7 +30,14 @@ def _identity(utterance: Utterance) -> tuple[object, ...]:
     if isinstance(source, Path):
         status = source.stat()
         source = f"{source.resolve()} {status.st_size} {status.st_mtime_ns}"
-    return utterance.id, utterance.speaker, source, utterance.start, utterance.end, utterance.channel
+    return (
+        utterance.id,
+        utterance.speaker,
+        source,
+        utterance.start,
+        utterance.end,
+        utterance.channel,
+    )
 
 
 def extract(analysis: Analysis, shard: Shard) -> tuple[Floats, list[Skipped]]:
@@ -50,13 +55,10 @@ def _extract(analysis: Analysis, shard: Shard) -> None:
         speech = []
         for utterance, *_ in speaker:
             try:
-                audio = read_audio(utterance, analysis.rate)
-                check_bandwidth(audio, analysis)
-                samples = augment(audio.samples, audio.rate, shard.augmentation, utterance.speaker)
+                speech.append(read_cepstra(utterance, analysis, shard.augmentation)[0])
             except InputError as error:
                 skipped.append(Skipped(utterance.id, str(error)))
-                samples = np.zeros(0, np.float32)
-            speech.append(analysis(samples))
+                speech.append(analysis(np.zeros(0)))
         parts += map(estimate_normalisation(analysis, speech), speech)
     for values, loudness in parts:
         sounding = np.flatnonzero(loudness > BLANK)

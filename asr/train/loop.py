@@ -23,8 +23,8 @@ from asr.base.workers import Workers
 from asr.corpus.audio import probe
 from asr.corpus.utterance import Skipped
 from asr.frontend.projection import FrontEnd, derivative_matrix
-from asr.lexicon.lexicon import NOISE, Lexicon, Pronunciation
-from asr.search.vocabulary import Vocabulary
+from asr.lexicon.lexicon import Lexicon
+from asr.search.vocabulary import transcript_vocabulary
 from asr.train import checkpoints
 from asr.train.checkpoints import StepRecord
 from asr.train.extraction import extract, plan_shard
@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 class Trained(NamedTuple):
     acoustics: Acoustics
-    trainer: Trainer
+    pronunciations: tuple[Lexicon, float] | None  # and the chance of a pause after a word
     history: list[StepRecord]
     skipped: list[Skipped]
 
@@ -70,8 +70,11 @@ def train_acoustics(
         for stage, stage_folder in zip(recipe.stages[done:], folders[done:], strict=True):
             history += _run_stage(trainer, stage, stage_folder)
             checkpoints.save_checkpoint(trainer, history, stage_folder)
+        learns = any(record.step == "pronunciations" for record in history)
+        learned = trainer.learned_pronunciations() if learns else None
+        skipped += _unaligned(trainer)
         checkpoints.remove_leftovers(trainer, folders[-1], keep_working_files=False)
-    return Trained(trainer.acoustics, trainer, history, skipped + _unaligned(trainer))
+    return Trained(trainer.acoustics, learned, history, skipped)
 
 
 def _run_stage(trainer: Trainer, stage: Stage, folder: Path) -> list[StepRecord]:
@@ -107,15 +110,13 @@ def _new_trainer(
         first = f"; {skipped[0].id}: {skipped[0].reason}" if skipped else ""
         raise InputError(f"the corpus has no usable audio{first}")
 
-    words = sorted({word for example in examples for word in example.words})
-    known = lexicon.pronounce(words)
     topologies = TOPOLOGIES[recipe.hmms.topology], TOPOLOGIES[recipe.hmms.silence_topology]
-    used = {phone for variants in known.values() for variant in variants for phone in variant.phones}
-    phones = PhoneSet.of(used.union(lexicon.phones), *topologies)
-    noise = dict.fromkeys(words, (Pronunciation((NOISE,)),))
+    phones = PhoneSet.of(lexicon.phones, *topologies)
     matrix = derivative_matrix(recipe.analysis.cepstra, recipe.hmms.derivatives)
     front_end = FrontEnd(recipe.analysis, (quiet[:-1] / quiet[-1]).astype(np.float32), matrix)
-    vocabulary = Vocabulary.of(words, noise | known, phones)
+    vocabulary = transcript_vocabulary(
+        (w for each in examples for w in each.words), lexicon, phones
+    )
     model = _blank_model(phones, matrix)
     return Trainer(workers, folder, shards, vocabulary, front_end, model), skipped
 

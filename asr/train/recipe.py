@@ -88,7 +88,9 @@ def load_recipe(path: StrPath | None = None) -> Recipe:
         if (preset := analysis.pop("preset", "kaldi")) not in PRESETS:
             raise InputError(f"the preset is one of: {', '.join(PRESETS)}")
         folder = Path(path or ".").parent
-        stages = tuple(_stage(table | tables.get("all_stages", {}), folder) for table in tables["stage"])
+        stages = tuple(
+            _stage(table | tables.get("all_stages", {}), folder) for table in tables["stage"]
+        )
         recipe = Recipe(
             replace(PRESETS[preset], **_settings(Analysis, analysis)),
             Hmms(**_settings(Hmms, tables.get("hmms", {}))),
@@ -115,7 +117,9 @@ def _stage(table: dict[str, Any], folder: Path) -> Stage:
     special: dict[str, Any] = {"steps": _steps(table.pop("steps"))}
     for key in table.keys() & {"states", "gaussians"}:
         size = table.pop(key)
-        special[key] = Size(**_settings(Size, size if isinstance(size, dict) else {"at_one_hour": size}))
+        special[key] = Size(
+            **_settings(Size, size if isinstance(size, dict) else {"at_one_hour": size})
+        )
     special["augmentations"] = tuple(table.pop("augmentations", ()))
     if "phone_classes" in table and (folder / table["phone_classes"]).is_file():
         special["phone_classes"] = str(folder / table.pop("phone_classes"))

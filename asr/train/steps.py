@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -28,9 +29,12 @@ from asr.base.errors import InputError
 from asr.base.types import Floats
 from asr.base.workers import Workers
 from asr.frontend.projection import FrontEnd
+from asr.lexicon.lexicon import Lexicon
+from asr.lexicon.phones import read_phone_classes
 from asr.search.vocabulary import Vocabulary
 from asr.train import tasks
 from asr.train.extraction import extract, plan_shard
+from asr.train.pronunciations import learn_pronunciations
 from asr.train.recipe import Stage
 from asr.train.shards import Shard
 
@@ -87,7 +91,12 @@ class Trainer:
         if stage.tying == "count":
             tying = grow_by_count(phones, moments, stage.context_count, cross_word)
         else:
-            questions = make_questions(phones, cluster_phones(moments.by_phone(phones)))
+            if stage.phone_classes:
+                named = read_phone_classes(stage.phone_classes, phones.names).values()
+                classes = [[phones.base[phones.index[name]] for name in each] for each in named]
+            else:
+                classes = cluster_phones(moments.by_phone(phones))
+            questions = make_questions(phones, classes)
             size = stage.states(self._hours), stage.state_frames
             tying = grow_by_likelihood(phones, moments, questions, *size, cross_word)
         self.model, self.first_pass = replace(self.model, tying=tying), None
@@ -105,7 +114,9 @@ class Trainer:
         rotation = estimate_mllt(self._sum(tasks.mllt_moments, self.model, stride))
         self._project(self.front_end.matrix @ rotation.T)
         old = self.model.mixtures
-        rotated = Mixtures.of(old.first, old.weight, old.mean @ rotation.T, old.variance @ rotation.T**2)
+        rotated = Mixtures.of(
+            old.first, old.weight, old.mean @ rotation.T, old.variance @ rotation.T**2
+        )
         self.model = self.model.with_mixtures(rotated)
 
     def fmllr(self) -> None:
@@ -121,6 +132,12 @@ class Trainer:
             moments = self._sum(tasks.unadapted_moments, self.front_end, mixtures)
             mixtures = self._updated(mixtures, moments)
         self.first_pass = mixtures
+
+    def pronunciations(self) -> None:
+        """Learn the probabilities of variants and pauses. They count from the next `align`."""
+        learned = self.learned_pronunciations()[0].entries
+        self.vocabulary = Vocabulary.of(self.vocabulary.words, learned, self.model.phones)
+        self._compile_transcripts()
 
     def augment(self) -> None:
         """Add altered copies of the audio as new speakers. They count from the next `align`."""
@@ -140,9 +157,17 @@ class Trainer:
 
     def prepare(self) -> None:
         """Make the files that a checkpoint does not keep."""
+        self._compile_transcripts()
+        self.shards = list(self._map(tasks.project, self.prefix, self.front_end))
+
+    def learned_pronunciations(self) -> tuple[Lexicon, float]:
+        originals = [shard for shard in self.shards if not shard.augmentation]
+        spoken = chain.from_iterable(self.workers.map(tasks.spoken_variants, originals))
+        return learn_pronunciations(spoken, self.vocabulary, self.model.phones)
+
+    def _compile_transcripts(self) -> None:
         arguments = self.prefix, self.vocabulary, self.model.phones
         self.shards = list(self._map(tasks.compile_transcripts, *arguments))
-        self.shards = list(self._map(tasks.project, self.prefix, self.front_end))
 
     @property
     def _hours(self) -> float:

@@ -1,6 +1,5 @@
 """The map side of training: what is done to one shard. Each task takes the shard last."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +19,7 @@ from asr.acoustic.transforms import (
 )
 from asr.acoustic.tree import ContextMoments
 from asr.acoustic.tying import Tying, within_word
-from asr.base.ragged import offsets_of, rows_of
+from asr.base.ragged import rows_of
 from asr.base.types import Bools, Floats, Ints
 from asr.frontend.normalisation import loud_frames
 from asr.frontend.projection import FrontEnd
@@ -36,7 +35,9 @@ def _file(prefix: Path, kind: str, shard: Shard) -> Path:
     return prefix.with_name(f"{prefix.name}-{fingerprint(shard.cepstra.name)[:10]}.{kind}")
 
 
-def compile_transcripts(prefix: Path, vocabulary: Vocabulary, phones: PhoneSet, shard: Shard) -> Shard:
+def compile_transcripts(
+    prefix: Path, vocabulary: Vocabulary, phones: PhoneSet, shard: Shard
+) -> Shard:
     examples = shard.examples
     transcripts = [[vocabulary.index[word] for word in example.words] for example in examples]
     graph = transcript_graph(transcripts, vocabulary, phones)
@@ -89,7 +90,10 @@ def flat_moments(tying: Tying, share: float, shard: Shard) -> Moments:
     unit_states, first_frame = tying(graph.contexts), shard.first_frame()
     pause = np.unique(tying.root[SILENCE_PHONE])
     for span in np.flatnonzero(_chosen(share, shard)):
-        frames, units = slice(*first_frame[span : span + 2]), np.arange(*graph.first_unit[span : span + 2])
+        frames, units = (
+            slice(*first_frame[span : span + 2]),
+            np.arange(*graph.first_unit[span : span + 2]),
+        )
         path = _one_path(graph.source, graph.target, graph.token, units)
         sounds = unit_states[path]
         trust = np.broadcast_to(unit_weight[path, None], sounds.shape)[sounds >= 0]
@@ -154,7 +158,9 @@ def gaussian_moments(mixtures: Mixtures, shard: Shard) -> Moments:
 
 def unadapted_moments(front_end: FrontEnd, mixtures: Mixtures, shard: Shard) -> Moments:
     frames = shard.frames()
-    return mixture_moments(mixtures, Frames(_features(front_end, shard), frames.state, frames.weight))
+    return mixture_moments(
+        mixtures, Frames(_features(front_end, shard), frames.state, frames.weight)
+    )
 
 
 def context_moments(phones: PhoneSet, cross_word: bool, shard: Shard) -> ContextMoments:
@@ -172,7 +178,9 @@ def _speech(model: AcousticModel, shard: Shard) -> Frames:
     return Frames(frames.features, frames.state, frames.weight * model.is_speech[frames.state])
 
 
-def lda_moments(front_end: FrontEnd, model: AcousticModel, splice: int, shard: Shard) -> LdaStatistics:
+def lda_moments(
+    front_end: FrontEnd, model: AcousticModel, splice: int, shard: Shard
+) -> LdaStatistics:
     frames = _speech(model, shard)
     spliced = np.concatenate([front_end.splice(part, splice) for part in shard.utterance_cepstra()])
     return LdaStatistics.of(Frames(spliced, frames.state, frames.weight), model.tying.states)

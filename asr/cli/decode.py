@@ -1,0 +1,75 @@
+"""`asr decode`: from a corpus to transcripts and word graphs."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+import typer
+
+from asr.cli.options import AllowCommands, Encoding, Jobs, Output, exit_if_skipped
+
+log = logging.getLogger(__name__)
+
+Config = TypeVar("Config")
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model's folder.")]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def decode(
+    model: ModelPath,
+    corpus: Annotated[Path, typer.Argument(metavar="CORPUS", help="Audio in any layout.")],
+    output: Output,
+    lm: Annotated[Path | None, typer.Option(help="Another LM, grammar or phrase list.")] = None,
+    rescore: Annotated[Path | None, typer.Option(help="An LM for the word graphs only.")] = None,
+    words: Annotated[Path | None, typer.Option(help="A lexicon of words to add or change.")] = None,
+    beam: Annotated[float | None, typer.Option(min=4, max=100, help="Wider is slower.")] = None,
+    graph_beam: Annotated[float | None, typer.Option(min=0.1, max=30)] = None,
+    fast: Annotated[bool, typer.Option("--fast", help="Trade some accuracy for speed.")] = False,
+    adapt: Literal["none", "fmllr", "mllr", "both"] = "both",
+    adapt_on: Annotated[
+        Literal["all", "threshold", "soft", "graph", "oracle", "supervised"] | None,
+        typer.Option(help="Which frames to adapt on. The last two read the transcripts."),
+    ] = None,
+    cache: Annotated[bool, typer.Option(help="Favour words that the speaker has used.")] = True,
+    decision: Literal["map", "posterior", "tfer", "consensus"] | None = None,
+    confidence: Literal["calibrated", "posterior"] = "calibrated",
+    lm_weight: Annotated[float | None, typer.Option(min=1, max=100)] = None,
+    word_penalty: Annotated[float | None, typer.Option(min=-100, max=100)] = None,
+    jobs: Jobs = None,
+    encoding: Encoding = "utf-8",
+    allow_commands: AllowCommands = False,
+) -> None:
+    """Recognise a corpus into text, a CTM with confidence, and word graphs."""
+    from asr.base.workers import Workers
+    from asr.corpus.layouts import read_corpus
+    from asr.lexicon.files import load_lexicon
+    from asr.lm.files import load_lm
+    from asr.recognize.decode import decode_corpus
+    from asr.recognize.model import load_model
+    from asr.recognize.recognizer import FAST, Recognizer, Settings
+
+    listed, loaded = read_corpus(corpus, encoding, allow_commands), load_model(model)
+    if lm:
+        loaded = loaded.with_language(load_lm(lm, encoding))
+    if words:
+        loaded = loaded.with_words(load_lexicon(words, encoding).entries)
+    weights = loaded.decision.weights._replace(
+        **given(lm_weight=lm_weight, word_penalty=word_penalty)
+    )
+    loaded = replace(
+        loaded, decision=loaded.decision._replace(**given(weights=weights, rule=decision))
+    )
+    preset = FAST if fast else Settings()
+    settings = Settings(
+        replace(preset.pruning, **given(beam=beam, graph_beam=graph_beam)),
+        replace(preset.adaptation, **given(method=adapt, selection=adapt_on)),
+        cache and adapt != "none",
+        load_lm(rescore, encoding) if rescore else None,
+    )
+    report = decode_corpus(Recognizer(loaded, settings), listed, output, Workers(jobs), confidence)
+    log.info("%.0f s of audio in %.1f s of CPU", report.audio_seconds, report.cpu_seconds)
+    exit_if_skipped(report.skipped)

@@ -1,0 +1,54 @@
+"""`asr train`: from transcribed audio to a model."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from asr.cli.options import AllowCommands, Encoding, Jobs, Output, exit_if_skipped
+
+CorpusPath = Annotated[Path, typer.Argument(metavar="CORPUS", help="Audio with transcripts.")]
+LexiconName = Annotated[str, typer.Option(help="A file, `cmudict` or `graphemes`.")]
+Work = Annotated[Path | None, typer.Option(help="For cached stages. Default: MODEL.work")]
+
+
+def work_folder(model: Path, work: Path | None) -> Path:
+    return work or model.resolve().with_name(f"{model.resolve().name}.work")
+
+
+def train(
+    corpus: CorpusPath,
+    lexicon: LexiconName,
+    output: Output,
+    lm: Annotated[Path | None, typer.Option(help="Default: one from the transcripts.")] = None,
+    dev: Annotated[Path | None, typer.Option(help="A corpus to tune and calibrate on.")] = None,
+    recipe: Annotated[Path | None, typer.Option(help="A TOML file of stages.")] = None,
+    until: Annotated[str | None, typer.Option(help="The last stage to run.")] = None,
+    language: Annotated[str | None, typer.Option(help="For numbers in transcripts.")] = None,
+    work: Work = None,
+    jobs: Jobs = None,
+    encoding: Encoding = "utf-8",
+    allow_commands: AllowCommands = False,
+) -> None:
+    """Train a recogniser from a flat start. Run it again to resume."""
+    from asr.base.workers import Workers
+    from asr.corpus.layouts import read_corpus
+    from asr.lexicon.files import load_lexicon
+    from asr.lm.files import load_lm
+    from asr.recognize.model import check_destination, save_model
+    from asr.train import pipeline
+    from asr.train.recipe import load_recipe
+
+    check_destination(output)
+    training = pipeline.train(
+        read_corpus(corpus, encoding, allow_commands),
+        load_lexicon(lexicon, encoding),
+        work_folder(output, work),
+        recipe=load_recipe(recipe).until(until),
+        lm=load_lm(lm, encoding) if lm else None,
+        dev=read_corpus(dev, encoding, allow_commands) if dev else None,
+        language=language,
+        workers=Workers(jobs),
+    )
+    save_model(training.model, output)
+    exit_if_skipped(training.skipped)

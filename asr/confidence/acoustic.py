@@ -1,0 +1,83 @@
+"""Confidence from the audio itself, which still works where the graph has no rival.
+
+Each frame's cost in the recognised word is set against its cost on the best path through a free
+loop of phones. Both use one Gaussian for each state, as the search's guide does.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.acoustic.model import AcousticModel
+from asr.base.ragged import spread
+from asr.base.types import Floats, Ints
+from asr.confidence.features import nearby_mean, neighbours
+from asr.lattice.decide import Word
+from asr.lattice.graph import WordGraph
+from asr.search.edges import align_edges
+from asr.search.viterbi import UNALIGNED, aligned_states
+from asr.search.vocabulary import Vocabulary
+
+
+class Evidence(NamedTuple):
+    """What a search saw."""
+
+    features: Floats
+    model: AcousticModel  # with one Gaussian for each state
+    loop_cost: Floats  # by frame
+
+
+class PhoneScores(NamedTuple):
+    """A row for each phone of some words."""
+
+    word: Ints
+    phone: Ints
+    start: Ints
+    end: Ints
+    ratio: Floats  # the log likelihood ratio for each frame against the loop; near 0 at best
+
+
+def score_phones(
+    graph: WordGraph, words: Sequence[Word], evidence: Evidence, vocabulary: Vocabulary
+) -> PhoneScores:
+    features, model, loop_cost = evidence
+    edges = np.array([word.edge for word in words], int)
+    span, start, phones, alignment = align_edges(graph, edges, features, model, vocabulary)
+    frame = spread(start, np.diff(alignment.first_frame))[1]
+    rows = model.mixtures.densities.rows[aligned_states(model.tying, phones, alignment)]
+    x, size = features[frame], features.shape[1]
+    ratio = ((rows[:, :size] + rows[:, size:-1] * x) * x).sum(axis=1) + rows[:, -1]
+    found = alignment.unit != UNALIGNED
+    unit, units = alignment.unit[found], len(phones.source)
+    length = np.bincount(unit, minlength=units)
+    total = np.bincount(unit, (ratio + loop_cost[frame])[found], units)
+    end = np.zeros(units, int)
+    end[unit] = frame[found] + 1
+    word, row = spread(phones.first_unit[span], np.diff(phones.first_unit)[span])
+    mean = total / np.maximum(length, 1)
+    return PhoneScores(word, phones.contexts.phone[row], (end - length)[row], end[row], mean[row])
+
+
+def acoustic_features(
+    graph: WordGraph, words: Sequence[Word], phones: PhoneScores, loop_cost: Floats
+) -> dict[str, Floats]:
+    edges = np.array([word.edge for word in words], int)
+    count = np.bincount(phones.word)
+    first, length = np.cumsum(count) - count, phones.end - phones.start
+    frames = np.maximum(np.bincount(phones.word, length), 1)
+    ratio = np.bincount(phones.word, phones.ratio * length) / frames
+    loop = np.append(0, np.cumsum(loop_cost, dtype=float))
+    fit = (loop[graph.end[edges]] - loop[graph.start[edges]] - graph.acoustic[edges]) / frames
+    columns = {
+        "ratio": ratio,
+        "nearby_ratio": nearby_mean(ratio),
+        "worst_phone": np.minimum.reduceat(phones.ratio, first),
+        "mean_phone": np.bincount(phones.word, phones.ratio) / count,
+        "fit": fit - np.median(fit),  # of the whole mixtures, against the utterance's other words
+        "phones": np.log(count),
+        "phone_length": np.log(frames / count),
+        "rushed": np.bincount(phones.word, length <= 3) / count,
+    }
+    columns["previous_ratio"], columns["next_ratio"] = neighbours(ratio)
+    return columns

@@ -1,0 +1,116 @@
+"""Adapting to one speaker, from what a pass recognised or from transcripts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from asr.acoustic.files import Acoustics
+from asr.acoustic.mllr import Classes, adapt_means, scale_variances
+from asr.acoustic.model import AcousticModel
+from asr.acoustic.statistics import Frames, mixture_moments
+from asr.acoustic.transforms import (
+    RowStatistics,
+    apply_transform,
+    estimate_fmllr,
+    fmllr_prior,
+    fmllr_statistics,
+)
+from asr.base.types import Floats, Ints, Seconds
+from asr.evaluate.plain import plain_words, recognized_correctly
+from asr.lattice.graph import NO_WORD
+from asr.lattice.paths import best_path
+from asr.lattice.posteriors import Posteriors
+
+Method = Literal["none", "fmllr", "mllr", "both"]
+Selection = Literal["all", "threshold", "soft", "graph", "oracle", "supervised"]
+
+_FAINT_EDGE = 0.03  # a posterior too low to be worth aligning
+_FMLLR_FRAMES = 30_000
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    method: Method = "both"
+    selection: Selection = "graph"  # of frames; the last two read the transcripts, for studies
+    threshold: float = 0.7
+    classes: Classes = "tree"
+    variances: bool = True
+    least_speech: Seconds = 3.0  # a speaker with less is not adapted to
+    first_pass_speech: Seconds = 40.0  # how much the unadapted pass listens to
+    most_speech: Seconds | None = None  # a limit on all adaptation data, for studies
+
+
+class Speaker(NamedTuple):
+    """The model and the feature transform for one voice."""
+
+    model: AcousticModel
+    transform: Floats | None = None
+
+    def hear(self, features: Floats) -> Floats:
+        return features if self.transform is None else apply_transform(self.transform, features)
+
+
+def trusted_edges(
+    posteriors: Posteriors, adaptation: Adaptation, text: str | None
+) -> tuple[Ints, Floats]:
+    """The edges to adapt on, and their weights."""
+    graph = posteriors.graph
+    if adaptation.selection == "graph":
+        edges = np.flatnonzero(posteriors.hypothesis[graph.hypothesis_of] > _FAINT_EDGE)
+        return edges, posteriors.edge[edges]
+    edges = best_path(graph, posteriors.costs)
+    weights = posteriors.frame.peak(graph.spans(edges))
+    if adaptation.selection == "threshold":
+        weights = (weights >= adaptation.threshold) * 1.0
+    elif adaptation.selection != "soft":
+        weights = np.ones(len(edges))
+    if adaptation.selection == "oracle":
+        right = recognized_correctly(plain_words(text or ""), graph.spell(edges))
+        weights[graph.word[edges] != NO_WORD] = right
+    return edges, weights
+
+
+class Adapter:
+    def __init__(self, acoustics: Acoustics, adaptation: Adaptation) -> None:
+        self.acoustics, self.adaptation = acoustics, adaptation
+        self.unadapted = Speaker(acoustics.first_pass)
+
+    def adapt(self, speech: Sequence[Frames], earlier: Speaker, final: bool) -> Speaker:
+        """From unadapted features. Means are adapted only for the final pass, unless alone."""
+        method, step = self.adaptation.method, self.acoustics.front_end.analysis.step
+        if not speech:
+            return earlier
+        frames = Frames.join(speech)
+        speech_weight = frames.weight * self.acoustics.model.is_speech[frames.state]
+        if speech_weight.sum() * step < self.adaptation.least_speech / 2:
+            return earlier
+        speaker = self.unadapted
+        if method != "mllr":
+            stride = len(speech_weight) // _FMLLR_FRAMES + 1
+            spoken = Frames(frames.features, frames.state, speech_weight)[::stride]
+            speaker = Speaker(self.acoustics.model, self._transform(spoken, earlier.transform))
+        if method == "mllr" or (method == "both" and final):
+            speaker = speaker._replace(model=self._mllr(speaker, frames))
+        return speaker
+
+    def _transform(self, frames: Frames, transform: Floats | None) -> Floats:
+        for _ in range(3 if transform is None else 2):
+            statistics = fmllr_statistics(self.acoustics.model.mixtures, frames, transform)
+            transform = estimate_fmllr(statistics, self._prior)
+        return transform  # type: ignore[return-value]
+
+    def _mllr(self, speaker: Speaker, frames: Frames) -> AcousticModel:
+        heard = Frames(speaker.hear(frames.features), frames.state, frames.weight)
+        moments = mixture_moments(speaker.model.mixtures, heard)
+        mixtures = adapt_means(speaker.model, moments, self.adaptation.classes)
+        if self.adaptation.variances:
+            mixtures = scale_variances(mixtures, moments)
+        return speaker.model.with_mixtures(mixtures)
+
+    @cached_property
+    def _prior(self) -> RowStatistics:
+        model = self.acoustics.model
+        return fmllr_prior(model.mixtures, model.occupancy * model.is_speech)

@@ -1,0 +1,96 @@
+"""Decoding a corpus into a folder of transcripts, a CTM, word graphs and a report."""
+
+import json
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from asr.base.errors import InputError
+from asr.base.files import write_text
+from asr.base.types import Seconds, StrPath
+from asr.base.workers import Workers
+from asr.corpus.utterance import Corpus, Skipped, Utterance
+from asr.evaluate.ctm import CtmWord, write_ctm
+from asr.lattice.folder import lattice_path
+from asr.lattice.slf_writer import write_slf
+from asr.recognize.batch import Recognized, recognize_corpus
+from asr.recognize.recognizer import Recognizer
+from asr.recognize.words import Confidence, TimedWord, timed_words
+
+_REPORT = "report.json"
+_FORMAT = "asr decode folder"
+
+
+class Decoded(NamedTuple):
+    utterance: Utterance
+    duration: Seconds
+    words: list[TimedWord]
+
+
+class DecodeReport(NamedTuple):
+    decoded: list[Decoded]  # sorted by id
+    skipped: list[Skipped]
+    audio_seconds: Seconds
+    cpu_seconds: Seconds
+
+
+def decode_corpus(
+    recognizer: Recognizer,
+    corpus: Corpus,
+    folder: StrPath,
+    workers: Workers | None = None,
+    confidence: Confidence = "calibrated",
+) -> DecodeReport:
+    folder, started = Path(folder), time.process_time()
+    _claim(folder)
+    finish = partial(_finish, recognizer, folder, confidence)
+    results = list(recognize_corpus(recognizer, corpus.utterances, finish, workers or Workers()))
+    skipped = sorted([*corpus.skipped, *(each for each in results if isinstance(each, Skipped))])
+    decoded = [each for each in results if isinstance(each, Decoded)]
+    decoded.sort(key=lambda each: each.utterance.id)
+    if not decoded:
+        first = f"; {skipped[0].id}: {skipped[0].reason}" if skipped else ""
+        raise InputError(f"the corpus has no usable audio{first}")
+    lines = (" ".join([each.utterance.id, *(word.text for word in each.words)]) for each in decoded)
+    write_text(folder / "text", "".join(f"{line}\n" for line in lines))
+    write_ctm(
+        folder / "words.ctm",
+        (
+            CtmWord(*utterance.file_and_channel, start, end - start, text, score)
+            for utterance, _, words in decoded
+            for text, start, end, score in words
+        ),
+    )
+    seconds = sum(each.duration for each in decoded), time.process_time() - started
+    report = DecodeReport(decoded, skipped, *(round(each, 2) for each in seconds))
+    facts = report._asdict() | {"skipped": [each._asdict() for each in skipped]}
+    facts["decoded"] = len(decoded)
+    write_text(folder / _REPORT, json.dumps({"format": _FORMAT, "version": 1, **facts}, indent=2))
+    return report
+
+
+def _claim(folder: Path) -> None:
+    """Clear an earlier decode's results, but never files of the same names that are the user's."""
+    ours = False
+    with suppress(OSError, ValueError, AttributeError):
+        ours = json.loads((folder / _REPORT).read_bytes()).get("format") == _FORMAT
+    results = [folder / "text", folder / "words.ctm", *folder.glob("lattices/*.slf.gz")]
+    for path in [*results, folder / _REPORT]:
+        if path.exists() and not ours:
+            raise InputError("was not written by `asr decode`; choose another output folder", path)
+    for path in results:
+        path.unlink(missing_ok=True)
+    write_text(folder / _REPORT, json.dumps({"format": _FORMAT, "version": 1, "finished": False}))
+
+
+def _finish(
+    recognizer: Recognizer, folder: Path, confidence: Confidence, result: Recognized
+) -> Decoded:
+    (utterance, duration, hypothesis), model = result, recognizer.model
+    if hypothesis.graph:
+        path = lattice_path(folder, utterance.id)
+        write_slf(path, hypothesis.graph, model.decision.weights, utterance.id)
+    words = timed_words(hypothesis, model, utterance.start, duration, confidence)
+    return Decoded(utterance, duration, words)

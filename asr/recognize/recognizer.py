@@ -1,0 +1,154 @@
+"""The multi-pass recogniser: recognise, weigh by confidence, adapt, recognise again, rescore."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from asr.acoustic.statistics import Frames
+from asr.base.types import Floats
+from asr.confidence.acoustic import Evidence
+from asr.frontend.analysis import Cepstra
+from asr.frontend.normalisation import estimate_normalisation
+from asr.lattice.cache import apply_cache
+from asr.lattice.decide import decide
+from asr.lattice.graph import WordGraph
+from asr.lattice.posteriors import Posteriors
+from asr.lattice.rescore import apply_lm
+from asr.lm.automaton import LanguageModel
+from asr.lm.ngrams import is_ngram
+from asr.recognize.adaptation import Adaptation, Adapter, Speaker, trusted_edges
+from asr.recognize.model import Model
+from asr.recognize.transcripts import align_transcript
+from asr.search.decoder import Decoder, Pruning, Search
+from asr.search.edges import align_edges, rescore_acoustics
+from asr.search.network import build_network
+
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+_FIRST_PASS_NARROWING = 3.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    pruning: Pruning = field(default_factory=Pruning)
+    adaptation: Adaptation = field(default_factory=Adaptation)
+    cache: bool = True  # whether the LM favours the words that the speaker has used
+    rescoring_lm: LanguageModel | None = None  # replaces the search's LM in the word graphs
+
+
+FAST = Settings(
+    Pruning(beam=9.0, most_tokens=1000, graph_beam=6.0), Adaptation(first_pass_speech=25)
+)
+
+
+class Hypothesis(NamedTuple):
+    graph: WordGraph | None  # None if no sentence of the LM fits
+    evidence: Evidence
+
+
+class _Speech(NamedTuple):
+    features: Floats  # unadapted
+    text: str | None
+
+
+class Recognizer:
+    """Load once, then call from any number of threads."""
+
+    def __init__(self, model: Model, settings: Settings | None = None) -> None:
+        self.model, self.settings = model, settings or Settings()
+        acoustic, step = model.acoustics.model, model.acoustics.front_end.analysis.step
+        network = build_network(model.vocabulary, acoustic)
+        self.decoder = Decoder(network, model.vocabulary, model.lm.automaton, acoustic, step)
+        self.adapter = Adapter(model.acoustics, self.settings.adaptation)
+
+    def recognize_speaker(
+        self,
+        utterances: Sequence[Cepstra],
+        texts: Sequence[str | None] | None = None,
+        mapper: Mapper = map,
+    ) -> list[Hypothesis]:
+        """All passes over one voice. `texts` serve only supervised and oracle adaptation."""
+        front_end, settings = self.model.acoustics.front_end, self.settings
+        normalise = estimate_normalisation(front_end.analysis, utterances)
+        speech = [
+            _Speech(front_end(normalise(cepstra)), text)
+            for cepstra, text in zip(utterances, texts or [None] * len(utterances), strict=True)
+        ]
+        adaptation, speaker = settings.adaptation, self.adapter.unadapted
+        seconds = np.cumsum([len(each.features) * front_end.analysis.step for each in speech])
+        adapting = adaptation.method != "none" and seconds[-1] >= adaptation.least_speech
+        usable = int(np.searchsorted(seconds, adaptation.most_speech or np.inf)) + 1
+        if adapting:
+            sample = speech[
+                : min(np.searchsorted(seconds, adaptation.first_pass_speech) + 1, usable)
+            ]
+            narrow = replace(settings.pruning, beam=settings.pruning.beam - _FIRST_PASS_NARROWING)
+            found = list(mapper(partial(self._search, speaker, narrow), sample))
+            speaker = self._adapt(speaker, sample, found, mapper, final=False)
+        found = list(mapper(partial(self._search, speaker, settings.pruning), speech))
+        if adapting:
+            speaker = self._adapt(speaker, speech[:usable], found, mapper, final=True)
+            found = list(mapper(partial(self._rescore, speaker), zip(speech, found, strict=True)))
+        return self._with_cache(found) if settings.cache and len(found) > 1 else found
+
+    def hypothesis(self, search: Search, features: Floats) -> Hypothesis:
+        """Finish a search that has been fed these features."""
+        graph, lm = search.finish(), self.settings.rescoring_lm or self.model.lm
+        graph = graph and apply_lm(
+            graph, lm, self.model.decision.weights, search.pruning.graph_beam
+        )
+        return Hypothesis(graph, Evidence(features, search.model.coarse, search.loop_cost))
+
+    def _search(self, speaker: Speaker, pruning: Pruning, speech: _Speech) -> Hypothesis:
+        search = Search(self.decoder, speaker.model, self.model.decision.weights, pruning)
+        search.feed(features := speaker.hear(speech.features))
+        return self.hypothesis(search, features)
+
+    def _adapt(
+        self,
+        speaker: Speaker,
+        speech: Sequence[_Speech],
+        found: Sequence[Hypothesis],
+        mapper: Mapper,
+        final: bool,
+    ) -> Speaker:
+        aligned = mapper(partial(self._trusted_frames, speaker), zip(speech, found, strict=False))
+        return self.adapter.adapt([frames for frames in aligned if frames], speaker, final)
+
+    def _trusted_frames(self, speaker: Speaker, pair: tuple[_Speech, Hypothesis]) -> Frames | None:
+        (features, text), (graph, evidence) = pair
+        adaptation = self.settings.adaptation
+        if adaptation.selection == "supervised":
+            frames = align_transcript(
+                text or "", evidence.features, speaker.model, self.model.lexicon()
+            )
+            return frames and replace(frames, features=features)
+        if graph is None:
+            return None
+        edges, weights = trusted_edges(
+            Posteriors(graph, self.model.decision.weights), adaptation, text
+        )
+        aligned = align_edges(graph, edges, evidence.features, speaker.model, self.model.vocabulary)
+        return aligned.frames(speaker.model, features, weights)
+
+    def _rescore(self, speaker: Speaker, pair: tuple[_Speech, Hypothesis]) -> Hypothesis:
+        speech, found = pair
+        if found.graph is None:
+            return found
+        features = speaker.hear(speech.features)
+        graph = rescore_acoustics(found.graph, features, speaker.model, self.model.vocabulary)
+        return found._replace(graph=graph or found.graph)
+
+    def _with_cache(self, found: list[Hypothesis]) -> list[Hypothesis]:
+        lm, weights = self.settings.rescoring_lm or self.model.lm, self.model.decision.weights
+        graphs = [each.graph for each in found if each.graph]
+        if not graphs or not is_ngram(lm):
+            return found
+        words = [
+            [(word.text, word.confidence) for word in decide(each, weights)] for each in graphs
+        ]
+        cached = iter(apply_cache(graphs, words, lm))
+        return [each._replace(graph=each.graph and next(cached)) for each in found]

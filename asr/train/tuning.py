@@ -1,0 +1,56 @@
+"""Fitting a model's weights, decision rule and confidence to held-out speech."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from asr.base.errors import InputError
+from asr.base.workers import Workers
+from asr.confidence.calibration import LEAST_EXAMPLES, fit_calibration, stack_features
+from asr.confidence.tuning import tune
+from asr.corpus.utterance import Skipped, Utterance
+from asr.evaluate.plain import plain_words, recognized_correctly
+from asr.recognize.batch import Recognized, recognize_corpus
+from asr.recognize.model import Decision, Model
+from asr.recognize.recognizer import Recognizer, Settings
+from asr.recognize.words import decide_words
+
+log = logging.getLogger(__name__)
+
+_MOST_UTTERANCES = 3000  # their graphs and features are held in memory
+
+
+def tune_model(
+    model: Model, dev: Sequence[Utterance], workers: Workers, settings: Settings | None = None
+) -> tuple[Model, list[Skipped]]:
+    """Decode `dev` once, tune on its graphs, then calibrate on the words that those weights give."""
+    dev = [utterance for utterance in dev if utterance.text is not None]
+    dev = dev[:: len(dev) // _MOST_UTTERANCES + 1]
+    results = list(recognize_corpus(Recognizer(model, settings), dev, _unchanged, workers))
+    heard = [each for each in results if isinstance(each, Recognized) and each.hypothesis.graph]
+    if not heard:
+        raise InputError("the dev corpus has no transcribed utterance that could be decoded")
+    references = [plain_words(each.utterance.text or "") for each in heard]
+    graphs = [each.hypothesis.graph for each in heard if each.hypothesis.graph]
+    tuning = tune(graphs, references, model.decision.weights)
+    model = replace(model, decision=Decision(tuning.weights, tuning.rule, tuning.normalisation))
+    log.info(
+        "dev: WER %.2f with LM weight %.1f, word penalty %.1f and the %s rule",
+        *(tuning.error_rates[tuning.rule], *tuning.weights[:2], tuning.rule),
+    )
+
+    decided = [decide_words(each.hypothesis, model) for each in heard]
+    labels = zip(references, ([word.text for word in words] for words, _ in decided), strict=True)
+    correct = np.concatenate([recognized_correctly(*pair) for pair in labels])
+    if min(correct.sum(), (~correct).sum()) >= LEAST_EXAMPLES:
+        features = stack_features([features for words, features in decided if words])
+        model = replace(model, calibration=fit_calibration(features, correct))
+    else:
+        log.info("dev has too few right or wrong words to calibrate on; the default stays")
+    return model, [each for each in results if isinstance(each, Skipped)]
+
+
+def _unchanged(result: Recognized) -> Recognized:
+    return result
