@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from asr.cli.options import show_table
 from asr.confidence.calibration import UNTUNED, fit_calibration, stack_features
-from asr.confidence.features import graph_features
+from asr.confidence.features import graph_features, logit
 from asr.confidence.measures import MEASURES, measure
 from asr.confidence.tuning import tune
 from asr.evaluate import confidence as metrics
@@ -122,7 +122,9 @@ def quality(graphs_path, reference_path):
 
     rows = [row(name, np.concatenate([measure(name, *x) for x in decided])) for name in MEASURES]
     features = stack_features([graph_features(*each) for each in decided])
-    untuned = UNTUNED.apply(features)
+    plain = [Posteriors(graph, tuning.weights._replace(posterior_scale=1.0)) for graph in graphs]
+    peaks = [measure("maximum", x, words) for x, (_, words) in zip(plain, decided, strict=True)]
+    untuned = UNTUNED.apply({"maximum": logit(np.concatenate(peaks))})
     rows.append(row("untuned", untuned, untuned >= UNTUNED.threshold))
     for method in ("lda", "logistic", "network"):
         values, accepted = np.empty(len(correct)), np.empty(len(correct), bool)

@@ -74,9 +74,9 @@ class Calibration:
         return np.where(np.isnan(scores), 0.0, scores.clip(-_LIMIT, _LIMIT))
 
 
-# For a model without dev data: raw posteriors are too sure, so their logits shrink.
+# For a model without dev data: 0.6 × the logit of (5.7) - 0.6, as fitted on read English.
 UNTUNED = Calibration(
-    ["maximum"], np.zeros(1), np.full(1, 2.0), np.zeros((2, 0)), np.array([1.0, 0.0])
+    ["maximum"], np.zeros(1), np.full(1, 2.0), np.zeros((2, 0)), np.array([1.2, -0.6])
 )
 
 

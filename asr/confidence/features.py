@@ -42,7 +42,7 @@ def graph_features(posteriors: Posteriors, words: Sequence[Word]) -> dict[str, F
         "pause_after": pauses[1:],
         "nearby": nearby_mean(mean),
     }
-    for name in ("maximum", "entropy", "language"):
+    for name in ("maximum", "entropy", "rivals", "language"):
         columns[f"previous_{name}"], columns[f"next_{name}"] = neighbours(columns[name])
     return columns
 

@@ -10,7 +10,7 @@ import numpy as np
 from asr.base.errors import InputError
 from asr.base.types import Floats, Ints
 from asr.evaluate.alignment import align_words
-from asr.evaluate.confidence import best_threshold, confidence_error_rate
+from asr.evaluate.confidence import best_threshold
 from asr.evaluate.plain import plain_words, recognized_correctly
 from asr.lattice.decide import NORMALISATION, Rule, choose_edges
 from asr.lattice.graph import NO_WORD, Weights, WordGraph, concatenate
@@ -36,6 +36,12 @@ class Tuning(NamedTuple):
     error_rates: dict[Rule, float]  # each rule's WER on the tuning data, at its own best settings
 
 
+class _Choice(NamedTuple):
+    smoothed_errors: float
+    errors: int
+    weights: Weights
+
+
 def tune(
     graphs: Sequence[WordGraph], references: Sequence[Sequence[str]], weights: Weights
 ) -> Tuning:
@@ -51,46 +57,52 @@ def tune(
         for factor, step in product(_LM_FACTORS.tolist(), _PENALTY_STEPS.tolist())
     ]
     errors = [whole.errors(best_path(whole.graph, whole.graph.costs(each))) for each in grid]
-    best, level = _smoothed_minimum(np.reshape(errors, (len(_LM_FACTORS), -1)))
+    smoothed = _smooth(np.reshape(errors, (len(_LM_FACTORS), -1)))
+    best = _lowest(smoothed)
     weights = grid[best]
-    choices: dict[Rule, tuple[float, int, Weights]] = {"map": (level, errors[best], weights)}
 
+    # Word errors hardly move with the posterior scale and tagging errors do, so both choose it.
     trial = _Trial([prune(graph, weights, _POSTERIOR_BEAM) for graph in graphs], references)
+    scaled = [weights._replace(posterior_scale=scale) for scale in _SCALES]
+    mistagged = np.array([trial.tagging(each, "map")[1] for each in scaled])
+    choices: dict[Rule, _Choice] = {
+        "map": _Choice(smoothed.flat[best], errors[best], scaled[_lowest(_smooth(mistagged))])
+    }
     grid = [
         Weights(weights.lm_weight, weights.word_penalty + step, scale)
         for scale, step in product(_SCALES, _RULE_PENALTY_STEPS)
     ]
     table = np.array([trial.errors_by_rule(each) for each in grid])
     for rule, column in zip(_POSTERIOR_RULES, table.T, strict=True):
-        best, level = _smoothed_minimum(column.reshape(len(_SCALES), -1))
-        choices[rule] = level, int(column[best]), grid[best]
+        smoothed = _smooth(column.reshape(len(_SCALES), -1))
+        best = _lowest(smoothed + mistagged[:, None])
+        choices[rule] = _Choice(smoothed.flat[best], int(column[best]), grid[best])
 
-    posteriors = Posteriors(trial.graph, choices["tfer"][2])
+    posteriors = Posteriors(trial.graph, choices["tfer"].weights)
     errors = [trial.errors(choose_edges(posteriors, "tfer", each)) for each in _NORMALISATIONS]
-    best, _ = _smoothed_minimum(np.array(errors))
-    choices["tfer"] = choices["tfer"][0], errors[best], choices["tfer"][2]
+    best = _lowest(_smooth(np.array(errors)))
+    choices["tfer"] = choices["tfer"]._replace(errors=errors[best])
     normalisation = _NORMALISATIONS[best]
 
-    rule = min(choices, key=lambda rule: choices[rule][0])
-    weights = choices[rule][2]
-    if rule == "map":  # its words do not depend on the scale, so tagging decides
-        grid = [weights._replace(posterior_scale=scale) for scale in _SCALES]
-        rates = [whole.tagging(each, rule, normalisation)[1] for each in grid]
-        weights = grid[_smoothed_minimum(np.array(rates))[0]]
+    rule = min(choices, key=lambda rule: choices[rule].smoothed_errors)
     spoken = max(sum(map(len, references)), 1)
-    error_rates = {name: 100 * count / spoken for name, (_, count, _) in choices.items()}
-    threshold, _ = whole.tagging(weights, rule, normalisation)
-    return Tuning(weights, rule, normalisation, threshold, error_rates)
+    error_rates = {name: 100 * choice.errors / spoken for name, choice in choices.items()}
+    threshold, _ = whole.tagging(choices[rule].weights, rule, normalisation)
+    return Tuning(choices[rule].weights, rule, normalisation, threshold, error_rates)
 
 
-def _smoothed_minimum(errors: Floats) -> tuple[int, float]:
-    """The flat index and the value of the least local average. Ties go to the grid's centre."""
+def _smooth(errors: Floats) -> Floats:
+    """Average over a grid with a Gaussian one step wide."""
     points = np.indices(errors.shape).reshape(errors.ndim, -1).T
     closeness = np.exp(-((points[:, None] - points) ** 2).sum(axis=2) / 2)
-    smoothed = closeness @ errors.ravel() / closeness.sum(axis=1)
+    return (closeness @ errors.ravel() / closeness.sum(axis=1)).reshape(errors.shape)
+
+
+def _lowest(errors: Floats) -> int:
+    """The flat index of a grid's minimum. Ties go to the centre."""
+    points = np.indices(errors.shape).reshape(errors.ndim, -1).T
     off_centre = ((points - np.array(errors.shape) // 2) ** 2).sum(axis=1)
-    best = int((smoothed + 1e-6 * off_centre).argmin())
-    return best, float(smoothed[best])
+    return int((errors.ravel() + 1e-6 * off_centre).argmin())
 
 
 class _Trial:
@@ -114,8 +126,10 @@ class _Trial:
         posteriors = Posteriors(self.graph, weights)
         return [self.errors(choose_edges(posteriors, rule)) for rule in _POSTERIOR_RULES]
 
-    def tagging(self, weights: Weights, rule: Rule, normalisation: float) -> tuple[float, float]:
-        """The best threshold and its confidence error rate."""
+    def tagging(
+        self, weights: Weights, rule: Rule, normalisation: float = NORMALISATION
+    ) -> tuple[float, int]:
+        """The best threshold and how many words it tags wrongly."""
         posteriors = Posteriors(self.graph, weights)
         edges = self._spoken(choose_edges(posteriors, rule, normalisation))
         confidence = posteriors.frame.peak(self.graph.spans(edges))
@@ -128,7 +142,7 @@ class _Trial:
             ]
         )
         threshold = best_threshold(confidence, correct)
-        return threshold, confidence_error_rate(confidence, correct, threshold)
+        return threshold, int(((confidence >= threshold) != correct).sum())
 
     def _spoken(self, edges: Ints) -> Ints:
         word = self.graph.word[edges]
