@@ -29,3 +29,23 @@ def run_asr(monkeypatch, capsys):
         return stop.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def demo():
+    """The synthetic corpus, with `train` and `test` parts."""
+    return Path(__file__).resolve().parents[1] / "recipes" / "demo" / "corpus"
+
+
+@pytest.fixture(scope="session")
+def demo_model(demo, tmp_path_factory):
+    """The folder of a model trained on the synthetic corpus by the default recipe."""
+    from asr.corpus.layouts import read_corpus
+    from asr.lexicon.files import load_lexicon
+    from asr.recognize.model import save_model
+    from asr.train.pipeline import train
+
+    folder = tmp_path_factory.mktemp("demo")
+    training = train(read_corpus(demo / "train"), load_lexicon("cmudict"), folder / "work")
+    save_model(training.model, folder / "model")
+    return folder / "model"
