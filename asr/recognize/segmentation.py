@@ -1,0 +1,124 @@
+"""Finding the speech in a recording of any length, and cutting it into pieces at pauses."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from asr.base.errors import InputError
+from asr.base.types import Bools, Floats, Ints, Seconds
+from asr.corpus.audio import Audio, probe, read_blocks
+from asr.corpus.utterance import Utterance
+
+LONGEST: Seconds = 30.0
+PAUSE: Seconds = 0.7
+
+_STEP: Seconds = 0.02
+_BAND_EDGES = np.array([100, 500, 1000, 2000, 4000])  # Hz
+_INAUDIBLE = 1e-11  # a band's power, well under that of one 16-bit step
+_SMOOTHING: Seconds = 0.1
+_STEADY: Seconds = 3.0  # a level that holds for this long is noise
+_ABOVE_NOISE = 8.0  # decibels, in any band
+_BELOW_SPEECH = 35.0  # decibels under the loudest sound nearby: a breath or a rustle
+_MARGIN: Seconds = 0.3  # kept around speech, for its faint start and end
+
+
+class Activity(NamedTuple):
+    """One value for each 20 ms."""
+
+    speech: Bools
+    level: Floats  # in decibels
+    duration: Seconds
+
+
+def segment(
+    utterance: Utterance, longest: Seconds = LONGEST, pause: Seconds = PAUSE
+) -> list[Utterance]:
+    """Untranscribed pieces of speech, in order; none if there is only silence or steady noise.
+
+    An utterance of at most `longest` is returned as it is. Audio is read a minute at a time.
+    """
+    if probe(utterance).duration <= longest:
+        return [utterance]
+    return [
+        replace(
+            utterance,
+            id=f"{utterance.id}-{round(100 * start):08d}",
+            text=None,
+            start=round(utterance.start + start, 6),
+            end=round(utterance.start + end, 6),
+        )
+        for start, end in speech_spans(detect_speech(read_blocks(utterance)), longest, pause)
+    ]
+
+
+def detect_speech(blocks: Iterable[Audio]) -> Activity:
+    """Speech is what rises above the steady level of a band, whatever that level is."""
+    powers, duration = [np.zeros((0, len(_BAND_EDGES) - 1), np.float32)], 0.0
+    pending, done = np.zeros(0, np.float32), 0
+    for block in blocks:
+        duration += block.duration
+        pending = np.concatenate([pending, block.samples])
+        # A step need not be a whole number of samples, so each is placed on the recording's clock.
+        steps = np.arange(done, int(duration / _STEP + 1e-9) + 1)
+        starts = (steps * block.rate // round(1 / _STEP)) - done * block.rate // round(1 / _STEP)
+        powers.append(_band_powers(pending, starts[:-1], block.rate))
+        pending, done = pending[starts[-1] :], steps[-1]
+    power = np.concatenate(powers)
+    if not len(power):
+        return Activity(np.zeros(0, bool), np.zeros(0, np.float32), duration)
+    power = _slide(np.mean, power, _SMOOTHING) + _INAUDIBLE
+    bands, level = 10 * np.log10(power), 10 * np.log10(power.sum(axis=1))
+    noise = _slide(np.max, _slide(np.min, bands, _STEADY), _STEADY)  # follows a sudden change too
+    loud = level > _slide(np.max, level, _STEADY) - _BELOW_SPEECH
+    return Activity(loud & (bands > noise + _ABOVE_NOISE).any(axis=1), level, duration)
+
+
+def speech_spans(
+    activity: Activity, longest: Seconds = LONGEST, pause: Seconds = PAUSE
+) -> list[tuple[Seconds, Seconds]]:
+    """Cut at each pause of this length, and at the quietest moments of what is still too long."""
+    if not (longest >= 1 and pause > 0):
+        raise InputError("pieces must be allowed at least a second, and pauses need a length")
+    speech = np.flatnonzero(activity.speech)
+    if not len(speech):
+        return []
+    gaps = np.flatnonzero(np.diff(speech) * _STEP > pause)
+    middles = (speech[gaps] + speech[gaps + 1]) // 2
+    margin = round(_MARGIN / _STEP)
+    starts = np.maximum(speech[np.r_[0, gaps + 1]] - margin, np.r_[0, middles])
+    ends = np.minimum(speech[np.r_[gaps, -1]] + 1 + margin, np.r_[middles, len(activity.speech)])
+    level = _slide(np.mean, activity.level, _MARGIN)
+    return [
+        (first * _STEP, min(last * _STEP, activity.duration))
+        for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
+        for first, last in _cut(level, start, end, int(longest / _STEP))
+    ]
+
+
+def _cut(level: Floats, start: int, end: int, longest: int) -> Iterator[tuple[int, int]]:
+    shortest = longest // 6
+    while end - start > longest:
+        choices = level[start + shortest : min(start + longest, end - shortest)]
+        cut = start + shortest + int(choices.argmin())
+        yield start, cut
+        start = cut
+    yield start, end
+
+
+def _band_powers(samples: Floats, starts: Ints, rate: int) -> Floats:
+    size = int(_STEP * rate)
+    windows = samples[starts[:, None] + np.arange(size)]
+    windows -= windows.mean(axis=1, keepdims=True)
+    spectra = np.square(np.abs(np.fft.rfft(windows * np.hanning(size).astype(np.float32))))
+    band = np.searchsorted(_BAND_EDGES, np.fft.rfftfreq(size, 1 / rate), "right")
+    return spectra @ (band[:, None] == np.arange(1, len(_BAND_EDGES))).astype(np.float32) / size**2
+
+
+def _slide(reduce: Callable[..., Floats], values: Floats, width: Seconds) -> Floats:
+    """Reduce a window centred on each step. Near the ends, windows move inwards."""
+    size = min(round(width / _STEP) | 1, len(values))
+    inner = reduce(sliding_window_view(values, size, axis=0), axis=-1)
+    return inner[np.clip(np.arange(len(values)) - size // 2, 0, len(inner) - 1)]
