@@ -21,6 +21,8 @@ from asr.base.errors import InputError
 from asr.base.files import reading, write_text
 from asr.base.types import StrPath
 from asr.confidence.calibration import Calibration
+from asr.confidence.coverage import Coverage
+from asr.confidence.tree import WordTree
 from asr.lattice.decide import NORMALISATION, RULES, Rule
 from asr.lattice.graph import Weights
 from asr.lexicon.files import load_lexicon, store_lexicon
@@ -51,6 +53,8 @@ class Model:
     pause_probability: float = 0.5
     decision: Decision = Decision()  # noqa: RUF009
     calibration: Calibration | None = None
+    coverage: Coverage | None = None  # of the acoustic training data, for diagnostic trees
+    tree: WordTree | None = None  # a second confidence measure
 
     @classmethod
     def of(
@@ -67,7 +71,7 @@ class Model:
         """The same acoustics and tuning with another LM or grammar, or another lexicon."""
         lexicon = lexicon or self.lexicon()
         new = Model.of(self.acoustics, lexicon, lm or self.lm, self.pause_probability)
-        return replace(new, decision=self.decision, calibration=self.calibration)
+        return replace(self, lexicon=new.lexicon, lm=new.lm, vocabulary=new.vocabulary)
 
     def with_words(self, words: Mapping[str, tuple[Pronunciation, ...]]) -> "Model":
         """Add words to the LM. Those given without pronunciations get guessed ones."""
@@ -85,8 +89,9 @@ def save_model(model: Model, folder: StrPath) -> None:
         store_lexicon(model.lexicon(), draft)
         save_lm(model.lm, draft / "lm.bin")
         save_vocabulary(model.vocabulary, draft / "vocabulary.bin")
-        if model.calibration:
-            model.calibration.save(draft / "calibration.bin")
+        for name in ("calibration", "coverage", "tree"):
+            if part := getattr(model, name):
+                part.save(draft / f"{name}.bin")
         parts = folder / f"parts-{_digest(draft)}"
         parts.mkdir(exist_ok=True)
         for path in draft.iterdir():
@@ -134,6 +139,8 @@ def load_model(folder: StrPath) -> Model:
         pause_probability,
         decision,
         Calibration.load(parts / "calibration.bin") if calibrated else None,
+        Coverage.load(path) if (path := parts / "coverage.bin").exists() else None,
+        WordTree.load(path) if (path := parts / "tree.bin").exists() else None,
     )
 
 

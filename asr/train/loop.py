@@ -20,6 +20,7 @@ from asr.base.errors import InputError
 from asr.base.progress import track
 from asr.base.types import Floats, Seconds
 from asr.base.workers import Workers
+from asr.confidence.coverage import Coverage
 from asr.corpus.audio import probe
 from asr.corpus.utterance import Skipped
 from asr.frontend.projection import FrontEnd, derivative_matrix
@@ -31,6 +32,7 @@ from asr.train.extraction import extract, plan_shard
 from asr.train.recipe import Recipe, Stage
 from asr.train.shards import Example, fingerprint, group_speakers
 from asr.train.steps import Trainer
+from asr.train.summary import Fit, count_coverage, rank_fits
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +42,8 @@ class Trained(NamedTuple):
     pronunciations: tuple[Lexicon, float] | None  # and the chance of a pause after a word
     history: list[StepRecord]
     skipped: list[Skipped]
+    coverage: Coverage
+    fits: list[Fit]  # worst first
 
 
 @contextmanager
@@ -73,8 +77,9 @@ def train_acoustics(
         learns = any(record.step == "pronunciations" for record in history)
         learned = trainer.learned_pronunciations() if learns else None
         skipped += _unaligned(trainer)
+        summary = count_coverage(trainer.shards, trainer.model.phones), rank_fits(trainer.shards)
         checkpoints.remove_leftovers(trainer, folders[-1], keep_working_files=False)
-    return Trained(trainer.acoustics, learned, history, skipped)
+    return Trained(trainer.acoustics, learned, history, skipped, *summary)
 
 
 def _run_stage(trainer: Trainer, stage: Stage, folder: Path) -> list[StepRecord]:

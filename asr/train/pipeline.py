@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -95,6 +96,7 @@ def complete_lexicon(lexicon: Lexicon, examples: Sequence[Example], work: Path) 
 
 def assemble_model(run: Trained, lexicon: Lexicon, lm: LanguageModel) -> Model:
     if run.pronunciations is None:
-        return Model.of(run.acoustics, lexicon, lm)
+        return replace(Model.of(run.acoustics, lexicon, lm), coverage=run.coverage)
     learned, pause_probability = run.pronunciations
-    return Model.of(run.acoustics, merge_pronunciations(lexicon, learned), lm, pause_probability)
+    model = Model.of(run.acoustics, merge_pronunciations(lexicon, learned), lm, pause_probability)
+    return replace(model, coverage=run.coverage)
