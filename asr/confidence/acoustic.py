@@ -26,6 +26,7 @@ class Evidence(NamedTuple):
     features: Floats
     model: AcousticModel  # with one Gaussian for each state
     loop_cost: Floats  # by frame
+    snr: float = np.nan  # decibels
 
 
 class PhoneScores(NamedTuple):
@@ -41,7 +42,7 @@ class PhoneScores(NamedTuple):
 def score_phones(
     graph: WordGraph, words: Sequence[Word], evidence: Evidence, vocabulary: Vocabulary
 ) -> PhoneScores:
-    features, model, loop_cost = evidence
+    features, model, loop_cost, _ = evidence
     edges = np.array([word.edge for word in words], int)
     span, start, phones, alignment = align_edges(graph, edges, features, model, vocabulary)
     frame = spread(start, np.diff(alignment.first_frame))[1]

@@ -25,7 +25,7 @@ from asr.lattice.paths import best_path
 from asr.lattice.posteriors import Posteriors
 
 Method = Literal["none", "fmllr", "mllr", "both"]
-Selection = Literal["all", "threshold", "soft", "graph", "oracle", "supervised"]
+Selection = Literal["all", "threshold", "soft", "graph", "tree", "oracle", "supervised"]
 
 _FAINT_EDGE = 0.03  # a posterior too low to be worth aligning
 _FMLLR_FRAMES = 30_000

@@ -21,7 +21,9 @@ from asr.lm.automaton import LanguageModel
 from asr.lm.ngrams import is_ngram
 from asr.recognize.adaptation import Adaptation, Adapter, Speaker, trusted_edges
 from asr.recognize.model import Model
+from asr.recognize.properties import signal_to_noise
 from asr.recognize.transcripts import align_transcript
+from asr.recognize.trees import tree_confidence
 from asr.search.decoder import Decoder, Pruning, Search
 from asr.search.edges import align_edges, rescore_acoustics
 from asr.search.network import build_network
@@ -52,6 +54,7 @@ class Hypothesis(NamedTuple):
 class _Speech(NamedTuple):
     features: Floats  # unadapted
     text: str | None
+    snr: float
 
 
 class Recognizer:
@@ -74,7 +77,7 @@ class Recognizer:
         front_end, settings = self.model.acoustics.front_end, self.settings
         normalise = estimate_normalisation(front_end.analysis, utterances)
         speech = [
-            _Speech(front_end(normalise(cepstra)), text)
+            _Speech(front_end(normalise(cepstra)), text, signal_to_noise(cepstra.loudness))
             for cepstra, text in zip(utterances, texts or [None] * len(utterances), strict=True)
         ]
         adaptation, speaker = settings.adaptation, self.adapter.unadapted
@@ -94,18 +97,18 @@ class Recognizer:
             found = list(mapper(partial(self._rescore, speaker), zip(speech, found, strict=True)))
         return self._with_cache(found) if settings.cache and len(found) > 1 else found
 
-    def hypothesis(self, search: Search, features: Floats) -> Hypothesis:
+    def hypothesis(self, search: Search, features: Floats, snr: float = np.nan) -> Hypothesis:
         """Finish a search that has been fed these features."""
         graph, lm = search.finish(), self.settings.rescoring_lm or self.model.lm
         graph = graph and apply_lm(
             graph, lm, self.model.decision.weights, search.pruning.graph_beam
         )
-        return Hypothesis(graph, Evidence(features, search.model.coarse, search.loop_cost))
+        return Hypothesis(graph, Evidence(features, search.model.coarse, search.loop_cost, snr))
 
     def _search(self, speaker: Speaker, pruning: Pruning, speech: _Speech) -> Hypothesis:
         search = Search(self.decoder, speaker.model, self.model.decision.weights, pruning)
         search.feed(features := speaker.hear(speech.features))
-        return self.hypothesis(search, features)
+        return self.hypothesis(search, features, speech.snr)
 
     def _adapt(
         self,
@@ -119,7 +122,7 @@ class Recognizer:
         return self.adapter.adapt([frames for frames in aligned if frames], speaker, final)
 
     def _trusted_frames(self, speaker: Speaker, pair: tuple[_Speech, Hypothesis]) -> Frames | None:
-        (features, text), (graph, evidence) = pair
+        (features, text, snr), (graph, evidence) = pair
         adaptation = self.settings.adaptation
         if adaptation.selection == "supervised":
             frames = align_transcript(
@@ -131,6 +134,8 @@ class Recognizer:
         edges, weights = trusted_edges(
             Posteriors(graph, self.model.decision.weights), adaptation, text
         )
+        if adaptation.selection == "tree":
+            weights *= tree_confidence(self.model, graph, edges, snr) >= adaptation.threshold
         aligned = align_edges(graph, edges, evidence.features, speaker.model, self.model.vocabulary)
         return aligned.frames(speaker.model, features, weights)
 

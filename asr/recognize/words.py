@@ -12,8 +12,9 @@ from asr.lattice.decide import Word, decide_from
 from asr.lattice.posteriors import Posteriors
 from asr.recognize.model import Model
 from asr.recognize.recognizer import Hypothesis
+from asr.recognize.trees import tree_confidence
 
-Confidence = Literal["calibrated", "posterior"]
+Confidence = Literal["calibrated", "posterior", "tree"]
 
 
 class TimedWord(NamedTuple):
@@ -50,6 +51,9 @@ def timed_words(
     scores = [word.confidence for word in words]
     if words and confidence == "calibrated":
         scores = (model.calibration or UNTUNED).apply(features).tolist()
+    if hypothesis.graph and confidence == "tree":
+        edges = np.array([word.edge for word in words], int)
+        scores = tree_confidence(model, hypothesis.graph, edges, hypothesis.evidence.snr).tolist()
     step, timed = model.acoustics.front_end.analysis.step, []
     for word, score in zip(words, scores, strict=True):
         parts = word.text.split("_") if word.text.strip("_") == word.text else [word.text]
