@@ -1,45 +1,71 @@
 """The one parallel map. Results come in input order, so sums do not depend on the job count."""
 
+import operator
 import os
+import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial, reduce
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from asr.base.types import Seconds
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Submit = Callable[[Any], Callable[[], Any]]  # starts an item, and returns what waits for its result
+
+_MOST_PARTIAL_SUMS = 128
 
 
 def every_core() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@dataclass(frozen=True)
 class Workers:
-    """Runs work on `jobs` threads (default: every core), or on a given executor."""
+    """Runs work on `jobs` threads (default: every core)."""
 
-    jobs: int | None = None
-    executor: Executor | None = None
+    remote = False  # whether functions, items and results travel to other processes
+
+    def __init__(self, jobs: int | None = None) -> None:
+        self.jobs = jobs
 
     @property
     def count(self) -> int:
         return self.jobs or every_core()
 
+    def cpu_seconds(self) -> Seconds:
+        """A clock that counts this process and all work done for it."""
+        return time.process_time()
+
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        with ExitStack() as stack:
-            executor = self.executor
-            if executor is None:
-                stack.enter_context(threadpool_limits(1))
-                executor = ThreadPoolExecutor(self.count)
-                stack.callback(executor.shutdown, wait=False, cancel_futures=True)
-            running: deque[Future[Result]] = deque()
+        with self._running(function) as submit:
+            waiting: deque[Callable[[], Result]] = deque()
             for item in items:
-                running.append(executor.submit(function, item))
-                if len(running) > 2 * self.count:  # bounds the results that wait in memory
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
+                waiting.append(submit(item))
+                if len(waiting) > 2 * self.count:  # bounds the results that wait in memory
+                    yield waiting.popleft()()
+            while waiting:
+                yield waiting.popleft()()
+
+    def sum(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Result:
+        """Add the results up. Workers add runs of items, so that few sums travel however many."""
+        size = -(-len(items) // _MOST_PARTIAL_SUMS)
+        runs = (items[first : first + size] for first in range(0, len(items), size))
+        return reduce(operator.add, self.map(partial(_add_up, function), runs))
+
+    @contextmanager
+    def _running(self, function: Callable[[Any], Any]) -> Iterator[Submit]:
+        threads = ThreadPoolExecutor(self.count)
+        try:
+            with threadpool_limits(1):
+                yield lambda item: threads.submit(function, item).result
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _add_up(function: Callable[[Item], Result], items: Iterable[Item]) -> Result:
+    return reduce(operator.add, map(function, items))

@@ -7,7 +7,15 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import typer
 
-from asr.cli.options import AllowCommands, Encoding, Jobs, Output, exit_if_skipped
+from asr.cli.options import (
+    AllowCommands,
+    Encoding,
+    Jobs,
+    Output,
+    Scheduler,
+    exit_if_skipped,
+    open_workers,
+)
 
 log = logging.getLogger(__name__)
 
@@ -40,11 +48,12 @@ def decode(
     lm_weight: Annotated[float | None, typer.Option(min=1, max=100)] = None,
     word_penalty: Annotated[float | None, typer.Option(min=-100, max=100)] = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     encoding: Encoding = "utf-8",
     allow_commands: AllowCommands = False,
 ) -> None:
     """Recognise a corpus into text, a CTM with confidence, and word graphs."""
-    from asr.base.workers import Workers
+    from asr.base.locks import exclusively
     from asr.corpus.layouts import read_corpus
     from asr.lexicon.files import load_lexicon
     from asr.lm.files import load_lm
@@ -70,6 +79,7 @@ def decode(
         cache and adapt != "none",
         load_lm(rescore, encoding) if rescore else None,
     )
-    report = decode_corpus(Recognizer(loaded, settings), listed, output, Workers(jobs), confidence)
+    with open_workers(jobs, scheduler, output) as workers, exclusively(output, "lattices"):
+        report = decode_corpus(Recognizer(loaded, settings), listed, output, workers, confidence)
     log.info("%.0f s of audio in %.1f s of CPU", report.audio_seconds, report.cpu_seconds)
     exit_if_skipped(report.skipped)

@@ -4,10 +4,13 @@ import codecs
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from asr.base.errors import InputError
 
 SOME_SKIPPED = 3
 
@@ -22,11 +25,28 @@ def _known_encoding(name: str) -> str:
 
 Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Threads. Default: every core.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Encoding = Annotated[str, typer.Option(help="Of text files.", callback=_known_encoding)]
 AllowCommands = Annotated[
     bool, typer.Option("--allow-commands", help="Run the shell commands that a corpus lists.")
 ]
+
+
+def open_workers(jobs: int | None, scheduler: str | None, folder: Path) -> AbstractContextManager:
+    """Threads, or a cluster whose workers all see `folder`."""
+    from asr.base.workers import Workers
+
+    if scheduler is None:
+        return nullcontext(Workers(jobs))
+    try:
+        from asr.base.cluster import connect
+    except ModuleNotFoundError as error:
+        message = f"--scheduler needs {error.name}: install asr with its `cluster` extra"
+        raise InputError(message) from None
+    return connect(scheduler, folder)
 
 
 def show(figures: Mapping[str, Any], as_json: bool) -> None:

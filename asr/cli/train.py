@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from asr.cli.options import AllowCommands, Encoding, Jobs, Output, exit_if_skipped
+from asr.cli.options import (
+    AllowCommands,
+    Encoding,
+    Jobs,
+    Output,
+    Scheduler,
+    exit_if_skipped,
+    open_workers,
+)
 
 CorpusPath = Annotated[Path, typer.Argument(metavar="CORPUS", help="Audio with transcripts.")]
 LexiconName = Annotated[str, typer.Option(help="A file, `cmudict` or `graphemes`.")]
@@ -27,11 +35,12 @@ def train(
     language: Annotated[str | None, typer.Option(help="For numbers in transcripts.")] = None,
     work: Work = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     encoding: Encoding = "utf-8",
     allow_commands: AllowCommands = False,
 ) -> None:
     """Train a recogniser from a flat start. Run it again to resume."""
-    from asr.base.workers import Workers
+    from asr.base.locks import exclusively
     from asr.corpus.layouts import read_corpus
     from asr.lexicon.files import load_lexicon
     from asr.lm.files import load_lm
@@ -40,15 +49,18 @@ def train(
     from asr.train.recipe import load_recipe
 
     check_destination(output)
-    training = pipeline.train(
-        read_corpus(corpus, encoding, allow_commands),
-        load_lexicon(lexicon, encoding),
-        work_folder(output, work),
-        recipe=load_recipe(recipe).until(until),
-        lm=load_lm(lm, encoding) if lm else None,
-        dev=read_corpus(dev, encoding, allow_commands) if dev else None,
-        language=language,
-        workers=Workers(jobs),
-    )
-    save_model(training.model, output)
+    work = work_folder(output, work)
+    with open_workers(jobs, scheduler, work) as workers:
+        training = pipeline.train(
+            read_corpus(corpus, encoding, allow_commands),
+            load_lexicon(lexicon, encoding),
+            work,
+            recipe=load_recipe(recipe).until(until),
+            lm=load_lm(lm, encoding) if lm else None,
+            dev=read_corpus(dev, encoding, allow_commands) if dev else None,
+            language=language,
+            workers=workers,
+        )
+    with exclusively(output):
+        save_model(training.model, output)
     exit_if_skipped(training.skipped)

@@ -1,7 +1,7 @@
 """The records that every corpus layout is read into."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +30,13 @@ class Utterance:
     def file_and_channel(self) -> tuple[str, str]:
         """The first two columns of this utterance's lines in a CTM or STM file."""
         return self.recording.scored_as or (self.recording.id, channel_name(self.channel or 0))
+
+    def anchored(self) -> "Utterance":
+        """With a path that holds in a process that has another working directory."""
+        source = self.recording.source
+        if isinstance(source, str) or source.is_absolute():
+            return self
+        return replace(self, recording=replace(self.recording, source=source.absolute()))
 
 
 def channel_name(channel: int) -> str:

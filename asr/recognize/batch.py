@@ -34,8 +34,8 @@ def recognize_corpus(
     workers: Workers,
 ) -> Iterator[Result | Skipped]:
     """Apply `finish` to each utterance's result on the worker that made it."""
-    groups = _speaker_groups(utterances)
-    if workers.executor or len(groups) >= 4 * workers.count:
+    groups = _speaker_groups([u.anchored() for u in utterances] if workers.remote else utterances)
+    if workers.remote or len(groups) >= 4 * workers.count:
         results = workers.map(partial(_recognize_group, recognizer, finish, map), groups)
     else:  # too few speakers to keep the threads busy, so they share each one's utterances
         results = (_recognize_group(recognizer, finish, workers.map, group) for group in groups)

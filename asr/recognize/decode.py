@@ -1,7 +1,6 @@
 """Decoding a corpus into a folder of transcripts, a CTM, word graphs and a report."""
 
 import json
-import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -43,10 +42,11 @@ def decode_corpus(
     workers: Workers | None = None,
     confidence: Confidence = "calibrated",
 ) -> DecodeReport:
-    folder, started = Path(folder), time.process_time()
+    folder, workers = Path(folder).absolute(), workers or Workers()
+    started = workers.cpu_seconds()
     _claim(folder)
     finish = partial(_finish, recognizer, folder, confidence)
-    results = list(recognize_corpus(recognizer, corpus.utterances, finish, workers or Workers()))
+    results = list(recognize_corpus(recognizer, corpus.utterances, finish, workers))
     skipped = sorted([*corpus.skipped, *(each for each in results if isinstance(each, Skipped))])
     decoded = [each for each in results if isinstance(each, Decoded)]
     decoded.sort(key=lambda each: each.utterance.id)
@@ -63,7 +63,7 @@ def decode_corpus(
             for text, start, end, score in words
         ),
     )
-    seconds = sum(each.duration for each in decoded), time.process_time() - started
+    seconds = sum(each.duration for each in decoded), workers.cpu_seconds() - started
     report = DecodeReport(decoded, skipped, *(round(each, 2) for each in seconds))
     facts = report._asdict() | {"skipped": [each._asdict() for each in skipped]}
     facts["decoded"] = len(decoded)

@@ -129,7 +129,7 @@ def load_model(folder: StrPath) -> Model:
         require(0 < pause_probability < 1 and 0 <= decision.normalisation < 1e3)
         require(0.1 < weights.lm_weight < 1e3 and 0 < weights.posterior_scale < 1e3)
         require(abs(weights.word_penalty) < 1e3)
-    parts = Path(folder, manifest["parts"])
+    parts = Path(folder, manifest["parts"]).absolute()
     acoustics, lm = load_acoustics(parts / "acoustics.bin"), load_lm(parts / "lm.bin")
     return Model(
         acoustics,

@@ -1,64 +1,117 @@
-"""Turning a shard's audio into normalised cepstra, cached by what they depend on."""
+"""From a corpus to shards of normalised cepstra, cached by what they depend on."""
 
+import json
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from asr.base.errors import InputError
+from asr.base.files import write_text
+from asr.base.progress import track
 from asr.base.ragged import offsets_of
 from asr.base.store import load_arrays, save_arrays
-from asr.base.types import Floats
+from asr.base.types import Floats, Seconds
+from asr.base.workers import Workers
+from asr.corpus.audio import probe
 from asr.corpus.utterance import Skipped, Utterance
 from asr.frontend.analysis import BLANK, Analysis, Cepstra
 from asr.frontend.extraction import read_cepstra
 from asr.frontend.normalisation import estimate_normalisation
-from asr.train.shards import CACHE, Example, Shard, fingerprint
+from asr.train.identity import audio_of, fingerprint
+from asr.train.shards import CACHE, Example, Shard, Speakers, group_speakers, write_listing
 
 _QUIET_SHARE = 0.05
+_PROBED_TOGETHER = 200
 
 
-def plan_shard(
-    speakers: tuple[tuple[Example, ...], ...], analysis: Analysis, augmentation: str, folder: Path
-) -> Shard:
-    audio = [[_identity(example.utterance) for example in speaker] for speaker in speakers]
-    name = fingerprint(CACHE, audio, analysis, augmentation)
-    return Shard(speakers, folder / "cepstra" / name, augmentation)
+class Extracted(NamedTuple):
+    shards: list[Shard]
+    quiet: Floats  # a typical pause
+    skipped: list[Skipped]
 
 
-def _identity(utterance: Utterance) -> tuple[object, ...]:
-    source = utterance.recording.source
-    if isinstance(source, Path):
-        status = source.stat()
-        source = f"{source.resolve()} {status.st_size} {status.st_mtime_ns}"
-    return (
-        utterance.id,
-        utterance.speaker,
-        source,
-        utterance.start,
-        utterance.end,
-        utterance.channel,
+def extract_corpus(
+    examples: Sequence[Example], analysis: Analysis, folder: Path, workers: Workers
+) -> Extracted:
+    examples = [each._replace(utterance=each.utterance.anchored()) for each in examples]
+    batches = (
+        [example.utterance for example in examples[first : first + _PROBED_TOGETHER]]
+        for first in range(0, len(examples), _PROBED_TOGETHER)
     )
+    probed = [each for batch in workers.map(partial(_durations, folder), batches) for each in batch]
+    skipped = [result for result in probed if isinstance(result, Skipped)]
+    usable = [(e, s) for e, s in zip(examples, probed, strict=True) if not isinstance(s, Skipped)]
+    groups = group_speakers([example for example, _ in usable], [seconds for _, seconds in usable])
+    shards = [plan_shard(group, analysis, "", folder) for group in groups]
+    quiet = np.zeros(analysis.cepstra + 1)
+    extracted = workers.map(partial(extract, analysis), shards)
+    for sums, unreadable in track(extracted, "features", len(shards)):
+        quiet += sums
+        skipped += unreadable
+    if not quiet[-1]:
+        first = f"; {skipped[0].id}: {skipped[0].reason}" if skipped else ""
+        raise InputError(f"the corpus has no usable audio{first}")
+    return Extracted(shards, (quiet[:-1] / quiet[-1]).astype(np.float32), skipped)
+
+
+def _durations(folder: Path, utterances: list[Utterance]) -> list[Seconds | Skipped]:
+    """A failure is never cached, since its cause may pass."""
+    path = folder / "durations" / fingerprint(CACHE, [audio_of(each) for each in utterances])
+    if path.exists():
+        return json.loads(path.read_bytes())
+    durations: list[Seconds | Skipped] = []
+    for utterance in utterances:
+        try:
+            durations.append(probe(utterance).duration)
+        except InputError as error:
+            durations.append(Skipped(utterance.id, str(error)))
+    if not any(isinstance(each, Skipped) for each in durations):
+        write_text(path, json.dumps(durations))
+    return durations
+
+
+def plan_shard(speakers: Speakers, analysis: Analysis, augmentation: str, folder: Path) -> Shard:
+    audio = [
+        [(each.id, each.speaker, audio_of(each)) for each, *_ in speaker] for speaker in speakers
+    ]
+    name = fingerprint(CACHE, audio, analysis, augmentation)
+    return Shard(write_listing(speakers, folder), folder / "cepstra" / name, augmentation)
 
 
 def extract(analysis: Analysis, shard: Shard) -> tuple[Floats, list[Skipped]]:
     """Returns the sum of the quietest frames followed by their count, and what was unreadable."""
-    if not shard.cepstra.exists():
+    if not shard.cepstra.exists() or _has_recovered(analysis, shard):
         _extract(analysis, shard)
     arrays, facts, _ = load_arrays(shard.cepstra, CACHE)
     return arrays["quiet"].copy(), [Skipped(*entry) for entry in facts["skipped"]]
 
 
+def _has_recovered(analysis: Analysis, shard: Shard) -> bool:
+    """Whether audio that could not be read, as when a file server was down, now can."""
+    failed = np.flatnonzero(np.diff(shard.first_frame()) == 0)
+    examples = shard.examples if len(failed) else []
+    results = (_read(examples[number].utterance, analysis, shard) for number in failed)
+    return any(not isinstance(result, Skipped) for result in results)
+
+
+def _read(utterance: Utterance, analysis: Analysis, shard: Shard) -> Cepstra | Skipped:
+    try:
+        return read_cepstra(utterance, analysis, shard.augmentation)[0]
+    except InputError as error:
+        return Skipped(utterance.id, str(error))
+
+
 def _extract(analysis: Analysis, shard: Shard) -> None:
     parts: list[Cepstra] = []
-    skipped, quiet = [], np.zeros(analysis.cepstra + 1)
+    skipped: list[Skipped] = []
+    quiet, nothing = np.zeros(analysis.cepstra + 1), analysis(np.zeros(0))
     for speaker in shard.speakers:
-        speech = []
-        for utterance, *_ in speaker:
-            try:
-                speech.append(read_cepstra(utterance, analysis, shard.augmentation)[0])
-            except InputError as error:
-                skipped.append(Skipped(utterance.id, str(error)))
-                speech.append(analysis(np.zeros(0)))
+        results = [_read(example.utterance, analysis, shard) for example in speaker]
+        skipped += (each for each in results if isinstance(each, Skipped))
+        speech = [nothing if isinstance(each, Skipped) else each for each in results]
         parts += map(estimate_normalisation(analysis, speech), speech)
     for values, loudness in parts:
         sounding = np.flatnonzero(loudness > BLANK)

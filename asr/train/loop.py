@@ -1,36 +1,35 @@
-"""The one training loop: run a recipe's stages, skipping those that the work folder holds."""
+"""The one training loop: run a recipe's steps, skipping those that the work folder holds."""
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from asr.acoustic.files import Acoustics
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import TOPOLOGIES, PhoneSet
 from asr.acoustic.tying import monophone_tying
-from asr.base.errors import InputError
+from asr.base.locks import exclusively
 from asr.base.progress import track
-from asr.base.types import Floats, Seconds
+from asr.base.types import Floats
 from asr.base.workers import Workers
 from asr.confidence.coverage import Coverage
-from asr.corpus.audio import probe
 from asr.corpus.utterance import Skipped
 from asr.frontend.projection import FrontEnd, derivative_matrix
 from asr.lexicon.lexicon import Lexicon
+from asr.lexicon.phones import read_phone_classes
 from asr.search.vocabulary import transcript_vocabulary
 from asr.train import checkpoints
 from asr.train.checkpoints import StepRecord
-from asr.train.extraction import extract, plan_shard
+from asr.train.extraction import extract_corpus
+from asr.train.identity import contents, fingerprint
 from asr.train.recipe import Recipe, Stage
-from asr.train.shards import Example, fingerprint, group_speakers
+from asr.train.shards import CACHE, Example, Shard
 from asr.train.steps import Trainer
 from asr.train.summary import Fit, count_coverage, rank_fits
 
@@ -46,109 +45,91 @@ class Trained(NamedTuple):
     fits: list[Fit]  # worst first
 
 
-@contextmanager
-def exclusively(folder: Path) -> Iterator[None]:
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder / "lock", timeout=0):
-            yield
-    except Timeout:
-        raise InputError("another run is using this folder", folder) from None
+def holding_work_folder(folder: Path) -> AbstractContextManager[None]:
+    return exclusively(folder, "*", "*/*")
 
 
 def train_acoustics(
     examples: Sequence[Example], lexicon: Lexicon, recipe: Recipe, folder: Path, workers: Workers
 ) -> Trained:
-    with exclusively(folder):
-        trainer, skipped = _new_trainer(examples, lexicon, recipe, folder.resolve(), workers)
-        key, folders = _data_key(trainer, recipe), []
-        for stage in recipe.stages:
-            key = fingerprint(key, stage)
-            folders.append(trainer.folder / "stages" / key)
-        done = sum(map(checkpoints.has_checkpoint, folders))
-        history = checkpoints.restore_checkpoint(trainer, folders[done - 1]) if done else []
-        if done:
-            log.info("going on from the cached stage %s", recipe.stages[done - 1].name)
-        trainer.prefix = folders[min(done, len(folders) - 1)] / "start"
-        trainer.prepare()
-        for stage, stage_folder in zip(recipe.stages[done:], folders[done:], strict=True):
-            history += _run_stage(trainer, stage, stage_folder)
-            checkpoints.save_checkpoint(trainer, history, stage_folder)
-        learns = any(record.step == "pronunciations" for record in history)
-        learned = trainer.learned_pronunciations() if learns else None
-        skipped += _unaligned(trainer)
-        summary = count_coverage(trainer.shards, trainer.model.phones), rank_fits(trainer.shards)
-        checkpoints.remove_leftovers(trainer, folders[-1], keep_working_files=False)
-    return Trained(trainer.acoustics, learned, history, skipped, *summary)
+    """From a flat start."""
+    folder = folder.resolve()
+    with holding_work_folder(folder):
+        shards, quiet, skipped = extract_corpus(examples, recipe.analysis, folder, workers)
+        start = blank_acoustics(lexicon, recipe, quiet)
+        run = run_stages(start, shards, lexicon, recipe.stages, folder, workers)
+    return run._replace(skipped=skipped + run.skipped)
 
 
-def _run_stage(trainer: Trainer, stage: Stage, folder: Path) -> list[StepRecord]:
-    records, trainer.stage = [], stage
-    for number, step in track(enumerate(stage.steps), stage.name, len(stage.steps)):
-        trainer.prefix, trainer.steps_left = folder / str(number), stage.steps[number + 1 :]
-        trainer.log_likelihood, started = None, time.perf_counter()
-        getattr(trainer, step)()
-        checkpoints.remove_leftovers(trainer, folder, keep_working_files=True)
-        size = trainer.model.mixtures.states, len(trainer.model.mixtures.weight)
-        seconds = time.perf_counter() - started
-        records.append(StepRecord(stage.name, step, seconds, *size, trainer.log_likelihood))
-        log.debug("%s", records[-1])
-    seconds = sum(record.seconds for record in records)
-    log.info("%s: %d states, %d Gaussians, %.0f s", stage.name, *size, seconds)
-    return records
-
-
-def _new_trainer(
-    examples: Sequence[Example], lexicon: Lexicon, recipe: Recipe, folder: Path, workers: Workers
-) -> tuple[Trainer, list[Skipped]]:
-    probed = list(workers.map(_duration, examples))
-    skipped = [result for result in probed if isinstance(result, Skipped)]
-    usable = [(e, s) for e, s in zip(examples, probed, strict=True) if not isinstance(s, Skipped)]
-    groups = group_speakers([example for example, _ in usable], [seconds for _, seconds in usable])
-    shards = [plan_shard(group, recipe.analysis, "", folder) for group in groups]
-    quiet = np.zeros(recipe.analysis.cepstra + 1)
-    extracted = workers.map(partial(extract, recipe.analysis), shards)
-    for sums, unreadable in track(extracted, "features", len(shards)):
-        quiet += sums
-        skipped += unreadable
-    if not quiet[-1]:
-        first = f"; {skipped[0].id}: {skipped[0].reason}" if skipped else ""
-        raise InputError(f"the corpus has no usable audio{first}")
-
+def blank_acoustics(lexicon: Lexicon, recipe: Recipe, quiet: Floats) -> Acoustics:
     topologies = TOPOLOGIES[recipe.hmms.topology], TOPOLOGIES[recipe.hmms.silence_topology]
-    phones = PhoneSet.of(lexicon.phones, *topologies)
+    tying = monophone_tying(PhoneSet.of(lexicon.phones, *topologies))
     matrix = derivative_matrix(recipe.analysis.cepstra, recipe.hmms.derivatives)
-    front_end = FrontEnd(recipe.analysis, (quiet[:-1] / quiet[-1]).astype(np.float32), matrix)
-    vocabulary = transcript_vocabulary(
-        (w for each in examples for w in each.words), lexicon, phones
-    )
-    model = _blank_model(phones, matrix)
-    return Trainer(workers, folder, shards, vocabulary, front_end, model), skipped
-
-
-def _duration(example: Example) -> Seconds | Skipped:
-    try:
-        return probe(example.utterance).duration
-    except InputError as error:
-        return Skipped(example.utterance.id, str(error))
-
-
-def _blank_model(phones: PhoneSet, matrix: Floats) -> AcousticModel:
-    tying = monophone_tying(phones)
     ones = np.ones((tying.states, matrix.shape[1]), np.float32)
     mixtures = Mixtures.of(np.arange(tying.states + 1), ones[:, 0], ones, ones)
-    return AcousticModel(tying, 0.7 * ones[:, 0], mixtures, ones[:, 0])
+    model = AcousticModel(tying, 0.7 * ones[:, 0], mixtures, ones[:, 0])
+    return Acoustics(FrontEnd(recipe.analysis, quiet, matrix), model)
 
 
-def _data_key(trainer: Trainer, recipe: Recipe) -> str:
-    vocabulary = trainer.vocabulary
-    arrays = vocabulary.first_variant, vocabulary.first_phone, vocabulary.phone, vocabulary.cost
-    shards = [
-        fingerprint(shard.cepstra.name, [example[1:] for example in shard.examples])
-        for shard in trainer.shards
-    ]
-    names = trainer.model.phones.names
-    return fingerprint(shards, [array.tobytes() for array in arrays], names, recipe.hmms)
+def run_stages(
+    start: Acoustics,
+    shards: list[Shard],
+    lexicon: Lexicon,
+    stages: Sequence[Stage],
+    folder: Path,
+    workers: Workers,
+) -> Trained:
+    """The caller holds `folder`, which is an absolute path."""
+    words = (word for shard in shards for example in shard.examples for word in example.words)
+    vocabulary = transcript_vocabulary(words, lexicon, start.model.phones)
+    trainer = Trainer(workers, folder, shards, vocabulary, start.front_end, start.first_pass)
+    key, folders = _data_key(trainer), []
+    for stage in stages:
+        key = fingerprint(key, stage_identity(stage, start.model.phones))
+        folders.append(folder / "stages" / key)
+    finished = [checkpoints.finished_steps(each) for each in folders]
+    last = max((number for number, steps in enumerate(finished) if steps), default=0)
+    history = []
+    if finished[last]:
+        log.info("going on after step %d of the stage %s", finished[last], stages[last].name)
+        history = checkpoints.restore_checkpoint(trainer, folders[last])
+    trainer.prefix = folders[last] / f"before{finished[last]}"
+    trainer.prepare()
+    for stage, stage_folder, steps in list(zip(stages, folders, finished, strict=True))[last:]:
+        if steps < len(stage.steps):
+            _run_stage(trainer, stage, stage_folder, steps, history)
+    learns = any(record.step == "pronunciations" for record in history)
+    learned = trainer.learned_pronunciations() if learns else None
+    summary = count_coverage(trainer.shards, trainer.model.phones), rank_fits(trainer.shards)
+    checkpoints.remove_working_files(trainer)
+    return Trained(trainer.acoustics, learned, history, _unaligned(trainer), *summary)
+
+
+def stage_identity(stage: Stage, phones: PhoneSet) -> tuple[object, ...]:
+    classes = stage.phone_classes and read_phone_classes(stage.phone_classes, phones.names)
+    return stage, classes and [sorted(members) for members in classes.values()]
+
+
+def _data_key(trainer: Trainer) -> str:
+    shards = [(shard.identity, shard.listing.name) for shard in trainer.shards]
+    return fingerprint(CACHE, shards, contents([trainer.vocabulary, trainer.acoustics]))
+
+
+def _run_stage(
+    trainer: Trainer, stage: Stage, folder: Path, first: int, history: list[StepRecord]
+) -> None:
+    trainer.stage = stage
+    for number in track(range(first, len(stage.steps)), stage.name, len(stage.steps) - first):
+        trainer.prefix, trainer.steps_left = folder / str(number), stage.steps[number + 1 :]
+        trainer.log_likelihood, started = None, time.perf_counter()
+        getattr(trainer, step := stage.steps[number])()
+        size = trainer.model.mixtures.states, len(trainer.model.mixtures.weight)
+        seconds = time.perf_counter() - started
+        history.append(StepRecord(stage.name, step, seconds, *size, trainer.log_likelihood))
+        log.debug("%s", history[-1])
+        checkpoints.save_checkpoint(trainer, history, folder, number + 1)
+    seconds = sum(record.seconds for record in history[-len(stage.steps) :])
+    log.info("%s: %d states, %d Gaussians, %.0f s", stage.name, *size, seconds)
 
 
 def _unaligned(trainer: Trainer) -> list[Skipped]:
@@ -157,8 +138,10 @@ def _unaligned(trainer: Trainer) -> list[Skipped]:
     for shard in trainer.shards:
         if shard.alignment and not shard.augmentation:
             seconds = np.diff(shard.first_frame()) * trainer.front_end.analysis.step
-            for number in np.flatnonzero(np.isinf(shard.aligned().cost) & (seconds > 0)):
-                utterance, words, _ = shard.examples[number]
+            failed = np.flatnonzero(np.isinf(shard.aligned().cost) & (seconds > 0))
+            examples = shard.examples if len(failed) else []
+            for number in failed:
+                utterance, words, _ = examples[number]
                 reason = f"its {len(words)} words do not fit its {seconds[number]:.1f} s of audio"
                 failures.append((-len(words) / seconds[number], Skipped(utterance.id, reason)))
     return [skipped for _, skipped in sorted(failures)]

@@ -4,28 +4,33 @@ Files are written once and never changed, so a task can be run again, on any mac
 the folder.
 """
 
-import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from asr.acoustic.phones import Contexts
 from asr.acoustic.statistics import Frames
+from asr.base.files import write_text
 from asr.base.store import Format, load_arrays, save_arrays
 from asr.base.types import Floats, Ints, Seconds
-from asr.corpus.utterance import Utterance
+from asr.corpus.utterance import Recording, Utterance
 from asr.frontend.analysis import Cepstra
 from asr.search.phone_graph import PhoneGraph
 from asr.search.viterbi import Alignment
+from asr.train.identity import fingerprint
 
 CACHE = Format("training cache", 1)
 _SHARD_SECONDS = 30.0, 1200.0
-_FEWEST_SHARDS, _MOST_SHARDS = 8, 400
+_FEWEST_SHARDS = 8
+
+Trust = float | Sequence[float]  # in a word, or in each of its phones
 
 
 class Example(NamedTuple):
@@ -33,18 +38,42 @@ class Example(NamedTuple):
 
     utterance: Utterance
     words: tuple[str, ...]
-    weights: tuple[float, ...] | None = None  # how far to trust each word; by default fully
+    weights: tuple[Trust, ...] | None = None  # by default 1; with no words, () rejects it all
+
+    def word_weights(self) -> list[float]:
+        if self.weights is None:
+            return [1.0] * len(self.words)
+        return [fmean(each) if isinstance(each, Sequence) else each for each in self.weights]
+
+
+Speakers = Sequence[Sequence[Example]]  # a speaker with much speech is in several shards
 
 
 @dataclass(frozen=True)
 class Shard:
-    speakers: tuple[tuple[Example, ...], ...]  # a speaker with much speech is in several shards
+    """Only paths, so that it is cheap to send and to hold."""
+
+    listing: Path  # of the examples
     cepstra: Path
     augmentation: str = ""
     graph: Path | None = None
     features: Path | None = None
     alignment: Path | None = None
     transforms: Path | None = None  # fMLLR, by speaker
+
+    @property
+    def speakers(self) -> Speakers:
+        rows = json.loads(self.listing.read_bytes())
+        return [[_from_row(*row) for row in speaker] for speaker in rows]
+
+    @property
+    def identity(self) -> str:
+        """Of the cepstra: what audio they are from, and how much of it could be read."""
+        return fingerprint(self.cepstra.name, self.first_frame().tolist())
+
+    def retold(self, speakers: Speakers) -> "Shard":
+        """The same utterances with other words or weights."""
+        return replace(self, listing=write_listing(speakers, self.listing.parents[1]))
 
     @property
     def examples(self) -> list[Example]:
@@ -90,16 +119,32 @@ def write(path: Path, **arrays: Any) -> Path:
     return path
 
 
-def fingerprint(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+def write_listing(speakers: Speakers, folder: Path) -> Path:
+    """Always written afresh: it may name commands, and only those that the user allowed may run."""
+    text = json.dumps([[_to_row(example) for example in speaker] for speaker in speakers])
+    write_text(path := folder / "listings" / fingerprint(CACHE, text), text)
+    return path
 
 
-def group_speakers(
-    examples: Sequence[Example], durations: Sequence[Seconds]
-) -> list[tuple[tuple[Example, ...], ...]]:
+def _to_row(example: Example) -> list[Any]:
+    utterance, recording = example.utterance, example.utterance.recording
+    source = str(recording.source), isinstance(recording.source, Path)
+    where = [recording.id, *source, recording.offset, recording.scored_as]
+    span = [utterance.start, utterance.end, utterance.channel]
+    return [utterance.id, utterance.speaker, where, span, example.words, example.weights]
+
+
+def _from_row(name: str, speaker: str, where: Any, span: Any, words: Any, weights: Any) -> Example:
+    recording_id, source, is_file, offset, scored_as = where
+    source, scored_as = Path(source) if is_file else source, scored_as and tuple(scored_as)
+    recording = Recording(recording_id, source, offset, scored_as)
+    utterance = Utterance(name, recording, speaker, None, *span)
+    return Example(utterance, tuple(words), None if weights is None else tuple(weights))
+
+
+def group_speakers(examples: Sequence[Example], durations: Sequence[Seconds]) -> list[Speakers]:
     """Deal speakers into shards. The grouping depends on the corpus alone, not on the workers."""
-    total = sum(durations)
-    size = max(float(np.clip(total / _FEWEST_SHARDS, *_SHARD_SECONDS)), total / _MOST_SHARDS)
+    size = float(np.clip(sum(durations) / _FEWEST_SHARDS, *_SHARD_SECONDS))
     by_speaker = defaultdict(list)
     for number, example in enumerate(examples):
         by_speaker[example.utterance.speaker].append(number)

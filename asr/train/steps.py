@@ -1,9 +1,8 @@
 """The reduce side of training: each step maps a task over the shards and updates the model."""
 
-import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -185,11 +184,14 @@ class Trainer:
         return self.workers.map(partial(task, *arguments), self.shards)
 
     def _sum(self, task: Callable[..., Any], *arguments: Any) -> Any:
-        return reduce(operator.add, self._map(task, *arguments))
+        return self.workers.sum(partial(task, *arguments), self.shards)
 
     def _relabel(self, task: Callable[..., Any], *arguments: Any) -> None:
-        shards, counts = zip(*self._map(task, self.prefix, *arguments), strict=True)
-        self.shards, (frames, entries) = list(shards), np.sum(counts, axis=0)
+        shards, total = [], np.zeros((2, self.model.tying.states))
+        for shard, counts in self._map(task, self.prefix, *arguments):
+            shards.append(shard)
+            total += counts
+        self.shards, (frames, entries) = shards, total
         if not frames[self.model.tying.state_phone > NOISE_PHONE].any():
             raise InputError("no utterance could be aligned; do the transcripts match the audio?")
         loop = loop_probabilities(frames, entries)

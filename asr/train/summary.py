@@ -32,7 +32,7 @@ def count_coverage(shards: Sequence[Shard], phones: PhoneSet) -> Coverage:
         triphones.update(triphone_keys(graph.contexts.take(units), phones).tolist())
         for example, cost in zip(shard.examples, alignment.cost, strict=True):
             if np.isfinite(cost):
-                trust = zip(example.words, example.weights or [1] * len(example.words), strict=True)
+                trust = zip(example.words, example.word_weights(), strict=True)
                 words.update(fold(word) for word, weight in trust if weight >= _TRUSTED)
     keys, counts = np.array(sorted(triphones.items()), np.int64).reshape(-1, 2).T
     return Coverage(dict(sorted(words.items())), keys, counts)

@@ -26,13 +26,14 @@ from asr.frontend.projection import FrontEnd
 from asr.search.phone_graph import PAUSE, transcript_graph
 from asr.search.viterbi import UNALIGNED, Alignment, align, aligned_states
 from asr.search.vocabulary import Vocabulary
-from asr.train.shards import Shard, fingerprint, read, write
+from asr.train.masks import unit_weights
+from asr.train.shards import Shard, read, write
 
 _FMLLR_FRAMES = 15_000  # of a speaker; more would change little
 
 
 def _file(prefix: Path, kind: str, shard: Shard) -> Path:
-    return prefix.with_name(f"{prefix.name}-{fingerprint(shard.cepstra.name)[:10]}.{kind}")
+    return prefix.with_name(f"{prefix.name}-{shard.cepstra.name}.{kind}")
 
 
 def compile_transcripts(
@@ -41,20 +42,10 @@ def compile_transcripts(
     examples = shard.examples
     transcripts = [[vocabulary.index[word] for word in example.words] for example in examples]
     graph = transcript_graph(transcripts, vocabulary, phones)
-    weight = np.ones(len(graph.token), np.float32)
-    for example, low, high in zip(examples, graph.first_unit, graph.first_unit[1:], strict=False):
-        if example.weights:
-            weight[low:high] = _unit_weights(np.array(example.weights), graph.token[low:high])
+    weight = unit_weights(examples, graph, vocabulary)
     arrays = graph._asdict() | graph.contexts._asdict()
     del arrays["contexts"]
     return replace(shard, graph=write(_file(prefix, "graph", shard), weight=weight, **arrays))
-
-
-def _unit_weights(word_weights: Floats, token: Ints) -> Floats:
-    """A pause is trusted no more than the words beside it."""
-    padded = np.pad(word_weights, 1, "edge")
-    gap = np.cumsum(token == PAUSE) - 1
-    return np.where(token == PAUSE, np.minimum(padded[:-1], padded[1:])[gap], word_weights[token])
 
 
 def _features(front_end: FrontEnd, shard: Shard) -> Floats:
