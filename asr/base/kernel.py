@@ -1,6 +1,7 @@
 """The decorator for every hot loop: numba without the GIL, behind a cache that is never stale."""
 
 import hashlib
+import logging
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -49,6 +51,22 @@ class _SourceKeyedCache(FunctionCache):
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         sources = _digest(Path(self._py_func.__code__.co_filename))
         return super()._index_key(sig, codegen), sources, numba.config.BOUNDSCHECK
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Skips importing numba's compiler library, 0.4 s that cached code has no use for."""
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            if compiled := self._load_overload(sig, target_context):
+                return compiled
+        _explain_delay()
+        return None
+
+
+@cache
+def _explain_delay() -> None:
+    logging.getLogger(__name__).info(
+        "Compiling for this processor, which takes up to a minute. Later runs reuse the result."
+    )
 
 
 @cache

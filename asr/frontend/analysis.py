@@ -72,8 +72,6 @@ class Analysis:
 
     def windows(self, samples: Floats, frames: int) -> Cepstra:
         """Analyse `frames` windows, the first of which starts at the first sample."""
-        from scipy.fft import rfft
-
         samples = np.ascontiguousarray(samples, np.float32)
         if frames and (frames - 1) * self.hop + len(self._taper) > len(samples):
             raise ValueError("too few samples for that many frames")
@@ -84,7 +82,8 @@ class Analysis:
             batch = slice(start, min(start + _BATCH, frames))
             signal, tapered = samples[start * self.hop :], buffer[: batch.stop - start]
             _cut(signal, self.hop, self._taper, float(self.preemphasis), tapered, energy[batch])
-            spectra = np.abs(rfft(tapered))
+            # Unscaled, numpy's transform would work in double precision, at a third of the speed.
+            spectra = np.abs(np.fft.rfft(tapered, norm="forward")) * self._fft_size
             if self.spectrum == "power":
                 spectra *= spectra
             values[batch] = np.log(np.maximum(spectra @ self._bank, _FLOOR)) @ self._cosines

@@ -57,14 +57,20 @@ class _Speech(NamedTuple):
     snr: float
 
 
+def build_decoder(model: Model) -> Decoder:
+    acoustic, step = model.acoustics.model, model.acoustics.front_end.analysis.step
+    network = build_network(model.vocabulary, acoustic)
+    return Decoder(network, model.vocabulary, model.lm.automaton, acoustic, step)
+
+
 class Recognizer:
     """Load once, then call from any number of threads."""
 
-    def __init__(self, model: Model, settings: Settings | None = None) -> None:
+    def __init__(
+        self, model: Model, settings: Settings | None = None, decoder: Decoder | None = None
+    ) -> None:
         self.model, self.settings = model, settings or Settings()
-        acoustic, step = model.acoustics.model, model.acoustics.front_end.analysis.step
-        network = build_network(model.vocabulary, acoustic)
-        self.decoder = Decoder(network, model.vocabulary, model.lm.automaton, acoustic, step)
+        self.decoder = decoder or build_decoder(model)
         self.adapter = Adapter(model.acoustics, self.settings.adaptation)
 
     def recognize_speaker(

@@ -112,9 +112,10 @@ def _band_powers(samples: Floats, starts: Ints, rate: int) -> Floats:
     size = int(_STEP * rate)
     windows = samples[starts[:, None] + np.arange(size)]
     windows -= windows.mean(axis=1, keepdims=True)
-    spectra = np.square(np.abs(np.fft.rfft(windows * np.hanning(size).astype(np.float32))))
+    windows *= np.hanning(size).astype(np.float32)
+    spectra = np.square(np.abs(np.fft.rfft(windows, norm="forward")))
     band = np.searchsorted(_BAND_EDGES, np.fft.rfftfreq(size, 1 / rate), "right")
-    return spectra @ (band[:, None] == np.arange(1, len(_BAND_EDGES))).astype(np.float32) / size**2
+    return spectra @ (band[:, None] == np.arange(1, len(_BAND_EDGES))).astype(np.float32)
 
 
 def _slide(reduce: Callable[..., Floats], values: Floats, width: Seconds) -> Floats:

@@ -11,7 +11,7 @@ from asr.lattice.graph import Weights, WordGraph
 from asr.lm.automaton import Automaton
 from asr.search import beam
 from asr.search.guide import look_back
-from asr.search.lookahead import build_lookahead
+from asr.search.lookahead import Lookahead, build_lookahead
 from asr.search.network import Network
 from asr.search.vocabulary import Vocabulary
 from asr.search.word_ends import word_graph
@@ -43,6 +43,7 @@ class Decoder:
         lm: Automaton,
         model: AcousticModel,
         frame_step: Seconds,
+        lookahead: Lookahead | None = None,
     ) -> None:
         self.network, self.vocabulary, self.frame_step = network, vocabulary, frame_step
         self.space = beam.Space(
@@ -52,7 +53,7 @@ class Decoder:
             network.sides,
             network.first_state,
             lm,
-            build_lookahead(lm, vocabulary, network),
+            lookahead or build_lookahead(lm, vocabulary, network),
             vocabulary.word,
             vocabulary.cost,
             model.stay_cost,
@@ -86,6 +87,17 @@ class Search:
         while len(self.pending) > reach:
             self._advance(self.pending[:chunk], self._guide(self.pending[:reach], chunk)[:chunk])
             self.pending = self.pending[chunk:]
+
+    def best_so_far(self) -> list[str]:
+        """The words on the best path of an unfinished search."""
+        if not self.state.progress[0]["tokens"]:
+            return []
+        token, vocabulary, words = self.state.tokens[0], self.decoder.vocabulary, []
+        while token["origin"] >= 0:
+            if token["pronunciation"] >= 0:
+                words.append(vocabulary.words[vocabulary.word[token["pronunciation"]]])
+            token = self.state.word_ends[token["origin"]]
+        return words[::-1]
 
     def finish(self) -> WordGraph | None:
         """The word graph, without LM costs; None if no sentence of the LM fits the audio."""
