@@ -14,7 +14,7 @@ from asr.frontend.analysis import PRESETS, Analysis
 Config = TypeVar("Config")
 Step = Literal[
     "flat", "align", "tie", "grow", "update", "lda", "mllt", "fmllr", "unadapted",
-    "pronunciations", "augment",
+    "pronunciations", "augment", "mmi",
 ]  # fmt: skip
 _MOST_REPEATS = 1000
 
@@ -60,6 +60,8 @@ class Stage:
     variance_smoothing: float = 20.0
     splice: int = 4  # frames on each side
     dimensions: int = 40
+    mmi_iterations: int = 4
+    mmi_smoothing: float = 100.0
     augmentations: tuple[str, ...] = ()
 
 

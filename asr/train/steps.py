@@ -30,9 +30,13 @@ from asr.base.workers import Workers
 from asr.frontend.projection import FrontEnd
 from asr.lexicon.lexicon import Lexicon
 from asr.lexicon.phones import read_phone_classes
-from asr.search.vocabulary import Vocabulary
+from asr.lm.estimate import estimate_lm
+from asr.search.decoder import Decoder
+from asr.search.network import build_network
+from asr.search.vocabulary import Vocabulary, speakable
 from asr.train import tasks
 from asr.train.extraction import extract, plan_shard
+from asr.train.mmi import extended_baum_welch, find_rivals, shard_statistics
 from asr.train.pronunciations import learn_pronunciations
 from asr.train.recipe import Stage
 from asr.train.shards import Shard
@@ -137,6 +141,23 @@ class Trainer:
         learned = self.learned_pronunciations()[0].entries
         self.vocabulary = Vocabulary.of(self.vocabulary.words, learned, self.model.phones)
         self._compile_transcripts()
+
+    def mmi(self) -> None:
+        """Discriminative training against the words that a unigram LM lets compete."""
+        shards = [shard for shard in self.shards if not shard.augmentation]
+        lm = estimate_lm((each.words for shard in shards for each in shard.examples), order=1)
+        learned, pause_probability = self.learned_pronunciations()
+        vocabulary = speakable(lm, learned, self.model.phones, pause_probability)
+        step = self.front_end.analysis.step
+        network = build_network(vocabulary, self.model)
+        decoder = Decoder(network, vocabulary, lm.automaton, self.model, step)
+        list(self._map(find_rivals, self.prefix, decoder, lm, self.model))
+        for _ in range(self.stage.mmi_iterations):
+            statistics = self._sum(shard_statistics, self.prefix, vocabulary, self.model)
+            mixtures = extended_baum_welch(
+                self.model.mixtures, statistics, self.stage.mmi_smoothing
+            )
+            self.model = self.model.with_mixtures(mixtures)
 
     def augment(self) -> None:
         """Add altered copies of the audio as new speakers. They count from the next `align`."""
