@@ -48,9 +48,12 @@ def _compile(function: Any, **options: bool) -> Any:
 class _SourceKeyedCache(FunctionCache):
     """Numba watches only the defining file; this watches the files of callees too."""
 
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._sources = _digest(Path(function.__code__.co_filename))
+
     def _index_key(self, sig: Any, codegen: Any) -> Any:
-        sources = _digest(Path(self._py_func.__code__.co_filename))
-        return super()._index_key(sig, codegen), sources, numba.config.BOUNDSCHECK
+        return super()._index_key(sig, codegen), self._sources, numba.config.BOUNDSCHECK
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """Skips importing numba's compiler library, 0.4 s that cached code has no use for."""

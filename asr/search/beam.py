@@ -1,10 +1,4 @@
-"""The time-synchronous beam search. A token is a node of the network with an LM history.
-
-Scores are in LM units and relative to the frame's best. A token is pruned by its outlook: its
-score, plus the LM look-ahead, plus the acoustic look-ahead of the guide.
-"""
-
-from typing import Any, NamedTuple
+"""The time-synchronous beam search. A token is a node of the network with an LM history."""
 
 import numpy as np
 
@@ -12,90 +6,11 @@ from asr.acoustic.lanes import LANES
 from asr.acoustic.scoring import Scorer, start_block, state_cost
 from asr.base.kernel import inline_kernel, leaf_kernel
 from asr.base.types import Floats, Ints
-from asr.lm.automaton import Automaton, step
-from asr.search.lookahead import Lookahead, look_ahead
+from asr.lm.automaton import step
+from asr.search.lookahead import cache_slot, look_ahead
 from asr.search.network import NO_RANGE, SAME_RANGE
-
-Record = Any
-NONE = -1
-
-TOKEN = np.dtype(
-    [
-        ("node", "u4"),
-        ("history", "i4"),  # the LM state
-        ("pronunciation", "i4"),  # NONE until the word's label, and in a pause
-        ("origin", "u4"),  # the word end at which this word began
-        ("score", "f4"),
-        ("ahead", "f4"),  # the LM look-ahead
-        ("acoustic", "f4"),  # unscaled, since the origin
-        ("sound", "u4"),
-        ("outlook", "f4"),
-        ("link", "i4"),  # the next token in its hash bucket
-    ]
-)
-WORD_END = np.dtype(
-    [
-        ("score", "f8"),  # since the start of the utterance
-        ("frame", "i4"),
-        ("boundary", "i4"),
-        ("pronunciation", "i4"),
-        ("origin", "i4"),
-        ("history", "i4"),
-        ("acoustic", "f4"),
-    ]
-)
-LM_MOVE = np.dtype([("key", "i8"), ("paid", "f4"), ("ahead", "f4"), ("history", "i4")], align=True)
-PROGRESS = np.dtype(
-    [
-        ("offset", "f8"),  # what has been taken off the scores
-        ("frame", "i8"),
-        ("tokens", "i8"),
-        ("candidates", "i8"),
-        ("word_ends", "i8"),
-        ("visited", "i8"),  # tokens in all frames so far
-        ("beam", "f4"),  # narrowed while there are too many tokens
-        ("limit", "f4"),  # on this frame's outlooks, tightened as candidates arrive
-    ],
-    align=True,
-)
-CACHE_BITS, BUCKET_BITS = 16, 13
-
-
-class Space(NamedTuple):
-    """What is searched. Threads share it."""
-
-    first_arc: Ints
-    arcs: Ints
-    ranges: Ints
-    sides: int
-    first_state: int
-    lm: Automaton
-    lookahead: Lookahead
-    word: Ints  # by pronunciation
-    pronunciation_cost: Floats  # [pronunciations, pause before, pause after]
-    stay_cost: Floats  # by tied state
-
-
-class Tuning(NamedTuple):
-    """All float32 but `most_tokens`."""
-
-    acoustic_scale: float
-    word_penalty: float
-    beam: float
-    word_end_margin: float  # taken off the beam at word ends
-    anticipation: float  # stands in for the look-ahead between a word's label and the next word
-    most_tokens: int
-
-
-class Hypotheses(NamedTuple):
-    """The state of one search."""
-
-    progress: Ints  # PROGRESS[1]
-    tokens: Ints  # TOKEN: the last frame's survivors, the best one first
-    candidates: Ints  # TOKEN: this frame's, before pruning
-    buckets: Ints  # int32[1 << BUCKET_BITS]
-    word_ends: Ints  # WORD_END
-    moves: Ints  # LM_MOVE[1 << CACHE_BITS]: a direct-mapped cache
+from asr.search.prefetch import prefetch
+from asr.search.tokens import BATCH, BUCKET_BITS, NONE, Hypotheses, Record, Space, Tuning
 
 
 @leaf_kernel
@@ -137,49 +52,73 @@ def _expand(
     high: int,
     guide: Floats,
 ) -> None:
-    """Follow the arcs of the tokens whose nodes are in [low, high)."""
-    now, scale, boundaries = state.progress[0], tuning.acoustic_scale, space.sides**2
-    for token in tokens:
-        if not low <= token.node < high:
-            continue
-        hope = token.score + token.ahead
-        if token.node >= space.first_state:
-            cost = space.stay_cost[token.sound]
-            outlook = hope + scale * cost + guide[token.sound]
-            if outlook < now.limit:
-                now.limit = min(now.limit, outlook + now.beam)
-                new = _claim(state, token.node, token.history, token.pronunciation, outlook)
-                _fill(new, token, token.sound, token.score + scale * cost, token.ahead, cost)
-        for number in range(space.first_arc[token.node], space.first_arc[token.node + 1]):
-            arc = space.arcs[np.uint32(number)]
-            outlook = hope + scale * arc.cost + guide[arc.sound]
-            if outlook >= now.limit:
+    """Move on the tokens whose nodes are in [low, high).
+
+    Most arcs fail on the guide alone. They are sifted out without a branch, a batch at a time.
+    """
+    now, scale, gathered = state.progress[0], tuning.acoustic_scale, 0
+    for number in range(len(tokens)):
+        token = tokens[number]
+        if low <= token.node < high:
+            if token.node >= space.first_state:
+                _stay(space, tuning, state, token, guide)
+            room = now.limit - token.score - token.ahead
+            for index in range(space.first_arc[token.node], space.first_arc[token.node + 1]):
+                arc, entry = space.arcs[np.uint32(index)], state.batch[np.uint32(gathered)]
+                entry[0], entry[1] = number, index
+                gathered += scale * arc.cost + guide[arc.sound] < room
+        if gathered >= BATCH or number == 0 or number == len(tokens) - 1:
+            _follow_batch(space, tuning, state, tokens, state.batch[:gathered], guide)
+            gathered = 0
+
+
+@inline_kernel
+def _stay(space: Space, tuning: Tuning, state: Hypotheses, token: Record, guide: Floats) -> None:
+    now, cost = state.progress[0], space.stay_cost[token.sound]
+    score = token.score + tuning.acoustic_scale * cost
+    outlook = score + token.ahead + guide[token.sound]
+    if outlook < now.limit:
+        now.limit = min(now.limit, outlook + now.beam)
+        new = _claim(state, token.node, token.history, token.pronunciation, outlook)
+        _fill(new, token, token.sound, score, token.ahead, cost)
+
+
+@leaf_kernel
+def _follow_batch(
+    space: Space, tuning: Tuning, state: Hypotheses, tokens: Ints, batch: Ints, guide: Floats
+) -> None:
+    for entry in range(len(batch)):
+        token, arc = tokens[batch[entry, 0]], space.arcs[batch[entry, 1]]
+        prefetch(state.moves, cache_slot(_move_key(space, token, arc)))
+        prefetch(space.first_arc, arc.target)
+    now, boundaries = state.progress[0], space.sides**2
+    for entry in range(len(batch)):
+        token, arc = tokens[batch[entry, 0]], space.arcs[batch[entry, 1]]
+        score, ahead = token.score + tuning.acoustic_scale * arc.cost, token.ahead
+        history, pronunciation, limit = token.history, token.pronunciation, now.limit
+        if arc.target < boundaries:
+            score += _word_cost(space, tuning, state, token, arc.target)
+            pronunciation, limit = np.int32(NONE), limit - tuning.word_end_margin
+            if score + ahead + guide[arc.sound] >= limit:
                 continue
-            score, ahead = token.score + scale * arc.cost, token.ahead
-            history, pronunciation = token.history, token.pronunciation
-            if arc.target < boundaries:
-                if outlook + tuning.word_end_margin >= now.limit:
-                    continue
-                score += _word_cost(space, tuning, state, token, arc.target)
-            arrival = score
-            if arc.label != SAME_RANGE:
-                is_label = boundaries <= arc.target < space.first_state
-                move = _move(space, tuning, state.moves, history, arc.label, is_label)
-                score, ahead, history = score + move.paid, move.ahead, move.history
-                pronunciation = np.int32(arc.label) if is_label else pronunciation
-            outlook = score + ahead + guide[arc.sound]
-            if arc.target >= boundaries:
-                if outlook < now.limit:
-                    if arc.target >= space.first_state:
-                        now.limit = min(now.limit, outlook + now.beam)
-                    new = _claim(state, arc.target, history, pronunciation, outlook)
-                    _fill(new, token, arc.sound, score, ahead, arc.cost)
-            elif outlook + tuning.word_end_margin < now.limit and _end_word(
-                state, token, arc, arrival
-            ):
-                new = _claim(state, arc.target, history, np.int32(NONE), outlook)
-                _fill(new, token, arc.sound, score, ahead, arc.cost)
-                new.origin, new.acoustic = now.word_ends - 1, 0
+        elif arc.target < space.first_state:
+            pronunciation = np.int32(arc.label)
+        arrival = score
+        if arc.label != SAME_RANGE:
+            move = _move(space, tuning, state.moves, _move_key(space, token, arc))
+            score, ahead, history = score + move.paid, move.ahead, move.history
+        outlook = score + ahead + guide[arc.sound]
+        if outlook >= limit or (
+            arc.target < boundaries and not _end_word(state, token, arc, arrival)
+        ):
+            continue
+        new = _claim(state, arc.target, history, pronunciation, outlook)
+        _fill(new, token, arc.sound, score, ahead, arc.cost)
+        if arc.target < boundaries:
+            new.origin, new.acoustic = now.word_ends - 1, 0
+        elif arc.target >= space.first_state:
+            now.limit = min(now.limit, outlook + now.beam)
+            prefetch(space.arcs, space.first_arc[arc.target])
 
 
 @inline_kernel
@@ -214,20 +153,29 @@ def _fill(new: Record, token: Record, sound: int, score: float, ahead: float, co
 
 
 @inline_kernel
-def _move(
-    space: Space, tuning: Tuning, moves: Ints, history: int, label: int, is_word: bool
-) -> Record:
+def _move_key(space: Space, token: Record, arc: Record) -> int:
+    is_word = (arc.target >= space.sides**2) & (arc.target < space.first_state)
+    return token.history << 32 | arc.label << 1 | is_word
+
+
+@inline_kernel
+def _move(space: Space, tuning: Tuning, moves: Ints, key: int) -> Record:
     """What the LM makes of a word's label, or of a narrower range."""
-    key = history << 32 | label << 1 | is_word
-    move = moves[np.uint64(key * 0x61C8864680B583EB) >> np.uint64(64 - CACHE_BITS)]
+    move, history, label, is_word = (
+        moves[cache_slot(key)],
+        key >> 32,
+        (key & 0xFFFFFFFF) >> 1,
+        key & 1,
+    )
     if move.key != key:
-        move.key, move.paid, move.ahead, move.history = key, 0, tuning.anticipation, history
+        paid, ahead = 0.0, np.float64(tuning.anticipation)
         if is_word:
-            move.paid, move.history = step(space.lm, np.int64(history), np.int64(space.word[label]))
+            paid, history = step(space.lm, history, np.int64(space.word[label]))
         elif label != NO_RANGE:
-            move.paid, move.ahead, move.history = look_ahead(
-                space.lm, space.lookahead, space.ranges, np.int64(history), np.int64(label)
+            paid, ahead, history = look_ahead(
+                space.lm, space.lookahead, space.ranges, moves, history, label
             )
+        move.key, move.paid, move.ahead, move.history = key, paid, ahead, history
     return move
 
 

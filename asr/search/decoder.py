@@ -6,10 +6,11 @@ import numpy as np
 
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.scoring import new_scorer
-from asr.base.types import Floats, Seconds
+from asr.base.types import Floats, Ints, Seconds
 from asr.lattice.graph import Weights, WordGraph
 from asr.lm.automaton import Automaton
-from asr.search import beam
+from asr.search.beam import search_frames
+from asr.search.tokens import Space, Tuning, first_hypotheses, new_cache
 from asr.search.guide import look_back
 from asr.search.lookahead import Lookahead, build_lookahead
 from asr.search.network import Network
@@ -46,18 +47,27 @@ class Decoder:
         lookahead: Lookahead | None = None,
     ) -> None:
         self.network, self.vocabulary, self.frame_step = network, vocabulary, frame_step
-        self.space = beam.Space(
+        self.idle_caches: list[Ints] = []
+        self.space = Space(
             network.first_arc,
             network.arcs,
             network.ranges,
             network.sides,
             network.first_state,
+            int(np.diff(network.first_arc).max()),
             lm,
             lookahead or build_lookahead(lm, vocabulary, network),
             vocabulary.word,
             vocabulary.cost,
             model.stay_cost,
         )
+
+    def borrow_cache(self) -> Ints:
+        """Look-aheads outlast an utterance. A cache changes only the time taken, never a result."""
+        try:
+            return self.idle_caches.pop()
+        except IndexError:
+            return new_cache()
 
 
 class Search:
@@ -71,8 +81,10 @@ class Search:
         self.pending = np.empty((0, model.mixtures.mean.shape[1]), np.float32)
         settings = 1 / weights.lm_weight, weights.word_penalty, pruning.beam
         settings += pruning.word_end_margin, pruning.anticipation
-        self.tuning = beam.Tuning(*map(np.float32, settings), pruning.most_tokens)
-        self.state = _start(decoder.space, pruning)
+        self.tuning = Tuning(*map(np.float32, settings), pruning.most_tokens)
+        self.state = first_hypotheses(
+            decoder.space, decoder.borrow_cache(), pruning.beam, pruning.most_tokens
+        )
         self._loop_costs: list[Floats] = []
 
     @property
@@ -105,6 +117,7 @@ class Search:
         guide[-1][guide[-1] > 0] = np.inf
         self._advance(self.pending, guide)
         decoder, now = self.decoder, self.state.progress[0]
+        decoder.idle_caches.append(self.state.moves)
         return word_graph(
             self.state.word_ends[: now["word_ends"]],
             now["frame"],
@@ -137,29 +150,8 @@ class Search:
     def _advance(self, features: Floats, guide: Floats) -> None:
         space = self.decoder.space
         while len(guide):
-            done = beam.search_frames(space, self.tuning, self.state, self.scorer, features, guide)
+            done = search_frames(space, self.tuning, self.state, self.scorer, features, guide)
             features, guide = features[done:], guide[done:]
             if len(guide):
                 ends = self.state.word_ends
                 self.state = self.state._replace(word_ends=np.resize(ends, 2 * len(ends)))
-
-
-def _start(space: beam.Space, pruning: Pruning) -> beam.Hypotheses:
-    """A token at each boundary that follows a pause."""
-    room = 6 * pruning.most_tokens + space.sides
-    state = beam.Hypotheses(
-        np.zeros(1, beam.PROGRESS),
-        np.zeros(pruning.most_tokens + space.sides, beam.TOKEN),
-        np.zeros(room, beam.TOKEN),
-        np.empty(1 << beam.BUCKET_BITS, np.int32),
-        np.empty(4 * room, beam.WORD_END),
-        np.empty(1 << beam.CACHE_BITS, beam.LM_MOVE),
-    )
-    state.moves["key"] = beam.NONE
-    state.word_ends[0] = 0, 0, 0, beam.NONE, beam.NONE, space.lm.start, 0
-    tokens = state.tokens[: space.sides]
-    tokens["node"], tokens["history"] = np.arange(space.sides), space.lm.start
-    tokens["pronunciation"] = beam.NONE
-    now = state.progress[0]
-    now["tokens"], now["word_ends"], now["beam"] = space.sides, 1, pruning.beam
-    return state

@@ -11,6 +11,7 @@ from asr.lm.automaton import NO_STATE, Automaton, first_at_least
 from asr.search.network import Network
 from asr.search.vocabulary import Vocabulary
 
+CACHE_BITS = 19
 _BLOCK = 16
 _BATCH = 1 << 19  # arcs sorted at a time
 
@@ -70,30 +71,45 @@ def _least(lookahead: Lookahead, state: int, ranks: Ints) -> Cost:
     end = np.int64(lookahead.first[state + 1])
     arc = first_at_least(lookahead.rank, np.int64(lookahead.first[state]), end, np.int64(ranks[0]))
     least = np.float32(np.inf)
-    while arc < end and lookahead.rank[arc] < ranks[1]:
+    rank, cost, high = lookahead.rank, lookahead.cost, ranks[1]
+    while arc < end and rank[np.uint32(arc)] < high:
         if (
-            arc % _BLOCK == 0
+            arc & _BLOCK - 1 == 0
             and arc + _BLOCK <= end
-            and lookahead.rank[arc + _BLOCK - 1] < ranks[1]
+            and rank[np.uint32(arc + _BLOCK - 1)] < high
         ):
-            least, arc = min(least, lookahead.block_cost[arc // _BLOCK]), arc + _BLOCK
+            least, arc = min(least, lookahead.block_cost[np.uint32(arc // _BLOCK)]), arc + _BLOCK
         else:
-            least, arc = min(least, lookahead.cost[arc]), arc + 1
+            least, arc = min(least, cost[np.uint32(arc)]), arc + 1
     return least
+
+
+@inline_kernel
+def cache_slot(key: int) -> int:
+    return np.uint64(key * 0x61C8864680B583EB) >> np.uint64(64 - CACHE_BITS)
 
 
 @leaf_kernel
 def look_ahead(
-    lm: Automaton, lookahead: Lookahead, ranges: Ints, state: int, number: int
+    lm: Automaton, lookahead: Lookahead, ranges: Ints, cache: Ints, state: int, number: int
 ) -> tuple[Cost, Cost, int]:
     """Returns (paid, ahead, state) for a range.
 
     Where a history has no successor of its own in the range, it pays to back off at once. The
     total stays exact, and the token can merge with others that have the shorter history.
     """
-    paid, ahead, backoff, kept = 0.0, np.inf, 0.0, state
+    paid, ahead, backoff, kept, start = 0.0, np.inf, 0.0, state, state
     while state != NO_STATE:
-        own = _least(lookahead, state, ranges[number]) if state else lookahead.range_cost[number]
+        if state == 0:
+            own = lookahead.range_cost[number]
+        elif state == start:
+            own = _least(lookahead, state, ranges[number])
+        else:  # many histories back off to this one, and its long list is slow to search
+            key = 1 << 62 | state << 32 | number
+            known = cache[cache_slot(key)]
+            if known.key != key:
+                known.key, known.ahead = key, _least(lookahead, state, ranges[number])
+            own = known.ahead
         ahead = min(ahead, backoff + own)
         if ahead == np.inf:
             paid, kept = paid + lm.backoff_cost[state], np.int64(lm.backoff_state[state])

@@ -10,7 +10,7 @@ from asr.base.kernel import leaf_kernel
 from asr.base.types import Floats, Ints, Seconds
 from asr.lattice.graph import NO_WORD, WordGraph, build_graph
 from asr.lm.automaton import SENTENCE_END, Automaton, step
-from asr.search.beam import NONE
+from asr.search.tokens import NONE
 from asr.search.vocabulary import Vocabulary
 
 

@@ -1,0 +1,126 @@
+"""The records that a beam search works on.
+
+Scores are in LM units and relative to the frame's best. A token is pruned by its outlook: its
+score, plus the LM look-ahead, plus the acoustic look-ahead of the guide.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from asr.base.types import Floats, Ints
+from asr.lm.automaton import Automaton
+from asr.search.lookahead import CACHE_BITS, Lookahead
+
+Record = Any
+NONE = -1
+BUCKET_BITS = 12
+BATCH = 256  # arcs that are gathered before any is followed
+
+TOKEN = np.dtype(
+    [
+        ("node", "u4"),
+        ("history", "i4"),  # the LM state
+        ("pronunciation", "i4"),  # NONE until the word's label, and in a pause
+        ("origin", "u4"),  # the word end at which this word began
+        ("score", "f4"),
+        ("ahead", "f4"),  # the LM look-ahead
+        ("acoustic", "f4"),  # unscaled, since the origin
+        ("sound", "u4"),
+        ("outlook", "f4"),
+        ("link", "i4"),  # the next token in its hash bucket
+    ],
+    align=True,
+)
+WORD_END = np.dtype(
+    [
+        ("score", "f8"),  # since the start of the utterance
+        ("frame", "i4"),
+        ("boundary", "i4"),
+        ("pronunciation", "i4"),
+        ("origin", "i4"),
+        ("history", "i4"),
+        ("acoustic", "f4"),
+    ],
+    align=True,
+)
+LM_MOVE = np.dtype([("key", "i8"), ("paid", "f4"), ("ahead", "f4"), ("history", "i4")], align=True)
+PROGRESS = np.dtype(
+    [
+        ("offset", "f8"),  # what has been taken off the scores
+        ("frame", "i8"),
+        ("tokens", "i8"),
+        ("candidates", "i8"),
+        ("word_ends", "i8"),
+        ("visited", "i8"),  # tokens in all frames so far
+        ("beam", "f4"),  # narrowed while there are too many tokens
+        ("limit", "f4"),  # on this frame's outlooks, tightened as candidates arrive
+    ],
+    align=True,
+)
+
+
+class Space(NamedTuple):
+    """What is searched. Threads share it."""
+
+    first_arc: Ints
+    arcs: Ints
+    ranges: Ints
+    sides: int
+    first_state: int
+    most_arcs: int  # out of any one node
+    lm: Automaton
+    lookahead: Lookahead
+    word: Ints  # by pronunciation
+    pronunciation_cost: Floats  # [pronunciations, pause before, pause after]
+    stay_cost: Floats  # by tied state
+
+
+class Tuning(NamedTuple):
+    """All float32 but `most_tokens`."""
+
+    acoustic_scale: float
+    word_penalty: float
+    beam: float
+    word_end_margin: float  # taken off the beam at word ends
+    anticipation: float  # stands in for the look-ahead between a word's label and the next word
+    most_tokens: int
+
+
+class Hypotheses(NamedTuple):
+    """The state of one search."""
+
+    progress: Ints  # PROGRESS[1]
+    tokens: Ints  # TOKEN: the last frame's survivors, the best one first
+    candidates: Ints  # TOKEN: this frame's, before pruning
+    buckets: Ints  # int32[1 << BUCKET_BITS]
+    word_ends: Ints  # WORD_END
+    moves: Ints  # LM_MOVE[1 << CACHE_BITS]: a direct-mapped cache
+    batch: Ints  # uint32[arcs, 2]: a token and one of its arcs
+
+
+def new_cache() -> Ints:
+    moves = np.empty(1 << CACHE_BITS, LM_MOVE)
+    moves["key"] = NONE
+    return moves
+
+
+def first_hypotheses(space: Space, moves: Ints, beam: float, most_tokens: int) -> Hypotheses:
+    """A token at each boundary that follows a pause."""
+    room = 6 * most_tokens + space.sides
+    state = Hypotheses(
+        np.zeros(1, PROGRESS),
+        np.zeros(most_tokens + space.sides, TOKEN),
+        np.zeros(room, TOKEN),
+        np.empty(1 << BUCKET_BITS, np.int32),
+        np.empty(4 * room, WORD_END),
+        moves,
+        np.empty((BATCH + space.most_arcs + 1, 2), np.uint32),
+    )
+    state.word_ends[0] = 0, 0, 0, NONE, NONE, space.lm.start, 0
+    tokens = state.tokens[: space.sides]
+    tokens["node"], tokens["history"] = np.arange(space.sides), space.lm.start
+    tokens["pronunciation"] = NONE
+    now = state.progress[0]
+    now["tokens"], now["word_ends"], now["beam"] = space.sides, 1, beam
+    return state
