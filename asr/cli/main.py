@@ -7,7 +7,7 @@ import sys
 import typer
 
 from asr.base.errors import InputError
-from asr.cli import corpus, decode, diagnose, lattice, lexicon, lm, score, text, train
+from asr.cli import corpus, decode, diagnose, lattice, lexicon, lm, score, selftrain, text, train
 
 app = typer.Typer(
     help="Train and run HMM/GMM speech recognisers.",
@@ -19,6 +19,7 @@ app = typer.Typer(
 
 
 app.command()(train.train)
+app.command()(selftrain.self_train)
 app.command()(decode.decode)
 app.command()(corpus.validate)
 app.command()(corpus.export_kaldi)

@@ -37,11 +37,7 @@ def extract_corpus(
     examples: Sequence[Example], analysis: Analysis, folder: Path, workers: Workers
 ) -> Extracted:
     examples = [each._replace(utterance=each.utterance.anchored()) for each in examples]
-    batches = (
-        [example.utterance for example in examples[first : first + _PROBED_TOGETHER]]
-        for first in range(0, len(examples), _PROBED_TOGETHER)
-    )
-    probed = [each for batch in workers.map(partial(_durations, folder), batches) for each in batch]
+    probed = measure_durations([example.utterance for example in examples], folder, workers)
     skipped = [result for result in probed if isinstance(result, Skipped)]
     usable = [(e, s) for e, s in zip(examples, probed, strict=True) if not isinstance(s, Skipped)]
     groups = group_speakers([example for example, _ in usable], [seconds for _, seconds in usable])
@@ -55,6 +51,14 @@ def extract_corpus(
         first = f"; {skipped[0].id}: {skipped[0].reason}" if skipped else ""
         raise InputError(f"the corpus has no usable audio{first}")
     return Extracted(shards, (quiet[:-1] / quiet[-1]).astype(np.float32), skipped)
+
+
+def measure_durations(
+    utterances: list[Utterance], folder: Path, workers: Workers
+) -> list[Seconds | Skipped]:
+    starts = range(0, len(utterances), _PROBED_TOGETHER)
+    batches = (utterances[first : first + _PROBED_TOGETHER] for first in starts)
+    return [each for batch in workers.map(partial(_durations, folder), batches) for each in batch]
 
 
 def _durations(folder: Path, utterances: list[Utterance]) -> list[Seconds | Skipped]:

@@ -25,11 +25,24 @@ _MOST_UTTERANCES = 3000  # their graphs and features are held in memory
 def tune_model(
     model: Model, dev: Sequence[Utterance], workers: Workers, settings: Settings | None = None
 ) -> tuple[Model, list[Skipped]]:
-    """Decode `dev` once, tune on its graphs, then calibrate on the words that those weights give."""
+    """Decode `dev` once, and fit the model to the result."""
+    results, skipped = recognize_dev(model, dev, workers, settings)
+    return fit_model(model, results), skipped
+
+
+def recognize_dev(
+    model: Model, dev: Sequence[Utterance], workers: Workers, settings: Settings | None = None
+) -> tuple[list[Recognized], list[Skipped]]:
     dev = [utterance for utterance in dev if utterance.text is not None]
     dev = dev[:: len(dev) // _MOST_UTTERANCES + 1]
     results = list(recognize_corpus(Recognizer(model, settings), dev, _unchanged, workers))
-    heard = [each for each in results if isinstance(each, Recognized) and each.hypothesis.graph]
+    skipped = [each for each in results if isinstance(each, Skipped)]
+    return [each for each in results if isinstance(each, Recognized)], skipped
+
+
+def fit_model(model: Model, results: Sequence[Recognized]) -> Model:
+    """Tune on the graphs, then calibrate on the words that those weights give."""
+    heard = [each for each in results if each.hypothesis.graph]
     if not heard:
         raise InputError("the dev corpus has no transcribed utterance that could be decoded")
     references = [plain_words(each.utterance.text or "") for each in heard]
@@ -49,7 +62,7 @@ def tune_model(
         model = replace(model, calibration=fit_calibration(features, correct))
     else:
         log.info("dev has too few right or wrong words to calibrate on; the default stays")
-    return model, [each for each in results if isinstance(each, Skipped)]
+    return model
 
 
 def _unchanged(result: Recognized) -> Recognized:

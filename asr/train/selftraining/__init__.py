@@ -1,0 +1,1 @@
+"""Training on speech that the recogniser transcribes itself."""
