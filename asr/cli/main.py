@@ -7,7 +7,19 @@ import sys
 import typer
 
 from asr.base.errors import InputError
-from asr.cli import corpus, decode, diagnose, lattice, lexicon, lm, score, selftrain, text, train
+from asr.cli import (
+    corpus,
+    decode,
+    diagnose,
+    isolated,
+    lattice,
+    lexicon,
+    lm,
+    score,
+    selftrain,
+    text,
+    train,
+)
 
 app = typer.Typer(
     help="Train and run HMM/GMM speech recognisers.",
@@ -29,8 +41,13 @@ app.add_typer(text.app, name="text")
 app.add_typer(lattice.app, name="lattice")
 app.command()(score.score)
 app.command()(score.compare)
+app.command()(diagnose.diagnose)
 app.command()(diagnose.error_tree)
-app.command()(diagnose.vocabulary_size)
+app.command()(diagnose.confidence_tree)
+app.command()(diagnose.reorder)
+app.command()(isolated.distances)
+app.command()(isolated.vocabulary_size)
+app.command()(isolated.confusable)
 
 
 def main() -> None:

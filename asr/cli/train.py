@@ -34,6 +34,7 @@ def train(
     until: Annotated[str | None, typer.Option(help="The last stage to run.")] = None,
     language: Annotated[str | None, typer.Option(help="For numbers in transcripts.")] = None,
     work: Work = None,
+    report: Annotated[Path | None, typer.Option(help="Default: WORK/report.html")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     encoding: Encoding = "utf-8",
@@ -42,6 +43,7 @@ def train(
     """Train a recogniser from a flat start. Run it again to resume."""
     from asr.base.locks import exclusively
     from asr.corpus.layouts import read_corpus
+    from asr.diagnose.training import write_training_report
     from asr.lexicon.files import load_lexicon
     from asr.lm.files import load_lm
     from asr.recognize.model import check_destination, save_model
@@ -63,4 +65,6 @@ def train(
         )
     with exclusively(output):
         save_model(training.model, output)
+    page = report or work / "report.html"
+    write_training_report(page, str(output), training.run, training.skipped)
     exit_if_skipped(training.skipped)

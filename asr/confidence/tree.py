@@ -108,10 +108,15 @@ class WordTree:
 
 
 def fit_tree(
-    columns: Columns, correct: ArrayLike, groups: ArrayLike | None = None, max_leaves: int = 32
+    columns: Columns,
+    correct: ArrayLike,
+    groups: ArrayLike | None = None,
+    max_leaves: int = 32,
+    smallest: bool = True,
 ) -> WordTree:
     """Grow the smallest tree whose cross-validated log loss is within a standard error of the best.
 
+    Without `smallest`, grow the best one, which predicts better but is harder to read.
     Words of one group, such as an utterance, share features and errors, so they share a fold.
     """
     correct = np.asarray(correct, bool)
@@ -139,7 +144,7 @@ def fit_tree(
             for size, loss in enumerate(_losses_by_size(tree, *part(sample[held]), max_leaves)):
                 losses[size] += np.bincount(order[sample[held]], loss, losses.shape[1])
     excess = losses - losses[losses.sum(axis=1).argmin()]
-    enough = excess.mean(axis=1) <= excess.std(axis=1) / np.sqrt(excess.shape[1])
+    enough = excess.mean(axis=1) <= smallest * excess.std(axis=1) / np.sqrt(excess.shape[1])
     return _counted(_grow(*part(sample), int(enough.argmax()) + 1), arrays, correct)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from asr.base.errors import InputError
 from asr.base.spelling import Spellings
 from asr.base.types import Floats, Ints, StrPath
-from asr.diagnose.spreadsheet import numbers, read_rows
+from asr.diagnose.spreadsheet import numbers, read_rows, write_rows
 
 
 class Confusion(NamedTuple):
@@ -47,6 +47,11 @@ class Distances:
         rows = kept[self.spoken]
         names = tuple(word for word, keep in zip(self.words, kept, strict=True) if keep)
         return Distances(self.values[rows][:, kept], names, (kept.cumsum() - 1)[self.spoken[rows]])
+
+    def write_csv(self, path: StrPath) -> None:
+        values = (row.astype(float).round(4).tolist() for row in self.values)
+        rows = ([self.words[word], *row] for word, row in zip(self.spoken, values, strict=True))
+        write_rows(path, chain([["", *self.words]], rows))
 
     def most_confusable(self, count: int) -> list[Confusion]:
         found = []

@@ -55,9 +55,14 @@ def importances(tree: WordTree) -> dict[str, float]:
 
 
 def plot_tree(path: StrPath, tree: WordTree) -> None:
-    depth = max(len(answers) for _, answers in _paths(tree))
-    with plotting(path, 2.3 * (depth + 1), 0.7 * (tree.left < 0).sum() + 0.3) as figure:
+    with plotting(path, *tree_size(tree)) as figure:
         draw_tree(figure.subplots(), tree)
+
+
+def tree_size(tree: WordTree) -> tuple[float, float]:
+    """The width and height of its drawing, in inches."""
+    depth = max(len(answers) for _, answers in _paths(tree))
+    return 2.3 * (depth + 1), 0.6 * int((tree.left < 0).sum()) + 0.3
 
 
 def draw_tree(axes: Any, tree: WordTree) -> None:

@@ -34,8 +34,9 @@ class WordTable:
     def features(self) -> dict[str, NDArray[Any]]:
         return {name: column for name, column in self.columns.items() if name not in LABELS}
 
-    def fit(self, max_leaves: int = 16) -> WordTree:
-        return fit_tree(self.features, self.correct, self.columns.get("utterance"), max_leaves)
+    def fit(self, max_leaves: int = 16, smallest: bool = True) -> WordTree:
+        groups = self.columns.get("utterance")
+        return fit_tree(self.features, self.correct, groups, max_leaves, smallest)
 
     def with_columns(self, columns: Mapping[str, ArrayLike]) -> "WordTable":
         added = {name: np.asarray(column) for name, column in columns.items()}

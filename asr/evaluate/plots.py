@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import NormalDist
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from asr.base.errors import InputError
 from asr.base.files import writing
-from asr.base.types import Bools, Floats, StrPath
+from asr.base.types import Bools, Floats, Ints, StrPath
 from asr.evaluate.confidence import (
     calibration_error,
     det_curve,
@@ -22,7 +22,7 @@ from asr.evaluate.confidence import (
 Measures = Mapping[str, tuple[Floats, Bools]]  # by name: confidences, and which words are correct
 
 _DET_TICKS = (0.5, 1, 2, 5, 10, 20, 40, 60, 80, 90)
-_DET_POINTS = 1000
+_POINTS = 300  # of a curve
 _STYLE = {
     "text.parse_math": False,  # a word such as `$x$` stays text
     "svg.hashsalt": "asr",  # equal plots give equal files
@@ -35,17 +35,24 @@ _STYLE = {
 @contextmanager
 def plotting(path: StrPath, width: float, height: float) -> Iterator[Any]:
     """A matplotlib figure, sized in inches, that is saved when the block ends."""
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
     kind = Path(path).suffix.lower().removeprefix(".")
     if kind not in ("png", "svg", "pdf"):
         raise InputError("the name of a plot ends in .png, .svg or .pdf", path)
-    with rc_context(_STYLE):  # type: ignore[arg-type]
+    with writing(path) as file, plotting_into(file, kind, width, height) as figure:
+        yield figure
+
+
+@contextmanager
+def plotting_into(
+    file: IO[bytes], kind: str, width: float, height: float, style: Mapping[str, Any] | None = None
+) -> Iterator[Any]:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    with rc_context({**_STYLE, **(style or {})}):  # type: ignore[arg-type]
         figure = Figure((width, height), layout="constrained")
         yield figure
-        with writing(path) as file:
-            figure.savefig(file, format=kind, dpi=130)
+        figure.savefig(file, format=kind, dpi=130)
 
 
 def plot_confidences(path: StrPath, measures: Measures) -> None:
@@ -60,7 +67,7 @@ def draw_det(axes: Any, measures: Measures) -> None:
     labels = []
     for name, measure in measures.items():
         _, acceptance, rejection = det_curve(*measure)
-        shown = np.linspace(0, len(acceptance) - 1, _DET_POINTS).round().astype(int)
+        shown = _thinned(len(acceptance))
         axes.plot(_deviates(acceptance[shown]), _deviates(rejection[shown]))
         labels.append(f"{_short(name)}: equal error {equal_error_rate(*measure):.1f}%")
     axes.legend(list(axes.lines), labels, loc="lower left")
@@ -84,13 +91,18 @@ def draw_reliability(axes: Any, measures: Measures) -> None:
 
 
 def draw_prediction_errors(axes: Any, measures: Measures) -> None:
-    lines = [
-        axes.plot(*prediction_errors(*measure), ".-", ms=3)[0] for measure in measures.values()
-    ]
-    axes.legend(lines, list(map(_short, measures)), loc="upper left")
+    for measure in measures.values():
+        tagged, wrong = prediction_errors(*measure)
+        shown = _thinned(len(tagged))
+        axes.plot(tagged[shown], wrong[shown], ".-" if len(shown) < _POINTS else "-", ms=3)
+    axes.legend(list(axes.lines), list(map(_short, measures)), loc="upper left")
     axes.set(xlabel="Words tagged, surest first (%)", ylabel="Wrong tags (%)", title="Tagging")
     axes.set(xlim=(0, 101), ylim=0, box_aspect=1)
     axes.grid()
+
+
+def _thinned(points: int) -> Ints:
+    return np.linspace(0, points - 1, min(points, _POINTS)).round().astype(int)
 
 
 def _short(name: str) -> str:

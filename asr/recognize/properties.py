@@ -67,20 +67,20 @@ def word_properties(
     costs = score_numbers(model.lm, marked)[0]
     sentence_cost = np.bincount(np.cumsum(marked == SENTENCE_START) - 1, costs)
     words = np.diff(spoken.first)[sentence]
-    return {
+    vowels = np.bincount(sentence[word], is_vowel[contexts.phone])[sentence]
+    return {  # rounded, so that a tree's thresholds are short
         "phones": length,
         "lm_count": missing if model.lm.counts is None else model.lm.counts[numbers] * known,
         "training_count": trained,
         "least_triphone_count": least,
-        "mean_triphone_count": mean,
+        "mean_triphone_count": mean.round(1),
         "kind": np.select([~sounding, ~known], ["non-speech", "unknown"], "other"),
-        "acoustic_score": -spoken.acoustic / frames,
-        "sentence_lm_score": -sentence_cost[sentence] / (words + 1),
-        "snr": np.broadcast_to(snr, len(sentence_cost))[sentence],
-        "words_per_second": words / seconds,
-        "vowels_per_second": np.bincount(sentence[word], is_vowel[contexts.phone])[sentence]
-        / seconds,
-        "trigram_coverage": local_coverage(model.lm, marked)[place],
+        "acoustic_score": (-spoken.acoustic / frames).round(1),
+        "sentence_lm_score": (-sentence_cost[sentence] / (words + 1)).round(2),
+        "snr": np.broadcast_to(snr, len(sentence_cost))[sentence].round(1),
+        "words_per_second": (words / seconds).round(2),
+        "vowels_per_second": (vowels / seconds).round(2),
+        "trigram_coverage": local_coverage(model.lm, marked)[place].round(2),
     }
 
 

@@ -1,0 +1,46 @@
+import json
+
+import numpy as np
+import pytest
+
+from asr.corpus.layouts import read_corpus
+from asr.diagnose.distances import read_distances
+from asr.diagnose.isolated import WordList
+from asr.diagnose.realign import sentence_graph, unadapted_speech
+from asr.frontend.extraction import read_cepstra
+from asr.search.viterbi import align
+
+
+def test_distances_equal_forced_alignments(model, demo):
+    utterance = read_corpus(demo / "test").utterances[0]
+    cepstra = read_cepstra(utterance, model.acoustics.front_end.analysis)[0]
+    acoustic, features, _ = unadapted_speech(model.acoustics, [cepstra])
+    words = WordList(model, ["the", "Open the door!", "a", "internationalization " * 2])
+    graph = sentence_graph(words.phrases, words.vocabulary, acoustic)
+    spans = np.zeros(4, int), np.full(4, 51)
+    costs = align(acoustic, graph._replace(cost=0 * graph.cost), features, *spans, beam=1e6).cost
+    assert np.isinf(costs).tolist() == [False, False, False, True]
+    assert words.distances(acoustic, features[:51]) == pytest.approx(costs / 51, rel=1e-4)
+
+
+def test_a_matrix_from_recordings(run_asr, demo_model, demo, tmp_path):
+    (tmp_path / "more.txt").write_text("Stop\nstop\ngo\n")
+    command = "distances", demo_model, demo / "test", "--words", tmp_path / "more.txt"
+    assert run_asr(*command, "-o", tmp_path / "m.csv")[0] == 0
+    matrix = read_distances([tmp_path / "m.csv"])
+    assert matrix.values.shape == (24, 26)
+    assert not matrix.rank_numbers().any()
+
+
+def test_confusable_commands(run_asr, demo_model, tmp_path):
+    commands = tmp_path / "commands.txt"
+    commands.write_bytes(
+        "\ufeffwrite\r\nturn left\r\n\r\nRight.\r\nmenu\r\nturn lift\r\n2".encode()
+    )
+    pairs = json.loads(run_asr("confusable", demo_model, commands, "--json")[1])["pairs"]
+    assert pairs[0] == {"first": "write", "second": "Right", "margin": 0}
+    assert (pairs[1]["first"], pairs[1]["second"]) == ("turn left", "turn lift")
+    assert 0 < pairs[1]["margin"] < pairs[2]["margin"]
+    commands.write_text("go\nGo\n")
+    status, _, err = run_asr("confusable", demo_model, commands)
+    assert status == 2 and "from 2 to" in err
