@@ -34,6 +34,7 @@ class Tuning(NamedTuple):
     normalisation: float  # λ of the tfer rule
     threshold: float  # for tagging by the maximum frame posterior
     error_rates: dict[Rule, float]  # each rule's WER on the tuning data, at its own best settings
+    rule_weights: dict[Rule, Weights]  # those settings
 
 
 class _Choice(NamedTuple):
@@ -88,7 +89,8 @@ def tune(
     spoken = max(sum(map(len, references)), 1)
     error_rates = {name: 100 * choice.errors / spoken for name, choice in choices.items()}
     threshold, _ = whole.tagging(choices[rule].weights, rule, normalisation)
-    return Tuning(choices[rule].weights, rule, normalisation, threshold, error_rates)
+    weights_of = {name: choice.weights for name, choice in choices.items()}
+    return Tuning(weights_of[rule], rule, normalisation, threshold, error_rates, weights_of)
 
 
 def _smooth(errors: Floats) -> Floats:
