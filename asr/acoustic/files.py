@@ -1,6 +1,7 @@
 """Everything that turns audio into state likelihoods, and its file."""
 
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
 
 import numpy as np
 
@@ -22,6 +23,9 @@ class Acoustics:
     front_end: FrontEnd
     model: AcousticModel
     unadapted: Mixtures | None = None  # for a first pass, if the model expects fMLLR features
+    groups: Mapping[str, "Acoustics"] = field(
+        default_factory=dict
+    )  # such as genders: other mixtures
 
     @property
     def first_pass(self) -> AcousticModel:
@@ -33,9 +37,14 @@ def save_acoustics(acoustics: Acoustics, path: StrPath) -> None:
     arrays = {"quiet": front_end.quiet, "matrix": front_end.matrix}
     arrays |= {name: getattr(tying, name) for name in ("root", "subject", "members", "child")}
     arrays |= {"loop": model.loop, "occupancy": model.occupancy}
-    for prefix, mixtures in ("", model.mixtures), ("unadapted_", acoustics.unadapted):
-        if mixtures:
-            arrays |= {prefix + f.name: getattr(mixtures, f.name) for f in fields(Mixtures)}
+    sets = {"": acoustics} | {f"{n}_": each for n, each in enumerate(acoustics.groups.values())}
+    for group, each in sets.items():
+        for prefix, mixtures in (
+            (group, each.model.mixtures),
+            (f"{group}unadapted_", each.unadapted),
+        ):
+            if mixtures:
+                arrays |= {prefix + f.name: getattr(mixtures, f.name) for f in fields(Mixtures)}
     save_arrays(
         path,
         FORMAT,
@@ -44,6 +53,7 @@ def save_acoustics(acoustics: Acoustics, path: StrPath) -> None:
         phones=tying.phones.names,
         topologies=tying.phones.topologies,
         cross_word=tying.cross_word,
+        groups=list(acoustics.groups),
     )
 
 
@@ -58,9 +68,15 @@ def load_acoustics(path: StrPath) -> Acoustics:
         shape = tying.states, matrix.shape[1]
         loop, occupancy = (checked(arrays[name], "f4", shape[0]) for name in ("loop", "occupancy"))
         require(((loop > 0) & (loop < 1)).all() and occupancy.min() >= 0 and occupancy.any())
-        model = AcousticModel(tying, loop, _mixtures(arrays, "", *shape), occupancy)
-        unadapted = _mixtures(arrays, "unadapted_", *shape) if "unadapted_first" in arrays else None
-    return Acoustics(front_end, model, unadapted)
+
+        def acoustics(prefix: str) -> Acoustics:
+            model = AcousticModel(tying, loop, _mixtures(arrays, prefix, *shape), occupancy)
+            if f"{prefix}unadapted_first" not in arrays:
+                return Acoustics(front_end, model)
+            return Acoustics(front_end, model, _mixtures(arrays, f"{prefix}unadapted_", *shape))
+
+        groups = {str(name): acoustics(f"{n}_") for n, name in enumerate(facts.get("groups", ()))}
+        return replace(acoustics(""), groups=groups)
 
 
 def _phones(names: list[str], topologies: list[list[list]]) -> PhoneSet:

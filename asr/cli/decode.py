@@ -44,7 +44,21 @@ def decode(
     ] = None,
     cache: Annotated[bool, typer.Option(help="Favour words that the speaker has used.")] = True,
     decision: Literal["map", "posterior", "tfer", "consensus"] | None = None,
-    confidence: Literal["calibrated", "posterior", "tree"] = "calibrated",
+    confidence: Literal[
+        "calibrated",
+        "tree",
+        "maximum",
+        "middle",
+        "mean",
+        "edge",
+        "overlap",
+        "nbest",
+        "stability",
+        "density",
+    ] = "calibrated",
+    graphs: Annotated[
+        Path | None, typer.Option(help="A decode folder to rescore with this model; no search.")
+    ] = None,
     lm_weight: Annotated[float | None, typer.Option(min=1, max=100)] = None,
     word_penalty: Annotated[float | None, typer.Option(min=-100, max=100)] = None,
     jobs: Jobs = None,
@@ -80,6 +94,8 @@ def decode(
         load_lm(rescore, encoding) if rescore else None,
     )
     with open_workers(jobs, scheduler, output) as workers, exclusively(output, "lattices"):
-        report = decode_corpus(Recognizer(loaded, settings), listed, output, workers, confidence)
+        report = decode_corpus(
+            Recognizer(loaded, settings), listed, output, workers, confidence, graphs
+        )
     log.info("%.0f s of audio in %.1f s of CPU", report.audio_seconds, report.cpu_seconds)
     exit_if_skipped(report.skipped)

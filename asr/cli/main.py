@@ -8,6 +8,7 @@ import typer
 
 from asr.base.errors import InputError
 from asr.cli import (
+    adapt,
     corpus,
     decode,
     diagnose,
@@ -33,6 +34,8 @@ app = typer.Typer(
 app.command()(train.train)
 app.command()(selftrain.self_train)
 app.command()(decode.decode)
+app.command()(adapt.adapt)
+app.command()(adapt.tune)
 app.command()(corpus.validate)
 app.command()(corpus.export_kaldi)
 app.add_typer(lexicon.app, name="lexicon")

@@ -17,6 +17,7 @@ from asr.acoustic.transforms import (
     estimate_fmllr,
     fmllr_prior,
     fmllr_statistics,
+    with_one,
 )
 from asr.base.types import Floats, Ints, Seconds
 from asr.evaluate.plain import plain_words, recognized_correctly
@@ -28,7 +29,8 @@ Method = Literal["none", "fmllr", "mllr", "both"]
 Selection = Literal["all", "threshold", "soft", "graph", "tree", "oracle", "supervised"]
 
 _FAINT_EDGE = 0.03  # a posterior too low to be worth aligning
-_FMLLR_FRAMES = 30_000
+_FMLLR_FRAMES = 20_000
+_IDENTIFYING_FRAMES = 2000
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,18 @@ def trusted_edges(
     return edges, weights
 
 
+def identify_group(acoustics: Acoustics, features: Floats) -> str:
+    """The group, such as a gender, whose best states fit a sample of the frames best."""
+    sample = features[:: len(features) // _IDENTIFYING_FRAMES + 1]
+    expanded = with_one(np.hstack([sample, sample * sample]))
+
+    def fit(name: str) -> float:
+        rows = acoustics.groups[name].first_pass.mixtures.merged.densities.rows
+        return (expanded @ rows.T).max(axis=1).sum()
+
+    return max(acoustics.groups, key=fit)
+
+
 class Adapter:
     def __init__(self, acoustics: Acoustics, adaptation: Adaptation) -> None:
         self.acoustics, self.adaptation = acoustics, adaptation
@@ -89,18 +103,20 @@ class Adapter:
             return earlier
         speaker = self.unadapted
         if method != "mllr":
-            stride = len(speech_weight) // _FMLLR_FRAMES + 1
-            spoken = Frames(frames.features, frames.state, speech_weight)[::stride]
+            chosen = np.flatnonzero(speech_weight > _FAINT_EDGE)
+            chosen = chosen[:: len(chosen) // _FMLLR_FRAMES + 1]
+            spoken = Frames(frames.features, frames.state, speech_weight)[chosen]
             speaker = Speaker(self.acoustics.model, self._transform(spoken, earlier.transform))
         if method == "mllr" or (method == "both" and final):
             speaker = speaker._replace(model=self._mllr(speaker, frames))
         return speaker
 
     def _transform(self, frames: Frames, transform: Floats | None) -> Floats:
-        for _ in range(3 if transform is None else 2):
-            statistics = fmllr_statistics(self.acoustics.model.mixtures, frames, transform)
-            transform = estimate_fmllr(statistics, self._prior)
-        return transform  # type: ignore[return-value]
+        def estimate(earlier: Floats | None) -> Floats:
+            statistics = fmllr_statistics(self.acoustics.model.mixtures, frames, earlier)
+            return estimate_fmllr(statistics, self._prior)
+
+        return estimate(estimate(estimate(None)) if transform is None else transform)
 
     def _mllr(self, speaker: Speaker, frames: Frames) -> AcousticModel:
         heard = Frames(speaker.hear(frames.features), frames.state, frames.weight)

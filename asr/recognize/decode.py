@@ -41,12 +41,17 @@ def decode_corpus(
     folder: StrPath,
     workers: Workers | None = None,
     confidence: Confidence = "calibrated",
+    graphs: StrPath | None = None,
 ) -> DecodeReport:
+    """`graphs` is an earlier decode's folder, to rescore with this model in place of a search."""
+    graphs = Path(graphs).absolute() if graphs else None
+    if graphs and graphs.resolve() == Path(folder).resolve():
+        raise InputError("the output would replace the graphs being rescored", folder)
     folder, workers = Path(folder).absolute(), workers or Workers()
     started = workers.cpu_seconds()
     _claim(folder)
     finish = partial(_finish, recognizer, folder, confidence)
-    results = list(recognize_corpus(recognizer, corpus.utterances, finish, workers))
+    results = list(recognize_corpus(recognizer, corpus.utterances, finish, workers, graphs))
     skipped = sorted([*corpus.skipped, *(each for each in results if isinstance(each, Skipped))])
     decoded = [each for each in results if isinstance(each, Decoded)]
     decoded.sort(key=lambda each: each.utterance.id)

@@ -19,13 +19,14 @@ from asr.lattice.posteriors import Posteriors
 from asr.lattice.rescore import apply_lm
 from asr.lm.automaton import LanguageModel
 from asr.lm.ngrams import is_ngram
-from asr.recognize.adaptation import Adaptation, Adapter, Speaker, trusted_edges
+from asr.recognize.adaptation import Adaptation, Adapter, Speaker, identify_group, trusted_edges
 from asr.recognize.model import Model
 from asr.recognize.properties import signal_to_noise
 from asr.recognize.transcripts import align_transcript
 from asr.recognize.trees import tree_confidence
 from asr.search.decoder import Decoder, Pruning, Search
 from asr.search.edges import align_edges, rescore_acoustics
+from asr.search.guide import loop_costs
 from asr.search.network import build_network
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -53,8 +54,9 @@ class Hypothesis(NamedTuple):
 
 class _Speech(NamedTuple):
     features: Floats  # unadapted
-    text: str | None
     snr: float
+    text: str | None
+    graph: WordGraph | None  # to rescore
 
 
 def build_decoder(model: Model) -> Decoder:
@@ -72,63 +74,78 @@ class Recognizer:
         self.model, self.settings = model, settings or Settings()
         self.decoder = decoder or build_decoder(model)
         self.adapter = Adapter(model.acoustics, self.settings.adaptation)
+        self._group_adapters = {
+            name: Adapter(acoustics, self.settings.adaptation)
+            for name, acoustics in model.acoustics.groups.items()
+        }
 
     def recognize_speaker(
         self,
         utterances: Sequence[Cepstra],
         texts: Sequence[str | None] | None = None,
         mapper: Mapper = map,
+        graphs: Sequence[WordGraph | None] | None = None,
     ) -> list[Hypothesis]:
-        """All passes over one voice. `texts` serve only supervised and oracle adaptation."""
-        front_end, settings = self.model.acoustics.front_end, self.settings
-        normalise = estimate_normalisation(front_end.analysis, utterances)
+        """All passes over one voice. Given `graphs`, the passes rescore those and do not search.
+
+        `texts` serve only supervised and oracle adaptation.
+        """
+        acoustics, settings = self.model.acoustics, self.settings
+        normalise = estimate_normalisation(acoustics.front_end.analysis, utterances)
+        nothing = [None] * len(utterances)
         speech = [
-            _Speech(front_end(normalise(cepstra)), text, signal_to_noise(cepstra.loudness))
-            for cepstra, text in zip(utterances, texts or [None] * len(utterances), strict=True)
+            _Speech(
+                acoustics.front_end(normalise(cepstra)), signal_to_noise(cepstra.loudness), *rest
+            )
+            for cepstra, *rest in zip(utterances, texts or nothing, graphs or nothing, strict=True)
         ]
-        adaptation, speaker = settings.adaptation, self.adapter.unadapted
-        seconds = np.cumsum([len(each.features) * front_end.analysis.step for each in speech])
+        adapter, adaptation = self.adapter, settings.adaptation
+        if acoustics.groups:
+            features = np.concatenate([each.features for each in speech])
+            adapter = self._group_adapters[identify_group(acoustics, features)]
+        speaker = adapter.unadapted
+        seconds = np.cumsum([len(each.features) for each in speech]) * self.decoder.frame_step
         adapting = adaptation.method != "none" and seconds[-1] >= adaptation.least_speech
-        usable = int(np.searchsorted(seconds, adaptation.most_speech or np.inf)) + 1
+        usable = speech[: np.searchsorted(seconds, adaptation.most_speech or np.inf) + 1]
         if adapting:
-            sample = speech[
-                : min(np.searchsorted(seconds, adaptation.first_pass_speech) + 1, usable)
-            ]
+            sample = usable[: np.searchsorted(seconds, adaptation.first_pass_speech) + 1]
             narrow = replace(settings.pruning, beam=settings.pruning.beam - _FIRST_PASS_NARROWING)
             found = list(mapper(partial(self._search, speaker, narrow), sample))
-            speaker = self._adapt(speaker, sample, found, mapper, final=False)
+            speaker = adapter.adapt(self._trusted(speaker, sample, found, mapper), speaker, False)
         found = list(mapper(partial(self._search, speaker, settings.pruning), speech))
         if adapting:
-            speaker = self._adapt(speaker, speech[:usable], found, mapper, final=True)
+            speaker = adapter.adapt(self._trusted(speaker, usable, found, mapper), speaker, True)
             found = list(mapper(partial(self._rescore, speaker), zip(speech, found, strict=True)))
         return self._with_cache(found) if settings.cache and len(found) > 1 else found
 
     def hypothesis(self, search: Search, features: Floats, snr: float = np.nan) -> Hypothesis:
         """Finish a search that has been fed these features."""
-        graph, lm = search.finish(), self.settings.rescoring_lm or self.model.lm
-        graph = graph and apply_lm(
-            graph, lm, self.model.decision.weights, search.pruning.graph_beam
-        )
+        graph = self._with_lm(search.finish(), search.pruning)
         return Hypothesis(graph, Evidence(features, search.model.coarse, search.loop_cost, snr))
 
     def _search(self, speaker: Speaker, pruning: Pruning, speech: _Speech) -> Hypothesis:
-        search = Search(self.decoder, speaker.model, self.model.decision.weights, pruning)
-        search.feed(features := speaker.hear(speech.features))
-        return self.hypothesis(search, features, speech.snr)
+        features, weights = speaker.hear(speech.features), self.model.decision.weights
+        if speech.graph is None:
+            search = Search(self.decoder, speaker.model, weights, pruning)
+            search.feed(features)
+            return self.hypothesis(search, features, speech.snr)
+        loop_cost = loop_costs(self.decoder.network.loop, speaker.model, features, weights)
+        graph = rescore_acoustics(speech.graph, features, speaker.model, self.model.vocabulary)
+        evidence = Evidence(features, speaker.model.coarse, loop_cost, speech.snr)
+        return Hypothesis(self._with_lm(graph, pruning), evidence)
 
-    def _adapt(
-        self,
-        speaker: Speaker,
-        speech: Sequence[_Speech],
-        found: Sequence[Hypothesis],
-        mapper: Mapper,
-        final: bool,
-    ) -> Speaker:
+    def _with_lm(self, graph: WordGraph | None, pruning: Pruning) -> WordGraph | None:
+        lm = self.settings.rescoring_lm or self.model.lm
+        return graph and apply_lm(graph, lm, self.model.decision.weights, pruning.graph_beam)
+
+    def _trusted(
+        self, speaker: Speaker, speech: list[_Speech], found: list[Hypothesis], mapper: Mapper
+    ) -> list[Frames]:
         aligned = mapper(partial(self._trusted_frames, speaker), zip(speech, found, strict=False))
-        return self.adapter.adapt([frames for frames in aligned if frames], speaker, final)
+        return [frames for frames in aligned if frames]
 
     def _trusted_frames(self, speaker: Speaker, pair: tuple[_Speech, Hypothesis]) -> Frames | None:
-        (features, text, snr), (graph, evidence) = pair
+        (features, snr, text, _), (graph, evidence) = pair
         adaptation = self.settings.adaptation
         if adaptation.selection == "supervised":
             frames = align_transcript(

@@ -1,6 +1,6 @@
 """From a recogniser's hypothesis to timed words with confidence."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,13 +8,14 @@ from asr.base.types import Floats, Seconds
 from asr.confidence.acoustic import acoustic_features, score_phones
 from asr.confidence.calibration import UNTUNED
 from asr.confidence.features import graph_features
+from asr.confidence.measures import measure
 from asr.lattice.decide import Word, decide_from
 from asr.lattice.posteriors import Posteriors
 from asr.recognize.model import Model
 from asr.recognize.recognizer import Hypothesis
 from asr.recognize.trees import tree_confidence
 
-Confidence = Literal["calibrated", "posterior", "tree"]
+Confidence = str  # "calibrated", "tree", or the name of one of the thesis's measures
 
 
 class TimedWord(NamedTuple):
@@ -48,14 +49,18 @@ def timed_words(
 ) -> list[TimedWord]:
     """`start` and `duration` place the utterance in its recording."""
     words, features = decide_words(hypothesis, model)
-    scores = [word.confidence for word in words]
-    if words and confidence == "calibrated":
-        scores = (model.calibration or UNTUNED).apply(features).tolist()
-    if hypothesis.graph and confidence == "tree":
+    graph, evidence = hypothesis
+    if not graph or not words:
+        return []
+    if confidence == "calibrated":
+        scores = (model.calibration or UNTUNED).apply(features)
+    elif confidence == "tree":
         edges = np.array([word.edge for word in words], int)
-        scores = tree_confidence(model, hypothesis.graph, edges, hypothesis.evidence.snr).tolist()
+        scores = tree_confidence(model, graph, edges, evidence.snr)
+    else:
+        scores = measure(confidence, Posteriors(graph, model.decision.weights), words)
     step, timed = model.acoustics.front_end.analysis.step, []
-    for word, score in zip(words, scores, strict=True):
+    for word, score in zip(words, scores.tolist(), strict=True):
         parts = word.text.split("_") if word.text.strip("_") == word.text else [word.text]
         bounds = start + np.linspace(
             word.start * step, min(word.end * step, duration), len(parts) + 1

@@ -10,12 +10,15 @@ from asr.base.types import Floats, Ints, Seconds
 from asr.lattice.graph import Weights, WordGraph
 from asr.lm.automaton import Automaton
 from asr.search.beam import search_frames
-from asr.search.tokens import Space, Tuning, first_hypotheses, new_cache
-from asr.search.guide import look_back
+from asr.search.guide import guide_table
 from asr.search.lookahead import Lookahead, build_lookahead
 from asr.search.network import Network
+from asr.search.tokens import Space, Tuning, first_hypotheses, new_cache
 from asr.search.vocabulary import Vocabulary
 from asr.search.word_ends import word_graph
+
+_ANTICIPATION = 2.5
+_UNFINISHED_COST = 5.0  # the guide's, for being within a word when the audio ends
 
 
 @dataclass(frozen=True)
@@ -23,15 +26,11 @@ class Pruning:
     """Beams are in LM units."""
 
     beam: float = 12.0
-    most_tokens: int = 3000
-    graph_beam: float = 8.0
-    word_end_margin: float = 1.0
-    anticipation: float = 2.5
-    damping: float = 1.0
-    guide_scale: float = 0.9
-    phone_cost: float = 0.5
-    chunk: int = 256
-    horizon: int = 24
+    most_tokens: int = 3000  # in a frame; beyond that the beam narrows
+    graph_beam: float = 10.0  # how much worse than the best a path in the word graph may be
+    word_end_margin: float = 1.0  # taken off the beam at word ends
+    chunk: int = 272  # frames searched at a time
+    horizon: int = 16  # frames beyond a chunk that the guide sees
 
 
 class Decoder:
@@ -80,12 +79,13 @@ class Search:
         self.scorer = new_scorer(model.mixtures.densities)
         self.pending = np.empty((0, model.mixtures.mean.shape[1]), np.float32)
         settings = 1 / weights.lm_weight, weights.word_penalty, pruning.beam
-        settings += pruning.word_end_margin, pruning.anticipation
+        settings += pruning.word_end_margin, _ANTICIPATION
         self.tuning = Tuning(*map(np.float32, settings), pruning.most_tokens)
         self.state = first_hypotheses(
             decoder.space, decoder.borrow_cache(), pruning.beam, pruning.most_tokens
         )
         self._loop_costs: list[Floats] = []
+        self._open_end = np.zeros(decoder.network.loop.sounds, np.float32)
 
     @property
     def loop_cost(self) -> Floats:
@@ -97,7 +97,8 @@ class Search:
         self.pending = np.concatenate([self.pending, features], dtype=np.float32)
         chunk, reach = self.pruning.chunk, self.pruning.chunk + self.pruning.horizon
         while len(self.pending) > reach:
-            self._advance(self.pending[:chunk], self._guide(self.pending[:reach], chunk)[:chunk])
+            guide = self._guide(self.pending[:reach], chunk, self._open_end)
+            self._advance(self.pending[:chunk], guide)
             self.pending = self.pending[chunk:]
 
     def best_so_far(self) -> list[str]:
@@ -113,9 +114,12 @@ class Search:
 
     def finish(self) -> WordGraph | None:
         """The word graph, without LM costs; None if no sentence of the LM fits the audio."""
-        guide = self._guide(self.pending, len(self.pending))
-        guide[-1][guide[-1] > 0] = np.inf
+        before_pause = slice(self.model.mixtures.states, None, self.decoder.network.sides)
+        ending = self._open_end + np.inf
+        ending[before_pause] = 0
+        guide = self._guide(self.pending, len(self.pending), np.minimum(ending, _UNFINISHED_COST))
         self._advance(self.pending, guide)
+        self._advance(self.pending[:0], ending[None])
         decoder, now = self.decoder, self.state.progress[0]
         decoder.idle_caches.append(self.state.moves)
         return word_graph(
@@ -128,24 +132,11 @@ class Search:
             decoder.frame_step,
         )
 
-    def _guide(self, features: Floats, frames: int) -> Floats:
-        """For the first `frames`; with nothing beyond them, the utterance ends there."""
-        network, model, pruning = self.decoder.network, self.model, self.pruning
-        expanded = np.hstack([features, features * features, np.ones((len(features), 1), "f4")])
-        likelihood = expanded @ model.mixtures.merged.densities.rows.T
-        guide = np.empty((len(features) + 1, network.loop.sounds), np.float32)
-        guide[-1] = 5.0 * (frames == len(features))
-        guide[-1, model.mixtures.states :: network.sides] = 0  # the boundaries before a pause
-        settings = (
-            self.tuning.acoustic_scale * pruning.guide_scale,
-            pruning.damping,
-            pruning.phone_cost,
-        )
-        costs = model.stay_cost, model.leave_cost
-        look_back(network.loop, likelihood, *costs, *map(np.float32, settings), guide)
-        best = guide[: frames + 1].min(axis=1)
-        self._loop_costs.append((best[:-1] - best[1:]) / settings[0])
-        return guide
+    def _guide(self, features: Floats, frames: int, ending: Floats) -> Floats:
+        loop, scale = self.decoder.network.loop, self.tuning.acoustic_scale
+        table, loop_cost = guide_table(loop, self.model, features, scale, ending)
+        self._loop_costs.append(loop_cost[:frames])
+        return table[:frames]
 
     def _advance(self, features: Floats, guide: Floats) -> None:
         space = self.decoder.space

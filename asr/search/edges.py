@@ -32,10 +32,8 @@ class EdgeAlignment(NamedTuple):
         return Frames(features[frame], state, weight.astype(np.float32))
 
 
-def align_edges(
-    graph: WordGraph, edges: Ints, features: Floats, model: AcousticModel, vocabulary: Vocabulary
-) -> EdgeAlignment:
-    table, pause = vocabulary.with_pause, len(vocabulary.cost)
+def pronunciations_of(graph: WordGraph, vocabulary: Vocabulary) -> Ints:
+    """Of each edge, as numbered in `vocabulary.with_pause`."""
     try:
         words = np.array([vocabulary.index[word] for word in graph.words] + [0])[graph.word]
     except KeyError as error:
@@ -43,7 +41,14 @@ def align_edges(
     spoken = vocabulary.first_variant[words] + graph.variant
     if (spoken >= vocabulary.first_variant[words + 1])[graph.word != NO_WORD].any():
         raise InputError("the graph uses a pronunciation that the model's lexicon lacks")
-    spoken = np.where(graph.word == NO_WORD, pause, spoken)
+    return np.where(graph.word == NO_WORD, len(vocabulary.cost), spoken)
+
+
+def align_edges(
+    graph: WordGraph, edges: Ints, features: Floats, model: AcousticModel, vocabulary: Vocabulary
+) -> EdgeAlignment:
+    table, pause = vocabulary.with_pause, len(vocabulary.cost)
+    spoken = pronunciations_of(graph, vocabulary)
 
     # All edges into a node end in the same phone, and all edges out of it begin with one.
     before, after = np.full((2, len(graph.time)), SILENCE_PHONE)

@@ -8,17 +8,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asr.acoustic.lanes import LANES, Lanes, broadcast, load, minimum, store
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import Contexts
-from asr.base.kernel import leaf_kernel
+from asr.acoustic.scoring import GROUP, lane_array, put_frame, score_gaussians
+from asr.base.kernel import inline_kernel, leaf_kernel
 from asr.base.types import Floats, Ints
+from asr.lattice.graph import Weights
+
+_TRUST = 0.9  # in single Gaussians, against the whole mixtures
+_MOVE_COST = 0.5  # stands in for the lexicon and the LM, without which the loop fits anything
+_SIGHT = 16  # the fewest frames that a row looks ahead
 
 
 class StateLoop(NamedTuple):
     """Sounds are the tied states, then the pairs of phones between which one HMM meets the next."""
 
-    entries: Ints  # uint16[arcs, 2]: from a pair of phones to a state
-    moves: Ints  # uint16[arcs, 2]: from a state to another, or to a pair of phones
+    entries: Ints  # uint32[arcs, 2], sorted: from a pair of phones to a state
+    moves: Ints  # uint32[arcs, 2], sorted: from a state to another, or to a pair of phones
     sounds: int
 
 
@@ -42,37 +49,109 @@ def build_state_loop(model: AcousticModel, kinds: Contexts, states: Ints, side: 
 
 
 def _distinct(arcs: Ints) -> Ints:
-    """Sorted by target, so that one arc's update need not wait for the last one's."""
-    target, source = np.divmod(np.unique(arcs[:, 1].astype(np.int64) << 32 | arcs[:, 0]), 1 << 32)
+    source, target = np.divmod(np.unique(arcs[:, 0].astype(np.int64) << 32 | arcs[:, 1]), 1 << 32)
     return np.stack([source, target], axis=1).astype(np.uint32)
 
 
+def guide_table(
+    loop: StateLoop, model: AcousticModel, features: Floats, acoustic_scale: float, ending: Floats
+) -> tuple[Floats, Floats]:
+    """The outlook from each sound, [frames, sounds], and each frame's cost on the loop's best path.
+
+    `ending` is the outlook after the last frame. Each row has an arbitrary offset of its own.
+    """
+    steps, states = -(-len(features) // LANES), model.mixtures.states
+    padded = features[np.maximum(np.arange(len(features) - steps * LANES, len(features)), 0)]
+    table, path = np.empty((len(padded), loop.sounds), np.float32), np.empty(len(padded), "f4")
+    scale = np.float32(acoustic_scale * _TRUST)
+    if steps:
+        work = _Work(
+            lane_array(2 * features.shape[1]),
+            lane_array(steps * (states + GROUP)).reshape(steps, -1, LANES),
+            lane_array(2 * (loop.sounds + 1)).reshape(2, -1, LANES),
+            model.stay_cost * scale,
+            model.leave_cost * scale + np.float32(_MOVE_COST),
+            scale,
+        )
+        _look_back(loop, model.mixtures.merged.densities.rows, padded, ending, work, table, path)
+    skipped = len(padded) - len(features)
+    return table[skipped:], path[skipped:] / scale
+
+
+def loop_costs(loop: StateLoop, model: AcousticModel, features: Floats, weights: Weights) -> Floats:
+    """The costs of `guide_table` alone, for any number of frames."""
+    ending, chunks = (
+        np.zeros(loop.sounds, np.float32),
+        np.array_split(features, len(features) // 512 + 1),
+    )
+    return np.concatenate(
+        [guide_table(loop, model, x, 1 / weights.lm_weight, ending)[1] for x in chunks]
+    )
+
+
+class _Work(NamedTuple):
+    block: Floats
+    likelihood: Floats  # [steps, states + GROUP, LANES]
+    outlook: Floats  # [2, sounds + 1, LANES]: this step's and the next's; the last row is the least
+    stay: Floats
+    leave: Floats
+    scale: np.float32
+
+
 @leaf_kernel
-def look_back(
+def _look_back(
     loop: StateLoop,
-    likelihood: Floats,
-    stay: Floats,
-    leave: Floats,
-    scale: float,
-    damping: float,
-    phone_cost: float,
-    guide: Floats,
+    rows: Floats,
+    features: Floats,
+    ending: Floats,
+    work: _Work,
+    table: Floats,
+    path: Floats,
 ) -> None:
-    """Fill guide[:frames] from guide[frames]; `likelihood` is [frames, states]."""
-    states = likelihood.shape[1]
-    for frame in range(len(likelihood) - 1, -1, -1):
-        now, later = guide[frame], guide[frame + 1]
-        for sound in range(len(now)):
-            now[sound] = np.inf
-        for arc in range(len(loop.moves)):
-            source, target = loop.moves[arc, 0], loop.moves[arc, 1]
-            now[source] = min(now[source], later[target])
-        for state in range(states):
-            future = min(
-                later[state] + scale * stay[state], now[state] + scale * leave[state] + phone_cost
-            )
-            now[state] = damping * future - scale * likelihood[frame, state]
-        for arc in range(len(loop.entries)):
-            source, target = loop.entries[arc, 0], loop.entries[arc, 1]
-            now[source] = min(now[source], now[target])
-        now[states] = np.inf  # one pause never follows another
+    """Each lane takes a stretch of frames. A sweep starts where the next lane's last one ended."""
+    steps, now, later = len(work.likelihood), work.outlook[0], work.outlook[1]
+    for step in range(steps):
+        for lane in range(LANES):
+            put_frame(work.block, np.uint32(lane), features[lane * steps + step])
+        score_gaussians(rows, work.block, work.likelihood[step])
+    for sweeps_left in range(-(-_SIGHT // steps), -1, -1):
+        for sound in range(loop.sounds + 1):
+            for lane in range(LANES - 1):
+                later[sound, lane] = later[sound, lane + 1]
+            later[sound, -1] = ending[sound] if sound < loop.sounds else 0
+        for step in range(steps - 1, -1, -1):
+            _step_back(loop, work, work.likelihood[step], later, now)
+            for lane in range(0 if sweeps_left else LANES):
+                row = table[lane * steps + step]
+                for sound in range(len(row)):
+                    row[sound] = now[sound, lane]
+                path[lane * steps + step] = now[-1, lane] - later[-1, lane]
+            now, later = later, now
+
+
+@inline_kernel
+def _step_back(
+    loop: StateLoop, work: _Work, likelihood: Floats, later: Floats, now: Floats
+) -> None:
+    states, arc, least = len(work.stay), 0, broadcast(np.inf)
+    for state in range(states):
+        onward, arc = _least_target(loop.moves, arc, state, later)
+        stayed = load(later, state) + broadcast(work.stay[state])
+        outlook = minimum(stayed, onward + broadcast(work.leave[state]))
+        outlook = outlook - broadcast(work.scale) * load(likelihood, state)
+        least = minimum(least, outlook)
+        store(now, state, outlook)
+    arc = 0
+    for pair in range(states, loop.sounds):
+        onward, arc = _least_target(loop.entries, arc, pair, now)
+        store(now, pair, onward)
+    store(now, states, broadcast(np.inf))  # one pause never follows another
+    store(now, loop.sounds, least)
+
+
+@inline_kernel
+def _least_target(arcs: Ints, arc: int, source: int, outlook: Floats) -> tuple[Lanes, int]:
+    least = broadcast(np.inf)
+    while arc < len(arcs) and arcs[np.uint32(arc), 0] == source:
+        least, arc = minimum(least, load(outlook, arcs[np.uint32(arc), 1])), arc + 1
+    return least, arc

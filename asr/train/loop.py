@@ -102,7 +102,7 @@ def run_stages(
     learned = trainer.learned_pronunciations() if learns else None
     summary = count_coverage(trainer.shards, trainer.model.phones), rank_fits(trainer.shards)
     checkpoints.remove_working_files(trainer)
-    return Trained(trainer.acoustics, learned, history, _unaligned(trainer), *summary)
+    return Trained(trainer.acoustics, learned, history, unaligned(trainer), *summary)
 
 
 def stage_identity(stage: Stage, phones: PhoneSet) -> tuple[object, ...]:
@@ -132,7 +132,7 @@ def _run_stage(
     log.info("%s: %d states, %d Gaussians, %.0f s", stage.name, *size, seconds)
 
 
-def _unaligned(trainer: Trainer) -> list[Skipped]:
+def unaligned(trainer: Trainer) -> list[Skipped]:
     """Worst first: by how many words each second would have to hold."""
     failures = []
     for shard in trainer.shards:

@@ -1,17 +1,22 @@
 """Fitting a model's weights, decision rule and confidence to held-out speech."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from asr.base.errors import InputError
+from asr.base.types import Floats
 from asr.base.workers import Workers
 from asr.confidence.calibration import LEAST_EXAMPLES, fit_calibration, stack_features
-from asr.confidence.tuning import tune
+from asr.confidence.features import graph_features
+from asr.confidence.tuning import Tuning, tune
 from asr.corpus.utterance import Skipped, Utterance
 from asr.evaluate.plain import plain_words, recognized_correctly
+from asr.lattice.decide import Word, decide_from
+from asr.lattice.foreign import Lattice
+from asr.lattice.posteriors import Posteriors
 from asr.recognize.batch import Recognized, recognize_corpus
 from asr.recognize.model import Decision, Model
 from asr.recognize.recognizer import Recognizer, Settings
@@ -55,14 +60,40 @@ def fit_model(model: Model, results: Sequence[Recognized]) -> Model:
     )
 
     decided = [decide_words(each.hypothesis, model) for each in heard]
+    model = _calibrated(model, decided, references)
+    return model
+
+
+def tune_on_graphs(
+    model: Model, lattices: Iterable[Lattice], references: Mapping[str, Sequence[str]]
+) -> tuple[Model, Tuning]:
+    """Tune without decoding. A model without a calibration gets one from the graphs alone."""
+    known = [each for each in lattices if each.utterance in references]
+    graphs, said = [each.graph for each in known], [references[each.utterance] for each in known]
+    tuning = tune(graphs, said, known[0].weights if known else model.decision.weights)
+    model = replace(model, decision=Decision(tuning.weights, tuning.rule, tuning.normalisation))
+    if model.calibration:
+        return model, tuning
+    decided = []
+    for graph in graphs:
+        posteriors = Posteriors(graph, tuning.weights)
+        words = decide_from(posteriors, tuning.rule, tuning.normalisation)
+        decided.append((words, graph_features(posteriors, words) if words else {}))
+    return _calibrated(model, decided, said), tuning
+
+
+def _calibrated(
+    model: Model,
+    decided: Sequence[tuple[list[Word], dict[str, Floats]]],
+    references: Sequence[Sequence[str]],
+) -> Model:
     labels = zip(references, ([word.text for word in words] for words, _ in decided), strict=True)
     correct = np.concatenate([recognized_correctly(*pair) for pair in labels])
-    if min(correct.sum(), (~correct).sum()) >= LEAST_EXAMPLES:
-        features = stack_features([features for words, features in decided if words])
-        model = replace(model, calibration=fit_calibration(features, correct))
-    else:
-        log.info("dev has too few right or wrong words to calibrate on; the default stays")
-    return model
+    if min(correct.sum(), (~correct).sum()) < LEAST_EXAMPLES:
+        log.info("dev has too few right or wrong words to calibrate on; confidence stays as it was")
+        return model
+    features = stack_features([features for words, features in decided if words])
+    return replace(model, calibration=fit_calibration(features, correct))
 
 
 def _unchanged(result: Recognized) -> Recognized:
