@@ -83,6 +83,9 @@ def run_stages(
     words = (word for shard in shards for example in shard.examples for word in example.words)
     vocabulary = transcript_vocabulary(words, lexicon, start.model.phones)
     trainer = Trainer(workers, folder, shards, vocabulary, start.front_end, start.first_pass)
+    frames = sum(int(shard.first_frame()[-1]) for shard in shards)
+    hours = frames * start.front_end.analysis.step / 3600
+    stages = [stage for stage in stages if hours <= (stage.skip_above_hours or hours)]
     key, folders = _data_key(trainer), []
     for stage in stages:
         key = fingerprint(key, stage_identity(stage, start.model.phones))

@@ -47,6 +47,7 @@ class Stage:
     name: str
     steps: tuple[Step, ...]
     hours: float | None = None  # train on only this much, in short utterances
+    skip_above_hours: float | None = None  # for a stage that gives a large corpus little
     states: Size = Size(1280, 0.4, 10_000)
     gaussians: Size = Size(8000, 0.7, 300_000)
     contexts: Literal["cross-word", "within-word"] = "cross-word"
@@ -100,6 +101,8 @@ def load_recipe(path: StrPath | None = None) -> Recipe:
         )
         if not stages or stages[0].steps[:1] != ("flat",):
             raise InputError("the first stage must begin with the step `flat`")
+        if stages[0].skip_above_hours:
+            raise InputError("the first stage cannot be skipped")
     except (ValueError, TypeError) as error:
         raise InputError(str(error), path) from None
     return recipe

@@ -151,9 +151,10 @@ class Trainer:
         step = self.front_end.analysis.step
         network = build_network(vocabulary, self.model)
         decoder = Decoder(network, vocabulary, lm.automaton, self.model, step)
-        list(self._map(find_rivals, self.prefix, decoder, lm, self.model))
+        list(self.workers.map(partial(find_rivals, self.prefix, decoder, lm, self.model), shards))
         for _ in range(self.stage.mmi_iterations):
-            statistics = self._sum(shard_statistics, self.prefix, vocabulary, self.model)
+            task = partial(shard_statistics, self.prefix, vocabulary, self.model)
+            statistics = self.workers.sum(task, shards)
             mixtures = extended_baum_welch(
                 self.model.mixtures, statistics, self.stage.mmi_smoothing
             )
