@@ -1,8 +1,9 @@
 """Scoring a hypothesis against a reference, from files."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from asr.base.errors import InputError
@@ -10,6 +11,7 @@ from asr.base.types import StrPath
 from asr.evaluate.alignment import CLOSE, MARKS, OPEN, OPTIONAL, OR, align_networks
 from asr.evaluate.ctm import CtmWord
 from asr.evaluate.matching import Matched, match_hypothesis
+from asr.evaluate.pieces import align_in_pieces
 from asr.evaluate.plain import plain_parts, plain_words
 from asr.evaluate.score import Score, ScoredUtterance, Unit
 from asr.evaluate.tokens import Spelling, characters, nist_tokens, nist_word, phones
@@ -62,15 +64,18 @@ def score_files(
         *(reader.hypothesis(matched.heard.get(each.id), matched.nist) for each in utterances),
         strict=True,
     )
-    if unit != "word":
-        units = _units([*references, *hypotheses], lexicon if unit == "phone" else None)
-        references, hypotheses = units[: len(references)], tuple(units[len(references) :])
+    if unit == "character":
+        references, hypotheses = [*map(characters, references)], (*map(characters, hypotheses),)
+    spell = _speller([*references, *hypotheses], lexicon) if lexicon and unit == "phone" else None
     scored = []
     for each, ours, theirs, values in zip(
         utterances, references, hypotheses, confidences, strict=True
     ):
         try:
-            alignment, chosen = align_networks(ours, theirs)
+            if spell:
+                alignment = align_in_pieces(ours, theirs, spell)
+            else:
+                alignment, chosen = align_networks(ours, theirs)
         except InputError as error:
             message = f"{each.id}, here or in {matched.path}: {error}"
             raise InputError(message, said.path, each.line) from None
@@ -121,15 +126,13 @@ class _Reader:
         return plain_parts(word) if self.spelling == "plain" else (word,)
 
 
-def _units(transcripts: list[list[str]], lexicon: Lexicon | None) -> list[list[str]]:
-    """Phones if there is a lexicon, else characters."""
-    if lexicon is None:
-        return [characters(words) for words in transcripts]
+def _speller(transcripts: list[list[str]], lexicon: Lexicon) -> Callable[..., list[str]]:
+    """Turns any of these words into phones."""
     vocabulary = {word.removeprefix(OPTIONAL) for word in set().union(*transcripts) - set(MARKS)}
     pronunciations = lexicon.pronounce(sorted(vocabulary))
     unknown = sorted(vocabulary - set(pronunciations))
     _report("words with no pronunciation, each counted as one phone", unknown)
-    return [phones(words, pronunciations) for words in transcripts]
+    return partial(phones, pronunciations=pronunciations)
 
 
 def _report(what: str, names: Sequence[str]) -> None:
