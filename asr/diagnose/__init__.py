@@ -1,1 +1,1 @@
-"""Explaining errors: diagnostic trees and the vocabulary-size model."""
+"""Explaining errors: reports, diagnostic trees and the vocabulary-size model."""

@@ -12,6 +12,7 @@ from asr.evaluate.alignment import Counts
 _SHOWN = 4
 _SIGNIFICANT = 4.0  # standard errors; many splits are tried, and errors come in runs
 _MISCALIBRATED = 5.0  # points
+_MORE_TEXT = "Add text like this speech to `asr lm train`, or mix in an LM made from it."
 
 
 class Finding(NamedTuple):
@@ -42,7 +43,7 @@ _FACTORS = (
     _Factor(
         "trigram_coverage", True, 0, "Phrases that the LM has hardly seen",
         "with a local trigram coverage of {} or less",
-        "Add text like this speech to `asr lm train`, or mix in an LM made from it.",
+        _MORE_TEXT,
     ),
     _Factor(
         "least_triphone_count", True, 0, "Sounds that training has hardly met",
@@ -102,6 +103,14 @@ def _causes(examination: Examination) -> Iterator[Finding]:
             f"For {errors:,} errors the reference loses on its acoustic score, not on the LM's.",
             "Train on more speech like this, or `asr adapt` to it. Check the pronunciations"
             " of the most confused words.",
+        )
+    has_counts = np.isfinite(examination.table.columns["trigram_coverage"]).any()
+    if (errors := causes["language model"]) and not has_counts:  # else `_factors` says more
+        yield Finding(
+            share["language model"],
+            "The language model prefers wrong words",
+            f"For {errors:,} errors the reference loses on its LM score, not on the acoustic one.",
+            _MORE_TEXT,
         )
 
 

@@ -34,12 +34,12 @@ def write_page(path: StrPath, template: str, **content: Any) -> None:
     write_text(path, environment.get_template(template).render(content))
 
 
-def picture(draw: Callable[[Any], None], width: float, height: float) -> str:
-    """A data URL of what `draw` puts on matplotlib axes, sized in inches."""
+def picture(draw: Callable[[Any], None], width: float, height: float, panels: int = 1) -> str:
+    """A data URL of what `draw` puts on matplotlib axes, or an array of them, sized in inches."""
     file = io.BytesIO()
     # The browser sets the text, since it has fonts for every script.
     with plotting_into(file, "svg", width, height, {"svg.fonttype": "none"}) as figure:
-        draw(figure.subplots())
+        draw(figure.subplots(1, panels))
     return _data_url("image/svg+xml", file)
 
 

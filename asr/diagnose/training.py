@@ -23,6 +23,8 @@ _LISTED, _CLIPS = 30, 5
 _OUTLYING = 4.0  # robust standard deviations
 _FEW_FRAMES = 20  # for each Gaussian
 
+_Updates = tuple[range, list[StepRecord]]
+
 
 def write_training_report(
     path: StrPath, title: str, run: Trained, skipped: Sequence[Skipped]
@@ -31,7 +33,7 @@ def write_training_report(
     steps = defaultdict[str, float](float)
     for record in run.history:
         steps[record.step] += record.seconds
-    suspects = outliers(run.fits)
+    suspects, updates = _outliers(run.fits), list(_updates(stages))
     write_page(
         path,
         "training.html",
@@ -40,8 +42,8 @@ def write_training_report(
         findings=list(_findings(run, suspects, skipped)),
         stages=stages,
         steps=sorted(steps.items(), key=lambda item: -item[1]),
-        likelihood=picture(partial(_draw_likelihood, stages=stages), 6, 3.4),
-        size=picture(partial(_draw_size, stages=stages), 6, 3.4),
+        likelihood=picture(partial(_draw_likelihood, updates), 12, 2.8, max(len(updates), 1)),
+        size=picture(partial(_draw_size, updates), 12, 2.4),
         fits=[
             (fit, rank < len(suspects), clip(fit.example.utterance) if rank < _CLIPS else None)
             for rank, fit in enumerate(run.fits[:_LISTED])
@@ -51,7 +53,7 @@ def write_training_report(
     log.info("%d transcripts are suspect; the training report is %s", len(suspects), path)
 
 
-def outliers(fits: Sequence[Fit]) -> list[Fit]:
+def _outliers(fits: Sequence[Fit]) -> list[Fit]:
     spread = 1.4826 * np.median([abs(fit.excess) for fit in fits] or 0)
     return [fit for fit in fits if fit.excess > _OUTLYING * spread > 0]
 
@@ -82,7 +84,7 @@ def _findings(run: Trained, suspects: list[Fit], skipped: Sequence[Skipped]) -> 
         )
 
 
-def _updates(stages: list[list[StepRecord]]) -> Iterator[tuple[range, list[StepRecord]]]:
+def _updates(stages: list[list[StepRecord]]) -> Iterator[_Updates]:
     """Each stage's steps that update the mixtures, numbered through the whole run."""
     done = 1
     for records in stages:
@@ -91,21 +93,22 @@ def _updates(stages: list[list[StepRecord]]) -> Iterator[tuple[range, list[StepR
             done += len(updates)
 
 
-def _draw_likelihood(axes: Any, stages: list[list[StepRecord]]) -> None:
-    for numbers, records in _updates(stages):
-        axes.plot(numbers, [each.log_likelihood for each in records], ".-", label=records[0].stage)
-    axes.set(xlabel="Iteration", ylabel="Log likelihood per frame")
-    axes.grid()
-    if axes.lines:
-        axes.legend()
+def _draw_likelihood(updates: list[_Updates], panels: Any) -> None:
+    """A panel a stage, since a change of features moves the likelihood far more than training."""
+    panels = np.atleast_1d(panels)
+    for stage, (numbers, records) in enumerate(updates):
+        panels[stage].plot(numbers, [each.log_likelihood for each in records], f".-C{stage % 10}")
+        panels[stage].set(xlabel="Iteration", title=records[0].stage)
+        panels[stage].locator_params("x", integer=True, nbins=6)
+        panels[stage].grid()
+    panels[0].set_ylabel("Log likelihood per frame")
 
 
-def _draw_size(axes: Any, stages: list[list[StepRecord]]) -> None:
-    for numbers, records in _updates(stages):
+def _draw_size(updates: list[_Updates], axes: Any) -> None:
+    for numbers, records in updates:
         (line,) = axes.plot(numbers, [each.gaussians for each in records], ".-")
         axes.plot(numbers, [each.states for each in records], "--", color=line.get_color())
-    axes.set(xlabel="Iteration", yscale="log")
+    axes.set(xlabel="Iteration", ylim=0)
     axes.yaxis.set_major_formatter("{x:,.0f}")
-    axes.yaxis.set_minor_formatter("")
     axes.grid()
     axes.legend(axes.lines[:2], ["Gaussians", "tied states"][: len(axes.lines)])
