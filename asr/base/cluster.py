@@ -10,6 +10,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 from distributed import Client, KilledWorker
 from threadpoolctl import threadpool_limits
 
@@ -49,8 +50,8 @@ class Cluster(Workers):
         parcel = pack(function, self.folder)
 
         def submit(item: Any) -> Callable[[], Any]:
-            # Bound to the function, the item is not searched and rebuilt as a Dask collection.
-            task = partial(_run, parcel, item)
+            # As bytes, the item is not rebuilt by the scheduler or searched for Dask's keys.
+            task = partial(_run, parcel, cloudpickle.dumps(item))
             return partial(self._result, self.client.submit(task, key=f"asr-{secrets.token_hex()}"))
 
         try:
@@ -81,11 +82,11 @@ def connect(address: str, folder: StrPath) -> Iterator[Cluster]:
         yield Cluster(client, folder)
 
 
-def _run(parcel: Parcel, item: Any) -> tuple[Any, Seconds]:
+def _run(parcel: Parcel, item: bytes) -> tuple[Any, Seconds]:
     started = time.thread_time()
     with _unpacking:
         function = _function(parcel)
-    return function(item), time.thread_time() - started
+    return function(cloudpickle.loads(item)), time.thread_time() - started
 
 
 @lru_cache(maxsize=1)
