@@ -10,7 +10,6 @@ from typing import Annotated, Any, Literal
 import typer
 
 from asr.base.errors import InputError
-from asr.base.files import read_lines
 from asr.base.spelling import strip_punctuation
 from asr.cli.options import SOME_SKIPPED, Encoding, Json, Output, exit_if_skipped, show
 
@@ -139,6 +138,8 @@ def check(
 
 
 def _tokens(given: Iterable[str], texts: list[Path] | None, encoding: str) -> Iterator[str]:
+    from asr.base.files import read_lines
+
     yield from given
     for path in texts or ():
         for _, line in read_lines(path, encoding):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from asr.base.errors import InputError
 from asr.base.progress import track
@@ -58,8 +59,9 @@ def recognize_corpus(
         results = (
             _recognize_group(recognizer, finish, graphs, workers.map, group) for group in groups
         )
-    for group in track(results, "recognising", len(groups)):
-        yield from group
+    with threadpool_limits(1):  # BLAS rounds differently on several threads
+        for group in track(results, "recognising", len(groups)):
+            yield from group
 
 
 def _speaker_groups(utterances: Sequence[Utterance]) -> list[list[Utterance]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from asr.acoustic.files import Acoustics
 from asr.acoustic.mixtures import Mixtures
@@ -100,7 +101,8 @@ def run_stages(
     trainer.prepare()
     for stage, stage_folder, steps in list(zip(stages, folders, finished, strict=True))[last:]:
         if steps < len(stage.steps):
-            _run_stage(trainer, stage, stage_folder, steps, history)
+            with threadpool_limits(1):  # BLAS rounds differently on several threads
+                _run_stage(trainer, stage, stage_folder, steps, history)
     learns = any(record.step == "pronunciations" for record in history)
     learned = trainer.learned_pronunciations() if learns else None
     summary = count_coverage(trainer.shards, trainer.model.phones), rank_fits(trainer.shards)

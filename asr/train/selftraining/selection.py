@@ -15,7 +15,8 @@ from asr.train.shards import Example, Shard, Trust
 
 Method = Literal["none", "threshold", "soft", "phone", "captions", "oracle"]
 
-_LEAST_SPEECH_CONFIDENCE = 0.3
+# Read speech has about 12 phones a second and a ratio of 2; music about 5 and 0.3.
+_LEAST_PHONES_A_SECOND, _LEAST_RATIO = 9.0, 1.2
 
 
 @dataclass(frozen=True)
@@ -85,9 +86,13 @@ def trust(label: Label, selection: Selection, confirmed: Bools | None = None) ->
 
 
 def is_speech(label: Label) -> bool:
-    """Music and noise yield a few sure words by chance, among many that are not."""
-    confidences = [word.confidence for word in label.words]
-    return bool(confidences) and np.mean(confidences) >= _LEAST_SPEECH_CONFIDENCE
+    """Music gives confident words, but they are both drawn out and a poor fit to the sound."""
+    if not label.words:
+        return False
+    lengths = [word.end - word.start for word in label.words]
+    rate = sum(len(word.phones) for word in label.words) / sum(lengths)
+    ratio = np.average([word.ratio for word in label.words], weights=lengths)
+    return bool(rate >= _LEAST_PHONES_A_SECOND or ratio >= _LEAST_RATIO)
 
 
 def _kept_seconds(label: Label, weights: list[float]) -> Seconds:

@@ -23,7 +23,7 @@ def utterance(name, speaker="s", text=None, start=0.0, path=Path("a.wav")):
 
 def label(text, confidences=None, name="u", start=0.0):
     pairs = zip(text.split(), confidences or [0.9] * len(text.split()), strict=True)
-    words = [LabelledWord(w, n, n + 1, c, [c, 0.9], 0.0) for n, (w, c) in enumerate(pairs)]
+    words = [LabelledWord(w, n, n + 1, c, [c, 0.9], 2.0) for n, (w, c) in enumerate(pairs)]
     return Label(utterance(name, start=start), len(words), words)
 
 
@@ -41,9 +41,10 @@ def test_each_method_weighs_words(method, expected):
     assert trust(label("a b c", [0.9, 0.4, 0.7]), Selection(method, 0.7)) == expected
 
 
-def test_a_sure_word_among_nonsense_is_rejected():
-    noise = label("a b c d e", [0.1, 0.1, 0.95, 0.1, 0.1])
-    assert trust(noise, Selection("threshold", 0.5)) == (0,) * 5
+@pytest.mark.parametrize(("seconds", "ratio", "kept"), [(1, 0.3, 0), (1, 2, 1), (0.25, 0.3, 1)])
+def test_sure_words_are_music_only_if_they_are_slow_and_fit_poorly(seconds, ratio, kept):
+    word = LabelledWord("moon", 0, seconds, 0.95, [0.95] * 3, ratio)
+    assert trust(Label(utterance("u"), 2, [word]), Selection("threshold", 0.5)) == (kept,)
 
 
 @pytest.mark.parametrize("arguments", [("best",), ("threshold", 70), ("threshold", np.nan)])
@@ -54,7 +55,7 @@ def test_an_unknown_selection_is_refused(arguments):
 
 def test_a_caption_confirms_only_runs_of_words():
     caption = Caption("[music] “Well, the well-known cat sat down.” Then: it was over!")
-    heard = "UM THE WELL KNOWN HAT SAT DOWN AND IT WAS OVER".split()
+    heard = ["UM", "THE", "WELL", "KNOWN", "HAT", "SAT", "DOWN", "AND", "IT", "WAS", "OVER"]
     confirmed = [word for word, ok in zip(heard, caption.confirms(heard), strict=True) if ok]
     assert " ".join(confirmed) == "THE WELL KNOWN IT WAS OVER"
     assert Caption("Yes.").confirms(["yes", "no"]).tolist() == [True, False]
@@ -64,8 +65,8 @@ def test_a_caption_confirms_only_runs_of_words():
 @pytest.mark.parametrize(
     ("suffix", "content"),
     [
-        (".srt", "\ufeff1\r\n00:00:01,000 --> 00:00:02,000\r\n{\\an8}<i>Salt &\r\npepper</i>\r\n\r\n"
-                 "2\r\n00:00:03,000 --> 00:00:04,000\r\nplease"),
+        (".srt", "\ufeff1\r\n00:00:01,000 --> 00:00:02,000\r\n{\\an8}<i>Salt &\r\npepper</i>\r\n"
+                 "\r\n2\r\n00:00:03,000 --> 00:00:04,000\r\nplease"),
         (".vtt", "WEBVTT\n\nNOTE not spoken\n\nintro\n00:01.000 --> 00:02.000 line:0\n"
                  "<v Ann>Salt &amp;\npepper\n\n00:03.000 --> 00:04.000\n<00:03.500>please\n"),
     ],
