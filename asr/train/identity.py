@@ -1,6 +1,7 @@
 """Names for cached results, made from everything that the results depend on."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,8 @@ def contents(value: Any) -> Any:
         return value.dtype.str, value.shape, hashlib.sha256(flat.data).hexdigest()
     if is_dataclass(value):
         return [contents(getattr(value, field.name)) for field in fields(value)]
+    if isinstance(value, Mapping):
+        return contents(list(value.items()))
     return [contents(each) for each in value] if isinstance(value, tuple | list) else value
 
 

@@ -84,9 +84,7 @@ def run_stages(
     words = (word for shard in shards for example in shard.examples for word in example.words)
     vocabulary = transcript_vocabulary(words, lexicon, start.model.phones)
     trainer = Trainer(workers, folder, shards, vocabulary, start.front_end, start.first_pass)
-    frames = sum(int(shard.first_frame()[-1]) for shard in shards)
-    hours = frames * start.front_end.analysis.step / 3600
-    stages = [stage for stage in stages if hours <= (stage.skip_above_hours or hours)]
+    stages = applicable(stages, shards, start)
     key, folders = _data_key(trainer), []
     for stage in stages:
         key = fingerprint(key, stage_identity(stage, start.model.phones))
@@ -108,6 +106,12 @@ def run_stages(
     summary = count_coverage(trainer.shards, trainer.model.phones), rank_fits(trainer.shards)
     checkpoints.remove_working_files(trainer)
     return Trained(trainer.acoustics, learned, history, unaligned(trainer), *summary)
+
+
+def applicable(stages: Sequence[Stage], shards: list[Shard], start: Acoustics) -> list[Stage]:
+    frames = sum(int(shard.first_frame()[-1]) for shard in shards)
+    hours = frames * start.front_end.analysis.step / 3600
+    return [stage for stage in stages if hours <= (stage.skip_above_hours or hours)]
 
 
 def stage_identity(stage: Stage, phones: PhoneSet) -> tuple[object, ...]:

@@ -23,7 +23,7 @@ from asr.recognize.batch import Recognized
 from asr.recognize.model import Decision, Model, load_model, save_model
 from asr.recognize.recognizer import Settings
 from asr.train.identity import audio_of, contents, fingerprint
-from asr.train.loop import run_stages, stage_identity
+from asr.train.loop import applicable, run_stages, stage_identity
 from asr.train.pipeline import assemble_model
 from asr.train.recipe import Stage
 from asr.train.shards import CACHE, Shard
@@ -79,7 +79,8 @@ class Models:
 
     def retrained(self, earlier: Scored, shards: list[Shard], stages: Sequence[Stage]) -> Scored:
         model = load_model(earlier.folder)
-        return self.trained(model.acoustics, model.decision, shards, continuation(stages))
+        stages = continuation(applicable(stages, shards, model.acoustics))
+        return self.trained(model.acoustics, model.decision, shards, stages)
 
     def _cached(self, identity: object, make: Callable[[], tuple[Model, list[Skipped]]]) -> Scored:
         folder = self.folder / "models" / fingerprint(self._key, contents(identity))
