@@ -1,7 +1,6 @@
 """Examining a decode against its reference: each word's features, and each error's cause."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -27,6 +26,7 @@ from asr.lattice.oracle import oracle_path
 from asr.lattice.slf import read_slf
 from asr.lm.automaton import UNKNOWN
 from asr.lm.scoring import word_numbers
+from asr.recognize.batch import speaker_groups
 from asr.recognize.model import Model
 from asr.recognize.properties import Columns, Spoken, signal_to_noise, word_properties
 from asr.search.vocabulary import Vocabulary, transcript_vocabulary
@@ -92,14 +92,7 @@ def examine(
 
 def _groups(utterances: Sequence[Utterance], sample: int) -> list[list[Utterance]]:
     """Whole groups are sampled, since adaptation needs a voice's utterances together."""
-    by_speaker = defaultdict(list)
-    for utterance in utterances:
-        by_speaker[utterance.speaker].append(utterance)
-    groups = [
-        [spoken[number] for number in part]
-        for spoken in by_speaker.values()
-        for part in np.array_split(np.arange(len(spoken)), -(-len(spoken) // min(_GROUP, sample)))
-    ]
+    groups = speaker_groups(utterances, min(_GROUP, sample))
     order = np.random.default_rng(0).permutation(len(groups))
     fitting = np.cumsum([len(groups[number]) for number in order]) <= sample
     return [groups[number] for number in np.sort(order[fitting])]

@@ -169,5 +169,5 @@ def _sweep(units: _Units, scorer: Scorer, features: Floats, score: Floats, arriv
                     best = min(best, now[units.source[unit]])
                 for i in range(size):
                     best = min(best, leaving[i] + jump[i, j])
-                own[j] = best + state_cost(scorer, np.uint32(state[j]), np.uint32(frame % LANES))
+                own[j] = best + state_cost(scorer, state[j], frame % LANES)
                 then[target] = min(then[target], own[j] + units.leave[state[j]] + jump[j, -1])

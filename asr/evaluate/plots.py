@@ -49,7 +49,8 @@ def plotting_into(
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    with rc_context({**_STYLE, **(style or {})}):  # type: ignore[arg-type]
+    settings: Any = {**_STYLE, **(style or {})}
+    with rc_context(settings):
         figure = Figure((width, height), layout="constrained")
         yield figure
         figure.savefig(file, format=kind, dpi=130)

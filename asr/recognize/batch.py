@@ -52,7 +52,7 @@ def recognize_corpus(
 
     `graphs` is a decode folder whose word graphs are rescored in place of a search.
     """
-    groups = _speaker_groups([u.anchored() for u in utterances] if workers.remote else utterances)
+    groups = speaker_groups([u.anchored() for u in utterances] if workers.remote else utterances)
     if workers.remote or len(groups) >= 4 * workers.count:
         results = workers.map(partial(_recognize_group, recognizer, finish, graphs, map), groups)
     else:  # too few speakers to keep the threads busy, so they share each one's utterances
@@ -64,14 +64,16 @@ def recognize_corpus(
             yield from group
 
 
-def _speaker_groups(utterances: Sequence[Utterance]) -> list[list[Utterance]]:
+def speaker_groups(
+    utterances: Sequence[Utterance], most: int = _MOST_UTTERANCES
+) -> list[list[Utterance]]:
     by_speaker = defaultdict(list)
     for utterance in utterances:
         by_speaker[utterance.speaker].append(utterance)
     return [
         [spoken[number] for number in part]
         for spoken in by_speaker.values()
-        for part in np.array_split(np.arange(len(spoken)), -(-len(spoken) // _MOST_UTTERANCES))
+        for part in np.array_split(np.arange(len(spoken)), -(-len(spoken) // most))
     ]
 
 

@@ -83,3 +83,25 @@ def test_the_training_report(run_asr, in_browser, corpus, tmp_path):
     assert seen.pop("suspects") > 20
     finding = "Utterances were left out"
     assert seen == {"clips": 5, "stage": "mono", "finding": finding, "scripts": 2}
+
+
+@pytest.mark.parametrize("heard", [str.split, lambda text: [], lambda text: ["ünknown"] * 500])
+def test_extreme_hypotheses_under_a_grammar(run_asr, demo_model, demo, tmp_path, heard):
+    texts = {path.stem: path.read_text() for path in sorted(demo.glob("test/f4/*.txt"))[:3]}
+    (tmp_path / "list.txt").write_text("\n".join(list(texts.values())[1:]))
+    (tmp_path / "text").write_text("\n".join(" ".join([k, *heard(v)]) for k, v in texts.items()))
+    options = "--ref", demo / "test", "--lm", tmp_path / "list.txt", "--include", "speaker"
+    status, out, _ = run_asr(
+        "diagnose", demo_model, tmp_path, *options, "-o", tmp_path / "r", "--json"
+    )
+    assert status == 0
+    assert "Utterances that were not decoded" in [f["title"] for f in json.loads(out)["findings"]]
+    assert ">nan" not in (tmp_path / "r").read_text("utf-8")
+
+
+def test_a_decode_without_errors(run_asr, demo_model, demo, tmp_path):
+    lines = (f"{path.stem} {path.read_text()}\n" for path in demo.glob("test/*/*.txt"))
+    (tmp_path / "text").write_text("".join(lines))
+    options = "--ref", demo / "test", "--sample", 1, "-o", tmp_path / "r"
+    assert run_asr("diagnose", demo_model, tmp_path, *options)[0] == 0
+    assert "Nothing stands out" in (tmp_path / "r").read_text("utf-8")
