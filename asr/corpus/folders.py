@@ -65,6 +65,16 @@ def read_audio_file(path: Path, encoding: str) -> list[Utterance]:
         return _sides(utterance)
 
 
+def audio_sides(path: Path, name: str | None = None) -> list[Utterance]:
+    """One recording without any text: an utterance for each distinct channel."""
+    return _sides(_whole(path, name))
+
+
+def read_audio_with_text(audio: Path, transcript: Path, encoding: str) -> list[Utterance]:
+    """One recording with a text or a TextGrid of any name."""
+    return _transcribed(_whole(audio), transcript, encoding)
+
+
 def read_textgrid_file(path: Path, encoding: str) -> list[Utterance]:
     audio = _beside(path, AUDIO_SUFFIXES)
     if audio is None:
@@ -72,8 +82,8 @@ def read_textgrid_file(path: Path, encoding: str) -> list[Utterance]:
     return _transcribed(_whole(audio), path, encoding)
 
 
-def _whole(path: Path) -> Utterance:
-    name = as_id(path.stem) or "_"
+def _whole(path: Path, name: str | None = None) -> Utterance:
+    name = name or as_id(path.stem) or "_"
     return Utterance(name, Recording(name, path), name)
 
 

@@ -74,9 +74,9 @@ def _speaker_tiers(tiers: list[Tier], default_speaker: str) -> Iterator[Tier]:
             if text.strip() and end > max(start, 0)
         ]
         aligned = _ALIGNED_TIER.fullmatch(name)
-        if not aligned:
+        if not aligned and name.rpartition(" - ")[2] != "mismatches":
             yield Tier(as_id(name) or default_speaker, spoken)
-        elif aligned[2].lower() == "word" and spoken:
+        elif aligned and aligned[2].lower() == "word" and spoken:
             words = " ".join(interval.text for interval in spoken)
             span = min(i.start for i in spoken), max(i.end for i in spoken)
             yield Tier(as_id(aligned[1] or "") or default_speaker, [Interval(*span, words)])

@@ -15,7 +15,7 @@ from asr.corpus.utterance import Utterance
 LONGEST: Seconds = 30.0
 PAUSE: Seconds = 0.7
 
-_STEP: Seconds = 0.02
+STEP: Seconds = 0.02
 _BAND_EDGES = np.array([100, 500, 1000, 2000, 4000])  # Hz
 _INAUDIBLE = 1e-11  # a band's power, well under that of one 16-bit step
 _SMOOTHING: Seconds = 0.1
@@ -55,18 +55,39 @@ def segment(
 
 
 def detect_speech(blocks: Iterable[Audio]) -> Activity:
-    """Speech is what rises above the steady level of a band, whatever that level is."""
-    powers, duration = [np.zeros((0, len(_BAND_EDGES) - 1), np.float32)], 0.0
-    pending, done = np.zeros(0, np.float32), 0
+    detector = SpeechDetector()
     for block in blocks:
-        duration += block.duration
-        pending = np.concatenate([pending, block.samples])
+        detector.feed(block)
+    return detector.activity()
+
+
+class SpeechDetector:
+    """Speech is what rises above the steady level of a band, whatever that level is."""
+
+    def __init__(self) -> None:
+        self._powers = [np.zeros((0, len(_BAND_EDGES) - 1), np.float32)]
+        self._pending, self._steps, self._duration = np.zeros(0, np.float32), 0, 0.0
+
+    def feed(self, block: Audio) -> None:
+        self._duration += block.duration
+        samples = np.concatenate([self._pending, block.samples])
         # A step need not be a whole number of samples, so each is placed on the recording's clock.
-        steps = np.arange(done, int(duration / _STEP + 1e-9) + 1)
-        starts = (steps * block.rate // round(1 / _STEP)) - done * block.rate // round(1 / _STEP)
-        powers.append(_band_powers(pending, starts[:-1], block.rate))
-        pending, done = pending[starts[-1] :], steps[-1]
-    power = np.concatenate(powers)
+        steps = np.arange(self._steps, int(self._duration / STEP + 1e-4) + 1)
+        starts = steps * block.rate // round(1 / STEP)
+        starts -= starts[0]
+        self._powers.append(_band_powers(samples, starts[:-1], block.rate))
+        self._pending, self._steps = samples[starts[-1] :], steps[-1]
+
+    def activity(self) -> Activity:
+        return _judge(np.concatenate(self._powers), self._duration)
+
+    def recent(self) -> Bools:
+        """Speech in the last few seconds, for a stream. What came before is forgotten."""
+        self._powers = [np.concatenate(self._powers)[-round(_STEADY / STEP) :]]
+        return self.activity().speech
+
+
+def _judge(power: Floats, duration: Seconds) -> Activity:
     if not len(power):
         return Activity(np.zeros(0, bool), np.zeros(0, np.float32), duration)
     power = _slide(np.mean, power, _SMOOTHING) + _INAUDIBLE
@@ -85,16 +106,16 @@ def speech_spans(
     speech = np.flatnonzero(activity.speech)
     if not len(speech):
         return []
-    gaps = np.flatnonzero(np.diff(speech) * _STEP > pause)
+    gaps = np.flatnonzero(np.diff(speech) * STEP > pause)
     middles = (speech[gaps] + speech[gaps + 1]) // 2
-    margin = round(_MARGIN / _STEP)
+    margin = round(_MARGIN / STEP)
     starts = np.maximum(speech[np.r_[0, gaps + 1]] - margin, np.r_[0, middles])
     ends = np.minimum(speech[np.r_[gaps, -1]] + 1 + margin, np.r_[middles, len(activity.speech)])
     level = _slide(np.mean, activity.level, _MARGIN)
     return [
-        (first * _STEP, min(last * _STEP, activity.duration))
+        (first * STEP, min(last * STEP, activity.duration))
         for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
-        for first, last in _cut(level, start, end, int(longest / _STEP))
+        for first, last in _cut(level, start, end, int(longest / STEP))
     ]
 
 
@@ -109,7 +130,7 @@ def _cut(level: Floats, start: int, end: int, longest: int) -> Iterator[tuple[in
 
 
 def _band_powers(samples: Floats, starts: Ints, rate: int) -> Floats:
-    size = int(_STEP * rate)
+    size = int(STEP * rate)
     windows = samples[starts[:, None] + np.arange(size)]
     windows -= windows.mean(axis=1, keepdims=True)
     windows *= np.hanning(size).astype(np.float32)
@@ -120,6 +141,8 @@ def _band_powers(samples: Floats, starts: Ints, rate: int) -> Floats:
 
 def _slide(reduce: Callable[..., Floats], values: Floats, width: Seconds) -> Floats:
     """Reduce a window centred on each step. Near the ends, windows move inwards."""
-    size = min(round(width / _STEP) | 1, len(values))
+    size = round(width / STEP) | 1
+    if size >= len(values):
+        return reduce(values, axis=0, keepdims=True).repeat(len(values), axis=0)
     inner = reduce(sliding_window_view(values, size, axis=0), axis=-1)
     return inner[np.clip(np.arange(len(values)) - size // 2, 0, len(inner) - 1)]

@@ -18,15 +18,17 @@ from asr.text.normalize import Normalizer
 _SENTENCE_MARKS = ("<s>", "</s>")
 
 
+def normalizer_for(lexicon: Lexicon, language: str | None = None) -> Normalizer:
+    """The language defaults to English if the lexicon has English number words."""
+    language = language or ("en" if lexicon.find("twenty") and lexicon.find("hundred") else "und")
+    return Normalizer(language, vocabulary=lexicon.spellings)
+
+
 def spoken_words(
     texts: Sequence[str], lexicon: Lexicon, language: str | None = None
 ) -> list[tuple[str, ...]]:
-    """Drop punctuation and spell out numbers. Each word takes its commonest spelling in `texts`.
-
-    The language defaults to English if the lexicon has English number words.
-    """
-    language = language or ("en" if lexicon.find("twenty") and lexicon.find("hundred") else "und")
-    normalizer = Normalizer(language, vocabulary=lexicon.spellings)
+    """Drop punctuation and spell out numbers. Each word takes its commonest spelling in `texts`."""
+    normalizer = normalizer_for(lexicon, language)
     sentences = [_words(text, lexicon, normalizer) for text in texts]
     spelling: dict[str, str] = {}
     for word, _ in Counter(word for words in sentences for word in words).most_common():
