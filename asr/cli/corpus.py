@@ -59,6 +59,8 @@ def validate(
 def export_kaldi(
     path: CorpusPath,
     output: Output,
+    features: Annotated[bool, typer.Option("--features", help="Also write MFCCs.")] = False,
+    rate: Annotated[int, typer.Option(help="In Hz, that the MFCCs are made at.")] = 16000,
     jobs: Jobs = None,
     encoding: Encoding = "utf-8",
     allow_commands: AllowCommands = False,
@@ -67,7 +69,10 @@ def export_kaldi(
     from asr.base.workers import Workers
     from asr.corpus import export
     from asr.corpus.layouts import read_corpus
+    from asr.frontend.analysis import Analysis
+    from asr.frontend.export import export_features
 
+    analysis = Analysis(rate=rate)
     corpus = read_corpus(path, encoding, allow_commands)
     if (
         output.resolve() in (path.resolve(), path.resolve().parent)
@@ -75,5 +80,7 @@ def export_kaldi(
     ):
         raise typer.BadParameter("would overwrite the corpus itself", param_hint="--output")
     skipped = export.export_kaldi(corpus, output, Workers(jobs))
+    if features:
+        skipped += export_features(output, analysis, Workers(jobs))
     log.info("Wrote %s", output)
     exit_if_skipped(skipped)
