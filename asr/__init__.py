@@ -1,1 +1,115 @@
-"""An HMM/GMM speech recogniser with word graphs, confidence and adaptation."""
+"""An HMM/GMM speech recogniser with word graphs, confidence and adaptation.
+
+Each name is imported when it is first used, so that `import asr` costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from asr.base.errors import InputError
+    from asr.base.workers import Workers
+    from asr.corpus.layouts import read_corpus
+    from asr.corpus.utterance import Corpus, Skipped, Utterance
+    from asr.evaluate.alignment import align_words
+    from asr.evaluate.score import Score
+    from asr.evaluate.scoring import score_files
+    from asr.lattice.confusion import confusion_network
+    from asr.lattice.decide import decide
+    from asr.lattice.folder import read_lattices
+    from asr.lattice.graph import Weights, WordGraph
+    from asr.lattice.keywords import find_phrases
+    from asr.lattice.nbest import n_best
+    from asr.lattice.posteriors import Posteriors
+    from asr.lattice.rescore import apply_lm
+    from asr.lattice.slf import read_slf
+    from asr.lattice.slf_writer import write_slf
+    from asr.lexicon.files import load_lexicon
+    from asr.lexicon.lexicon import Lexicon, Pronunciation
+    from asr.lm.automaton import LanguageModel
+    from asr.lm.estimate import estimate_lm
+    from asr.lm.files import load_lm, save_lm
+    from asr.recognize.adaptation import Adaptation
+    from asr.recognize.decode import decode_corpus
+    from asr.recognize.model import Model, load_model, save_model
+    from asr.recognize.recognizer import FAST, Recognizer, Settings
+    from asr.recognize.words import TimedWord
+    from asr.search.decoder import Pruning
+    from asr.train.adapt import adapt_model
+    from asr.train.pipeline import train as train_model
+    from asr.train.recipe import Recipe, load_recipe
+    from asr.transcribe.aligner import Aligner
+    from asr.transcribe.alignment import AlignedPhone, AlignedWord, Alignment
+    from asr.transcribe.alignment_files import align_to_folder, alignment_textgrid
+    from asr.transcribe.bundle import bundled_model
+    from asr.transcribe.formats import format_transcripts
+    from asr.transcribe.stream import Stream
+    from asr.transcribe.transcriber import Transcriber
+    from asr.transcribe.transcript import Segment, Transcript
+
+_RENAMED = {"train_model": "train"}  # `asr.train` is a package
+_MODULES = {
+    "base.errors": "InputError",
+    "base.workers": "Workers",
+    "corpus.layouts": "read_corpus",
+    "corpus.utterance": "Corpus Skipped Utterance",
+    "evaluate.alignment": "align_words",
+    "evaluate.score": "Score",
+    "evaluate.scoring": "score_files",
+    "lattice.confusion": "confusion_network",
+    "lattice.decide": "decide",
+    "lattice.folder": "read_lattices",
+    "lattice.graph": "Weights WordGraph",
+    "lattice.keywords": "find_phrases",
+    "lattice.nbest": "n_best",
+    "lattice.posteriors": "Posteriors",
+    "lattice.rescore": "apply_lm",
+    "lattice.slf": "read_slf",
+    "lattice.slf_writer": "write_slf",
+    "lexicon.files": "load_lexicon",
+    "lexicon.lexicon": "Lexicon Pronunciation",
+    "lm.automaton": "LanguageModel",
+    "lm.estimate": "estimate_lm",
+    "lm.files": "load_lm save_lm",
+    "recognize.adaptation": "Adaptation",
+    "recognize.decode": "decode_corpus",
+    "recognize.model": "Model load_model save_model",
+    "recognize.recognizer": "FAST Recognizer Settings",
+    "recognize.words": "TimedWord",
+    "search.decoder": "Pruning",
+    "train.adapt": "adapt_model",
+    "train.pipeline": "train_model",
+    "train.recipe": "Recipe load_recipe",
+    "transcribe.aligner": "Aligner",
+    "transcribe.alignment": "AlignedPhone AlignedWord Alignment",
+    "transcribe.alignment_files": "align_to_folder alignment_textgrid",
+    "transcribe.bundle": "bundled_model",
+    "transcribe.formats": "format_transcripts",
+    "transcribe.stream": "Stream",
+    "transcribe.transcriber": "Transcriber",
+    "transcribe.transcript": "Segment Transcript",
+}
+__all__ = [
+    "FAST", "Adaptation", "AlignedPhone", "AlignedWord", "Aligner", "Alignment", "Corpus",
+    "InputError", "LanguageModel", "Lexicon", "Model", "Posteriors", "Pronunciation", "Pruning",
+    "Recipe", "Recognizer", "Score", "Segment", "Settings", "Skipped", "Stream", "TimedWord",
+    "Transcriber", "Transcript", "Utterance", "Weights", "WordGraph", "Workers", "adapt_model",
+    "align_to_folder", "align_words", "alignment_textgrid", "apply_lm", "bundled_model",
+    "confusion_network", "decide", "decode_corpus", "estimate_lm", "find_phrases",
+    "format_transcripts", "load_lexicon", "load_lm", "load_model", "load_recipe", "n_best",
+    "read_corpus", "read_lattices", "read_slf", "save_lm", "save_model", "score_files",
+    "train_model", "write_slf",
+]  # fmt: skip
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:  # a type checker would otherwise accept any misspelled name
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names.split():
+                return getattr(import_module(f"asr.{module}"), _RENAMED.get(name, name))
+        raise AttributeError(f"module 'asr' has no attribute {name!r}")

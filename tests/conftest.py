@@ -49,3 +49,11 @@ def demo_model(demo, tmp_path_factory):
     training = train(read_corpus(demo / "train"), load_lexicon("cmudict"), folder / "work")
     save_model(training.model, folder / "model")
     return folder / "model"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache_folder(tmp_path_factory):
+    """Keeps stored decoders and the unpacked model out of the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ASR_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

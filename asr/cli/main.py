@@ -9,6 +9,7 @@ import typer
 from asr.base.errors import InputError
 from asr.cli import (
     adapt,
+    align,
     corpus,
     decode,
     diagnose,
@@ -20,6 +21,7 @@ from asr.cli import (
     selftrain,
     text,
     train,
+    transcribe,
 )
 
 app = typer.Typer(
@@ -31,6 +33,9 @@ app = typer.Typer(
 )
 
 
+app.command()(transcribe.transcribe)
+app.command()(align.align)
+app.command()(transcribe.bundled_model)
 app.command()(train.train)
 app.command()(selftrain.self_train)
 app.command()(decode.decode)

@@ -1,0 +1,1 @@
+"""Transcribing, streaming and aligning recordings of any length, and the bundled model."""

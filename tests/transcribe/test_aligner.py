@@ -1,0 +1,100 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import asr
+from asr.recognize.transcripts import normalizer_for
+from asr.transcribe.anchors import match_words, share_text
+from asr.transcribe.written import read_written
+
+LEXICON = asr.load_lexicon("cmudict")
+
+
+def written(text):
+    return read_written(text, LEXICON, normalizer_for(LEXICON))
+
+
+def times(words):
+    return np.array([(word.start, word.end) for word in words])
+
+
+def test_phones_fill_their_words(aligner, sentences):
+    text, samples = sentences[0]
+    result = aligner.align(samples, text, 16000)
+    assert [word.text for word in result.words] == text.split() and not result.mismatches
+    for word in result.words:
+        assert (word.start, word.end) == (word.phones[0].start, word.phones[-1].end)
+        assert all(one.start < one.end == two.start for one, two in pairwise(word.phones))
+    assert result.goodness > aligner.align(samples, sentences[1][0], 16000).goodness + 0.2
+
+
+@pytest.mark.parametrize(
+    ("status", "new"),
+    [("untranscribed", []), ("wrong", ["sunshine"]), ("unspoken", [None, "beautiful"])],
+)
+def test_a_fault_is_marked_and_the_rest_stays(aligner, sentences, status, new):
+    text, samples = sentences[0]
+    words, clean = text.split(), aligner.align(samples, text, 16000).words
+    at = int(np.diff(times(clean)).argmax())
+    faulty = [*words[:at], *(word or words[at] for word in new), *words[at + 1 :]]
+    result = aligner.align(samples, " ".join(faulty), 16000)
+    assert [item.status for item in result.mismatches] == [status]
+    kept = clean if status == "unspoken" else clean[:at] + clean[at + 1 :]
+    assert np.abs(times(w for w in result.words if w.status == "ok") - times(kept)).max() < 0.06
+
+
+def test_one_sentence_is_found_in_a_long_recording(aligner, sentences, talk):
+    result = aligner.align(talk[0], sentences[4][0], 16000)
+    assert [item.status for item in result.mismatches] == ["untranscribed"] * 2
+    assert talk[1][4] - 0.1 < result.words[0].start < result.words[-1].end < talk[1][5] - 1.9
+
+
+def test_a_long_recording_aligns_as_its_sentences_do(aligner, sentences, talk):
+    alone = [times(aligner.align(samples, text, 16000).words) for text, samples in sentences]
+    whole = aligner.align(talk[0], " ".join(text for text, _ in sentences), 16000)
+    expected = np.vstack([part + start for part, start in zip(alone, talk[1], strict=True)])
+    assert np.mean(np.abs(times(whole.words) - expected) < 0.05) > 0.95
+
+
+@pytest.mark.parametrize("seconds", [0.06, 40])
+def test_text_that_cannot_be_there_is_unspoken(aligner, seconds):
+    result = aligner.align(np.zeros(int(16000 * seconds)), "seven yellow baskets " * 50, 16000)
+    assert not result.words and len(result.mismatches) == 150 and result.goodness == 0
+
+
+def test_labels_keep_spelling_and_punctuation():
+    labels, spoken, owner = written("“Well—it’s $5, (twenty-one) [cough] Zürich !”")
+    assert labels == ["“Well—", "it’s", "$5,", "(twenty-one)", "[cough]", "Zürich !”"]
+    assert [word for word, label in zip(spoken, owner, strict=True) if label == 2] == [
+        "five",
+        "dollars",
+    ]
+
+
+@given(st.text(" aI1$.,-—'\"[]<>é\n", max_size=25) | st.text(max_size=10))
+def test_no_character_is_lost(text):
+    labels, spoken, owner = written(text)
+    assert len(spoken) == len(owner) and set(owner) == set(range(len(labels))) and all(labels)
+    assert not labels or "".join("".join(labels).split()) == "".join(text.split())
+
+
+@given(
+    st.lists(st.sampled_from("abc"), max_size=60),
+    st.lists(st.lists(st.sampled_from("abcd")), min_size=1),
+)
+def test_matches_rise_and_shares_cover_the_text(text, heard):
+    flat = [word for piece in heard for word in piece]
+    pairs, first = match_words(text, flat), share_text(text, heard)
+    assert all(text[i] == flat[j] for i, j in pairs)
+    assert all(a < c and b < d for (a, b), (c, d) in pairwise(pairs))
+    assert len(first) == len(heard) + 1 and first[-1] == len(text) and (np.diff(first) >= 0).all()
+
+
+def test_a_repeated_passage_keeps_its_turn():
+    verse = [f"w{number}" for number in range(30)]
+    assert share_text(verse * 4, [verse, verse[:9] + verse[10:], verse, verse]).tolist() == [
+        *range(0, 121, 30)
+    ]

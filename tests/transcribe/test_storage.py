@@ -1,0 +1,55 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import asr
+from asr.transcribe import bundle, cache
+
+
+@pytest.fixture
+def builds(monkeypatch, tmp_path):
+    """Counts the decoders built, with even the smallest stored."""
+    built, build = [], cache.build_decoder
+    monkeypatch.setenv("ASR_CACHE", str(tmp_path))
+    monkeypatch.setattr(cache, "_WORTH_STORING", range(10**9))
+    monkeypatch.setattr(cache, "build_decoder", lambda model: built.append(1) or build(model))
+    return built
+
+
+def test_a_stored_decoder_serves_only_while_it_is_whole(demo_model, sentences, builds, tmp_path):
+    def words():
+        return asr.Transcriber(demo_model).transcribe(sentences[0][1], 16000).words
+
+    first = words()
+    assert words() == first and len(builds) == 1
+    (path,) = tmp_path.glob("decoders/*")
+    content = path.read_bytes()
+    for damaged in (content[:999], content[:-9] + b"\xff" * 9, content.replace(b"<u4", b"<i4", 1)):
+        path.unlink()
+        path.write_bytes(damaged)
+        assert words() == first
+    assert len(builds) == 4
+
+
+def test_another_model_gets_another_decoder(demo_model, builds):
+    model = asr.load_model(demo_model)
+    for each in (model, model.with_words({"zebra": ()}), replace(model)):
+        cache.cached_decoder(each)
+    assert len(builds) == 2
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_an_archive_unpacks_into_both_models(demo_model, tmp_path, writable):
+    model = asr.load_model(demo_model)
+    asr.save_model(model, tmp_path / "model")
+    asr.save_model(replace(model, pause_probability=0.25), tmp_path / "model" / "narrowband")
+    bundle.pack(tmp_path / "model", tmp_path / "a.zip")
+    folder = bundle.unpacked(tmp_path / "a.zip", tmp_path / ("cache" if writable else "a.zip/x"))
+    narrow = asr.load_model(folder / "narrowband")
+    assert narrow.pause_probability == 0.25
+    for lm in (asr.load_model(folder).lm, narrow.lm):
+        assert lm.words == model.lm.words
+        assert np.array_equal(lm.automaton.next_state, model.lm.automaton.next_state)
+        assert np.array_equal(lm.automaton.word, model.lm.automaton.word)
+        assert np.abs(lm.automaton.cost - model.lm.automaton.cost).max() < 0.51 * bundle.COST_STEP

@@ -1,0 +1,183 @@
+"""Measure transcribing: accuracy, PocketSphinx, long recordings, start-up and streaming.
+
+python -m tools.benchmark_transcribe ../shared/corpora WORK_FOLDER [PART...]
+
+The parts are accuracy, peer, joined, microphones, start, stream and memory. PocketSphinx's results
+are kept in the work folder, since it is slow.
+"""
+
+import argparse
+import json
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import soundfile
+
+from asr.corpus.audio import probe, read_audio
+from asr.corpus.layouts import read_corpus
+from asr.corpus.utterance import Utterance
+from asr.transcribe.transcriber import Transcriber
+from tools.benchmark_rejection import DIGITS
+from tools.measuring import RATE, join_audio, run_asr, word_error
+
+PARTS = "accuracy", "peer", "joined", "microphones", "start", "stream", "memory"
+
+
+class Benchmark:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.arguments, self.work = arguments, arguments.work
+        self.libri = arguments.corpora / "libri"
+        self.options = ["--jobs", 1, *(["--model", arguments.model] if arguments.model else [])]
+
+    def transcribe(self, label: str, references: dict[str, str], *arguments: object) -> None:
+        run = run_asr("transcribe", *arguments, *self.options)
+        (self.work / f"{label}.txt").write_text(run.stdout)
+        lines = (line.partition(" ")[::2] for line in run.stdout.splitlines())
+        print(f"{label}: {word_error(references, dict(lines))}, {run.cpu:.1f} CPU s", flush=True)
+
+    def accuracy(self) -> None:
+        for part in ("test", "test-other"):
+            self.transcribe(
+                part, texts(read_corpus(self.libri / part).utterances), self.libri / part
+            )
+
+    def peer(self) -> None:
+        """Both get the same files, and neither is told who speaks."""
+        for part, every in zip(("test", "test-other"), self.arguments.every, strict=True):
+            chosen = read_corpus(self.libri / part).utterances[::every]
+            if not (path := self.work / f"pocketsphinx-{part}-{every}.json").exists():
+                path.write_text(json.dumps(pocketsphinx(chosen)))
+            heard, cpu = json.loads(path.read_text())
+            print(f"{len(chosen)} files, {sum(probe(each).duration for each in chosen):.0f} s")
+            print(f"PocketSphinx: {word_error(texts(chosen), heard)}, {cpu:.1f} CPU s")
+            files = [each.recording.source for each in chosen]
+            self.transcribe(f"{part} as files", texts(chosen), *files)
+
+    def joined(self) -> None:
+        self.transcribe("test joined", self._join(1), self.work / "joined")
+
+    def microphones(self) -> None:
+        an4 = self.arguments.corpora / "an4" / "etc"
+        listing, digits = an4 / "an4_test.fileids", self.arguments.corpora / "digits"
+        self.transcribe(
+            "AN4", texts(read_corpus(listing).utterances), listing, "--lm", an4 / "an4.lm"
+        )
+        (phrases := self.work / "digits.list").write_text("\n".join(DIGITS))
+        said = {each.id: DIGITS[int(each.id[0])] for each in read_corpus(digits).utterances}
+        files = sorted(digits.rglob("*.flac"))
+        self.transcribe("digits", said, *files, "--phrases", phrases, "--least-match", 0)
+
+    def start(self) -> None:
+        test = read_corpus(self.libri / "test").utterances
+        clip = min(test, key=lambda each: abs(probe(each).duration - 5))
+        audio = join_audio([clip], self.work / "short.wav")
+        audio.with_suffix(".txt").write_text(clip.text)
+        commands = {
+            "transcribe": ["transcribe", audio, *self.options],
+            "align": ["align", audio, "-o", self.work / "short", *self.options],
+            "align, searching": ["align", audio, "-o", self.work / "short", "--check", "all"],
+            "help": ["--help"],
+        }
+        commands["align, searching"] += self.options
+        with tempfile.TemporaryDirectory() as empty:
+            for name, command in commands.items():
+                first, *later = (
+                    run_asr(*command, NUMBA_CACHE_DIR=empty, ASR_CACHE=empty) for _ in range(6)
+                )
+                cpu = median(run.cpu for run in later)
+                print(
+                    f"{name}: {first.cpu:.1f} CPU s at first, then {cpu:.2f}, {later[0].gigabytes:.2f} GB"
+                )
+
+    def stream(self) -> None:
+        references, heard, delays = self._join(self.arguments.speakers), {}, []
+        transcriber, started, seconds = Transcriber(self.arguments.model), time.process_time(), 0
+        for speaker in references:
+            samples, _ = soundfile.read(self.work / "joined" / f"{speaker}.wav", dtype="int16")
+            stream, segments = transcriber.stream(RATE), []
+            for at in range(0, len(samples), size := RATE // 50):
+                before = time.process_time()
+                for each in stream.feed(samples[at : at + size]):
+                    ends = np.array([each.end, each.words[-1].end])
+                    delays.append([*((at + size) / RATE - ends), time.process_time() - before])
+                    segments.append(each)
+            heard[speaker] = " ".join(each.text for each in segments + stream.finish())
+            seconds += len(samples) / RATE
+        cpu = (time.process_time() - started) / seconds
+        print(f"stream: {word_error(references, heard)}, {cpu:.3f} CPU s a second")
+        names = "audio after the end point", "audio after the last word", "CPU at the end point"
+        for name, column in zip(names, np.transpose(delays), strict=True):
+            print(f"  {name}: median, 95%, most", np.percentile(column, [50, 95, 100]).round(2))
+        if (files := self.work / "test joined.txt").exists():
+            lines = dict(line.split(maxsplit=1) for line in files.read_text().splitlines())
+            print(f"  as files: {word_error(references, lines)}")
+
+    def memory(self) -> None:
+        """One stream of sentences with faint noise between them. Linux only."""
+        test, hours = read_corpus(self.libri / "test").utterances, self.arguments.hours
+        stream, fed, reported = Transcriber(self.arguments.model).stream(RATE), 0.0, 0.0
+        gap = np.random.default_rng(0).normal(0, 1e-4, int(self.arguments.gap * RATE))
+        while fed < hours:
+            for each in test:
+                for samples in (read_audio(each, RATE).samples, gap):
+                    stream.feed(samples)
+                    fed += len(samples) / RATE / 3600
+                if fed >= (reported + 1) * hours / 10:
+                    pages = int(Path("/proc/self/statm").read_text().split()[1])
+                    print(f"{fed:.1f} h: {pages * 4096 / 1e6:.0f} MB", flush=True)
+                    reported += 1
+                if fed >= hours:
+                    break
+
+    def _join(self, every: int) -> dict[str, str]:
+        speakers = defaultdict(list)
+        for each in read_corpus(self.libri / "test").utterances:
+            speakers[each.speaker].append(each)
+        chosen = {name: speakers[name] for name in sorted(speakers)[::every]}
+        for name, spoken in chosen.items():
+            join_audio(spoken, self.work / "joined" / f"{name}.wav")
+        return {name: " ".join(texts(spoken).values()) for name, spoken in chosen.items()}
+
+
+def texts(utterances: Sequence[Utterance]) -> dict[str, str]:
+    return {each.id: each.text for each in utterances}
+
+
+def pocketsphinx(utterances: Sequence[Utterance]) -> tuple[dict[str, str], float]:
+    """Its bundled model and default settings, with each utterance whole, as suits it best."""
+    from pocketsphinx import Decoder
+
+    started, heard = time.process_time(), {}
+    decoder = Decoder(samprate=RATE, loglevel="ERROR")
+    for each in utterances:
+        samples = np.rint(read_audio(each, RATE).samples.clip(-1, 1) * 32767).astype("<i2")
+        decoder.start_utt()
+        decoder.process_raw(samples.tobytes(), full_utt=True)
+        decoder.end_utt()
+        heard[each.id] = decoder.hyp().hypstr if decoder.hyp() else ""
+    return heard, time.process_time() - started
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("parts", nargs="*", default=PARTS)
+    parser.add_argument("--model", type=Path)
+    parser.add_argument("--every", type=int, nargs=2, default=[1, 1], help="nth file, for peer")
+    parser.add_argument("--speakers", type=int, default=1, help="every nth, for stream")
+    parser.add_argument("--hours", type=float, default=10, help="for memory")
+    parser.add_argument("--gap", type=float, default=1, help="between sentences, for memory")
+    arguments = parser.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    for part in arguments.parts:
+        getattr(Benchmark(arguments), part)()
+
+
+if __name__ == "__main__":
+    main()
