@@ -90,9 +90,7 @@ class Benchmark:
                     run_asr(*command, NUMBA_CACHE_DIR=empty, ASR_CACHE=empty) for _ in range(6)
                 )
                 cpu = median(run.cpu for run in later)
-                print(
-                    f"{name}: {first.cpu:.1f} CPU s at first, then {cpu:.2f}, {later[0].gigabytes:.2f} GB"
-                )
+                print(f"{name}: {first.cpu:.1f} CPU s at first, then {cpu:.2f}")
 
     def stream(self) -> None:
         references, heard, delays = self._join(self.arguments.speakers), {}, []

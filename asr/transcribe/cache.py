@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-import asr
 from asr.base.checks import refusing_damage, require
 from asr.base.errors import InputError
 from asr.base.store import Format, load_arrays, save_arrays
@@ -64,7 +63,7 @@ def _fingerprint(model: Model) -> str:
 
 @cache
 def _code() -> bytes:
-    package = Path(asr.__file__).parent
+    package = Path(__file__).parents[1]
     sources = (path for layer in ("search", "acoustic") for path in package.glob(f"{layer}/*.py"))
     return b"".join(path.read_bytes() for path in sorted(sources))
 
