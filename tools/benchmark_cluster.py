@@ -17,7 +17,7 @@ from asr.corpus.utterance import Corpus
 from asr.lexicon.files import load_lexicon
 from asr.recognize.decode import decode_corpus
 from asr.recognize.model import load_model
-from asr.recognize.recognizer import Recognizer
+from asr.recognize.recognizer import FAST, Recognizer
 from asr.train.identity import contents, fingerprint
 from asr.train.loop import train_acoustics
 from asr.train.pipeline import transcribed_examples
@@ -38,7 +38,7 @@ def main() -> None:
     parser.add_argument("model", type=Path, help="to decode it with")
     options = parser.parse_args()
     whole, lexicon = read_corpus(options.corpus), load_lexicon("cmudict")
-    recognizer = Recognizer(load_model(options.model))
+    recognizer = Recognizer(load_model(options.model), FAST)
 
     def train(corpus: Corpus, folder: Path, workers: Workers) -> object:
         examples = transcribed_examples(corpus, lexicon)[0]

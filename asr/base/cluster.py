@@ -1,5 +1,6 @@
 """The parallel map on a Dask cluster whose machines share a file system."""
 
+import json
 import logging
 import secrets
 import threading
@@ -14,7 +15,9 @@ import cloudpickle
 from distributed import Client, KilledWorker
 from threadpoolctl import threadpool_limits
 
+from asr.base.checks import refusing_damage
 from asr.base.errors import InputError
+from asr.base.files import reading
 from asr.base.parcels import Parcel, pack, unpack
 from asr.base.types import Seconds, StrPath
 from asr.base.workers import Submit, Workers
@@ -71,9 +74,13 @@ class Cluster(Workers):
 @contextmanager
 def connect(address: str, folder: StrPath) -> Iterator[Cluster]:
     """`address` is a scheduler's, or the file that it wrote with `--scheduler-file`."""
-    where = {"scheduler_file" if Path(address).is_file() else "address": address}
+    if Path(address).is_file():
+        with reading(address) as file, refusing_damage(address):
+            address = json.load(file)["address"]
+    if not isinstance(address, str) or ":" not in address:
+        raise InputError(f"a scheduler is HOST:PORT or a file that exists, not {address!r}")
     try:
-        client = Client(**where, timeout=_CONNECTION_SECONDS, set_as_default=False)
+        client = Client(address, timeout=_CONNECTION_SECONDS, set_as_default=False)
     except (OSError, ValueError, KeyError) as error:
         raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
     with client:

@@ -1,5 +1,6 @@
 """The one parallel map. Results come in input order, so sums do not depend on the job count."""
 
+import math
 import operator
 import os
 import time
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial, reduce
+from itertools import pairwise
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -18,7 +20,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Submit = Callable[[Any], Callable[[], Any]]  # starts an item, and returns what waits for its result
 
-_MOST_PARTIAL_SUMS = 128
+# A sum can cost as much to send as to compute. 12 items make 8 runs, and 600 make 60.
+_RUN_FACTOR, _MOST_RUNS = 6, 128
 
 
 def every_core() -> int:
@@ -52,9 +55,10 @@ class Workers:
                 yield waiting.popleft()()
 
     def sum(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Result:
-        """Add the results up. Workers add runs of items, so that few sums travel however many."""
-        size = -(-len(items) // _MOST_PARTIAL_SUMS)
-        runs = (items[first : first + size] for first in range(0, len(items), size))
+        """Add the results up. Workers add runs of items, whose bounds depend on the items alone."""
+        count = min(len(items), math.isqrt(_RUN_FACTOR * len(items)), _MOST_RUNS)
+        bounds = pairwise(len(items) * number // count for number in range(count + 1))
+        runs = (items[low:high] for low, high in bounds)
         return reduce(operator.add, self.map(partial(_add_up, function), runs))
 
     @contextmanager

@@ -21,7 +21,7 @@ def test_only_a_few_items_run_ahead_of_the_reader():
     assert next(items) <= 5
 
 
-@pytest.mark.parametrize("count", [1, 128, 129, 1000])
+@pytest.mark.parametrize("count", [1, 7, 129, 5000])
 def test_a_sum_takes_each_item_once_and_rounds_alike_on_any_number_of_threads(count):
     assert Workers(3).sum(lambda number: [number], range(count)) == list(range(count))
     rng = random.Random(0)

@@ -259,6 +259,7 @@ def test_a_scheduler_that_does_not_answer_is_named(again, monkeypatch):
         (("--select", "oracle"), {}, "needs the pool's references"),
         (("--select", "captions"), {}, "has no captions"),
         (("--select", "none", "--threshold", 0.5), {}, "no use for --threshold"),
+        (("--scheduler", "absent.json"), {}, "HOST:PORT or a file that exists"),
         ((), {"pool": "seed"}, "no audio beyond that of the seed"),
         ((), {"pool": "pool/hum.wav"}, "no speech in the pool"),
         ((), {"dev": "pool"}, "dev corpus has no transcripts"),

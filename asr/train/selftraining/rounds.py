@@ -1,7 +1,6 @@
 """Self-training: recognise the pool, keep what can be trusted, train again, while dev improves.
 
-The method is that of Wessel and Ney, "Unsupervised training of acoustic models for large
-vocabulary continuous speech recognition" (2005).
+The method is that of section 6.1 of Wessel's thesis on word posterior probabilities.
 """
 
 import logging
