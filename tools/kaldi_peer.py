@@ -35,7 +35,9 @@ class Kaldi:
         options = ["--beam", beam, "--jobs", 1]
         if stage == "sat":
             options += ["--rescore", self.work / "big.arpa"]
-        return self._run(out.name, "decode", self.models, stage, "small", LIBRI / part, out, *options)
+        return self._run(
+            out.name, "decode", self.models, stage, "small", LIBRI / part, out, *options
+        )
 
     def _run(self, name: str, *arguments: object) -> dict[str, Any]:
         result = self.work / f"kaldi_{name}.json"

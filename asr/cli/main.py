@@ -12,6 +12,7 @@ from asr.cli import (
     align,
     corpus,
     decode,
+    demo,
     diagnose,
     isolated,
     lattice,
@@ -41,6 +42,7 @@ app.command()(selftrain.self_train)
 app.command()(decode.decode)
 app.command()(adapt.adapt)
 app.command()(adapt.tune)
+app.command()(demo.demo)
 app.command()(corpus.validate)
 app.command()(corpus.export_kaldi)
 app.add_typer(lexicon.app, name="lexicon")

@@ -44,7 +44,9 @@ def _words(text: str, lexicon: Lexicon, normalizer: Normalizer) -> list[str]:
     else:
         pairs = (token[:2] for token in normalizer.tokens(" ".join(tokens)))
     typed = ((word, strip_punctuation(original, keep="'")) for word, original in pairs)
-    return [original if fold(original) == fold(word) else word for word, original in typed]
+    return [
+        original if original.casefold() == word.casefold() else word for word, original in typed
+    ]
 
 
 def align_transcript(

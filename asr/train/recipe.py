@@ -10,13 +10,14 @@ from asr.base.errors import InputError
 from asr.base.files import data_path, read_lines
 from asr.base.types import StrPath
 from asr.frontend.analysis import PRESETS, Analysis
+from asr.frontend.augmentation import EFFECTS
 
 Config = TypeVar("Config")
 Step = Literal[
     "flat", "align", "tie", "grow", "update", "lda", "mllt", "fmllr", "unadapted",
     "pronunciations", "augment", "mmi",
 ]  # fmt: skip
-_MOST_REPEATS = 1000
+_MOST_REPEATS, _WIDEST_SPLICE = 1000, 30
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Size:
     most: int = 1_000_000
 
     def __call__(self, hours: float) -> int:
-        return min(round(self.at_one_hour * hours**self.power), self.most)
+        return max(1, min(round(self.at_one_hour * hours ** min(self.power, 1)), self.most))
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Hmms:
     def __post_init__(self) -> None:
         if not {self.topology, self.silence_topology} <= TOPOLOGIES.keys():
             raise InputError(f"a topology is one of: {', '.join(TOPOLOGIES)}")
+        if self.derivatives > 3:
+            raise InputError("derivatives must be 3 or less")
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,16 @@ class Stage:
     mmi_iterations: int = 4
     mmi_smoothing: float = 100.0
     augmentations: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("state_frames", "context_count", "gaussian_frames", "dimensions"):
+            if getattr(self, name) < 1:
+                raise InputError(f"{name} must be 1 or more")
+        if self.splice > _WIDEST_SPLICE:
+            raise InputError(f"splice must be {_WIDEST_SPLICE} or less")
+        effects = {effect for each in self.augmentations for effect in str(each).split("+")}
+        if unknown := effects - set(EFFECTS):
+            raise InputError(f"unknown effect {min(unknown)!r}; effects are: {', '.join(EFFECTS)}")
 
 
 @dataclass(frozen=True)

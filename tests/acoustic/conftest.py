@@ -12,7 +12,9 @@ def random_mixtures():
         random, first = np.random.default_rng(seed), offsets_of(list(sizes))
         weight = np.concatenate([random.dirichlet(np.full(size, 5)) for size in sizes])
         shape = len(weight), dimensions
-        return Mixtures.of(first, weight, random.normal(0, spread, shape), random.uniform(0.5, 2, shape))
+        return Mixtures.of(
+            first, weight, random.normal(0, spread, shape), random.uniform(0.5, 2, shape)
+        )
 
     return make
 
@@ -25,6 +27,8 @@ def draw():
         random, share = np.random.default_rng(seed), mixtures.weight.astype(float)
         gaussian = random.choice(len(share), count, p=share / share.sum())
         features = random.normal(mixtures.mean[gaussian], np.sqrt(mixtures.variance[gaussian]))
-        return Frames(features.astype(np.float32), mixtures.state[gaussian], np.ones(count, np.float32))
+        return Frames(
+            features.astype(np.float32), mixtures.state[gaussian], np.ones(count, np.float32)
+        )
 
     return frames

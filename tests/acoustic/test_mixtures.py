@@ -36,7 +36,11 @@ def test_scores_match_scipy(random_mixtures, draw, sizes, dimensions, count, spr
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 CPU")
 def test_scores_match_on_a_cpu_without_wide_vectors(tmp_path):
-    oldest = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
+    oldest = {
+        "NUMBA_CPU_NAME": "x86-64",
+        "NUMBA_CPU_FEATURES": "",
+        "NUMBA_CACHE_DIR": str(tmp_path),
+    }
     command = [sys.executable, "-m", "pytest", "-q", f"{__file__}::test_scores_match_scipy"]
     assert subprocess.run(command, env=os.environ | oldest).returncode == 0
 
@@ -48,7 +52,9 @@ def test_moments_are_weighted_posterior_sums(random_mixtures, draw, sizes, count
     frames = replace(draw(mixtures, count), weight=weight)
     x = np.hstack([frames.features, frames.features**2, np.ones((count, 1))])
     expected = (softmax(log_densities(mixtures, frames), axis=1).T * weight) @ x
-    np.testing.assert_allclose(mixture_moments(mixtures, frames).sums, expected, atol=0.1, rtol=0.01)
+    np.testing.assert_allclose(
+        mixture_moments(mixtures, frames).sums, expected, atol=0.1, rtol=0.01
+    )
 
 
 def test_em_never_lowers_the_likelihood_and_finds_planted_means(random_mixtures, draw):
@@ -67,8 +73,12 @@ def test_em_never_lowers_the_likelihood_and_finds_planted_means(random_mixtures,
 
 def test_pooled_variance_is_one_vector(random_mixtures, draw):
     mixtures = random_mixtures([1, 1, 1])
-    pooled = update_mixtures(mixtures, mixture_moments(mixtures, draw(mixtures, 20000)), pooled=True)
-    np.testing.assert_allclose(pooled.variance, np.tile(mixtures.variance.mean(0), (3, 1)), rtol=0.05)
+    pooled = update_mixtures(
+        mixtures, mixture_moments(mixtures, draw(mixtures, 20000)), pooled=True
+    )
+    np.testing.assert_allclose(
+        pooled.variance, np.tile(mixtures.variance.mean(0), (3, 1)), rtol=0.05
+    )
 
 
 def test_unseen_states_and_constant_frames_leave_a_usable_model(random_mixtures):
@@ -83,4 +93,6 @@ def test_map_lies_between_the_prior_and_the_data(random_mixtures):
     mixtures = random_mixtures([1, 1])
     frames = Frames(np.ones((30, 6), np.float32), np.zeros(30, np.int32), np.ones(30, np.float32))
     adapted = map_update(mixtures, mixture_moments(mixtures, frames), prior_frames=10)
-    np.testing.assert_allclose(adapted.mean, [mixtures.mean[0] / 4 + 0.75, mixtures.mean[1]], atol=1e-5)
+    np.testing.assert_allclose(
+        adapted.mean, [mixtures.mean[0] / 4 + 0.75, mixtures.mean[1]], atol=1e-5
+    )

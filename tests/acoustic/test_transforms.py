@@ -90,7 +90,9 @@ def test_mllt_undoes_a_planted_correlation(model, draw):
 def test_mllr_recovers_planted_means_and_variances(model, draw, classes):
     old = model.mixtures
     mean = np.where(model.is_speech[:, None], apply_transform(PLANTED, old.mean), old.mean + 1)
-    moments = mixture_moments(old, draw(Mixtures.of(old.first, old.weight, mean, 1.5 * old.variance), 60_000))
+    moments = mixture_moments(
+        old, draw(Mixtures.of(old.first, old.weight, mean, 1.5 * old.variance), 60_000)
+    )
     adapted = scale_variances(adapt_means(model, moments, classes), moments)
     assert np.abs(adapted.mean - mean).mean() < 0.06
     np.testing.assert_allclose(adapted.variance, 1.5 * old.variance, rtol=0.04)

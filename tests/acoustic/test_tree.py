@@ -25,7 +25,9 @@ def moments(rows, means, frames=100):
 def test_the_tree_finds_a_planted_class_of_left_neighbours():
     rows = list(product((A, B, C, D), repeat=3))
     own = {A: 0, B: 20, C: 1, D: 21}
-    data = moments(rows, [own[phone] + 5 * (phone == A and left in (B, D)) for left, phone, _ in rows])
+    data = moments(
+        rows, [own[phone] + 5 * (phone == A and left in (B, D)) for left, phone, _ in rows]
+    )
     questions = make_questions(PHONES, cluster_phones(data.by_phone(PHONES)))
     tying = grow_by_likelihood(PHONES, data, questions, 7, 50, cross_word=True)
     state = tying(contexts([(left, A, 0) for left in (A, B, C, D)]))[:, 0]

@@ -37,7 +37,10 @@ def test_normalised_cepstra_ignore_gain_and_digital_silence(analysis):
         cepstra = analysis(signal)
         return estimate_normalisation(analysis, [cepstra])(cepstra).values
 
-    signal, zeros = sound(160_000) * np.float32(1.2 + np.sin(np.arange(160_000) / 999)), np.zeros(16_000, np.float32)
+    signal, zeros = (
+        sound(160_000) * np.float32(1.2 + np.sin(np.arange(160_000) / 999)),
+        np.zeros(16_000, np.float32),
+    )
     np.testing.assert_allclose(normalised(signal / 32), normalised(signal), atol=1e-2)
     padded = normalised(np.concatenate([zeros, signal, zeros]))
     assert np.isfinite(padded).all()

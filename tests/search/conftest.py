@@ -52,7 +52,9 @@ class World:
         words = [[phones.index[name] for name in part or ["SIL"]] for part in parts]
         for before, word, after in zip([[0], *words], words, [*words[1:], [0]], strict=False):
             line = [phones.base[before[-1]], *word, phones.base[after[0]]]
-            rows += [(*line[i : i + 3], (i == 0) + 2 * (i == len(word) - 1)) for i in range(len(word))]
+            rows += [
+                (*line[i : i + 3], (i == 0) + 2 * (i == len(word) - 1)) for i in range(len(word))
+            ]
         tied = self.model.tying(Contexts(*np.array(rows, np.int32).T))
         states, first = tied[tied >= 0], 0
         move = np.zeros((len(states), len(states) + 1))
@@ -82,19 +84,26 @@ def make_world():
         tying = grow_by_likelihood(phones, moments, make_questions(phones, []), 50, 2, cross_word)
         size = 2 * tying.states
         mixtures = Mixtures.of(
-            np.arange(0, size + 1, 2), np.full(size, 0.5), random.normal(0, 2, (size, 2)), np.ones((size, 2))
+            np.arange(0, size + 1, 2),
+            np.full(size, 0.5),
+            random.normal(0, 2, (size, 2)),
+            np.ones((size, 2)),
         )
         loop = random.uniform(0.2, 0.8, tying.states).astype(np.float32)
         model = AcousticModel(tying, loop, mixtures, np.ones_like(loop))
 
         def variant(length):
             pauses = Pauses(*random.uniform(0.2, 0.8, 3))
-            return Pronunciation(tuple(random.choice(SOUNDS, length)), random.uniform(0.3, 1), pauses)
+            return Pronunciation(
+                tuple(random.choice(SOUNDS, length)), random.uniform(0.3, 1), pauses
+            )
 
         entries = {"one": (variant(1),), "two": (variant(2), variant(3)), "six": (variant(2),)}
         entries["too"] = (variant(0)._replace(phones=entries["two"][0].phones),)
         lexicon = Lexicon(entries)
-        lm = estimate_lm([list(entries), *(random.choice(list(entries), 2).tolist() for _ in range(3))])
+        lm = estimate_lm(
+            [list(entries), *(random.choice(list(entries), 2).tolist() for _ in range(3))]
+        )
         features = random.normal(0, 2, (frames, 2)).astype(np.float32)
         return World(model, lexicon, lm, speakable(lm, lexicon, phones, 0.5), features)
 

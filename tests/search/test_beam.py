@@ -33,11 +33,15 @@ def exhaustive(world, most_words, shortest_phone):
         for words in product(world.lexicon.entries, repeat=count):
             language, state = WEIGHTS.word_penalty * count, world.lm.automaton.start
             for word in (*(world.lm.index.get(word, 2) for word in words), SENTENCE_END):
-                cost, state = step(world.lm.automaton, state, word) if state != NO_STATE else (np.inf, state)
+                cost, state = (
+                    step(world.lm.automaton, state, word) if state != NO_STATE else (np.inf, state)
+                )
                 language += cost
             for cost, parts in world.readings(words) if language < np.inf else ():
                 if shortest_phone * sum(len(part or "-") for part in parts) <= len(world.features):
-                    best = min(best, language + cost + world.acoustic_cost(parts) / WEIGHTS.lm_weight)
+                    best = min(
+                        best, language + cost + world.acoustic_cost(parts) / WEIGHTS.lm_weight
+                    )
     return best
 
 
@@ -48,7 +52,8 @@ def best_cost(world, graph):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
-    "shape", [("three-state", "mesh", True), ("bakis", "bakis", True), ("three-state", "mesh", False)]
+    "shape",
+    [("three-state", "mesh", True), ("bakis", "bakis", True), ("three-state", "mesh", False)],
 )
 def test_an_infinite_beam_finds_what_exhaustive_search_finds(make_world, seed, shape):
     world = make_world(seed, 14, *shape)

@@ -23,7 +23,9 @@ def contrast(make_world):
     graph = apply_lm(search.finish(), world.lm, WEIGHTS)
     phones = transcript_graph([[vocabulary.index["two"]] * 2], vocabulary, model.phones)
     alignment = align(model, phones, world.features, np.array([0]), np.array([40]))
-    truth = Frames(world.features, aligned_states(model.tying, phones, alignment), np.ones(40, "f4"))
+    truth = Frames(
+        world.features, aligned_states(model.tying, phones, alignment), np.ones(40, "f4")
+    )
 
     def statistics(mixtures):
         frames, objective = contrast_frames(graph, truth, model.with_mixtures(mixtures), vocabulary)

@@ -17,7 +17,10 @@ def aligned(world, transcripts, starts, ends, beam=1e4):
 def test_alignment_is_the_best_of_all_readings(make_world, seed, speech, words):
     world = make_world(seed, 37, speech)
     graph, alignment = aligned(world, [["six"], words], [3, 0], [30, 37])
-    totals = [(10 * cost + (own := world.acoustic_cost(parts)), own) for cost, parts in world.readings(words)]
+    totals = [
+        (10 * cost + (own := world.acoustic_cost(parts)), own)
+        for cost, parts in world.readings(words)
+    ]
     assert alignment.cost[1] == pytest.approx(min(totals)[1], abs=2e-3)
 
     tokens = graph.token[alignment.unit[27:]]
@@ -27,7 +30,9 @@ def test_alignment_is_the_best_of_all_readings(make_world, seed, speech, words):
 
 
 def test_a_transcript_that_cannot_fit_leaves_the_others_alone(make_world):
-    _, alignment = aligned(make_world(0, 20), [["six"] * 9, ["six"], ["one"]], [0, 0, 5], [20, 20, 5])
+    _, alignment = aligned(
+        make_world(0, 20), [["six"] * 9, ["six"], ["one"]], [0, 0, 5], [20, 20, 5]
+    )
     assert np.isinf(alignment.cost).tolist() == [True, False, True]
     assert (alignment.unit == UNALIGNED).tolist() == [True] * 20 + [False] * 20
 
