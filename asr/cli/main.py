@@ -1,5 +1,7 @@
 """The `asr` command. Command modules import the library inside functions, to start quickly."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -64,6 +66,9 @@ def main() -> None:
     # Our threads are the parallelism; idle BLAS threads would only burn CPU.
     for library in ("OPENBLAS", "MKL", "OMP"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    # Imports make many objects and no garbage, and collecting at exit frees nothing that matters.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("asr").setLevel(logging.INFO)
     try:
