@@ -51,7 +51,7 @@ def align(
     rows = [
         [each.utterance.id, each.goodness, *(counts[fault] for fault in faults)]
         for each in done[:_SHOWN]
-        for counts in [Counter(item.status for item in each.items)]
+        for counts in [Counter[str](item.status for item in each.items)]
     ]
     show_table(["utterance", "goodness", *faults], rows)
     if len(done) > _SHOWN:

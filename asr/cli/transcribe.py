@@ -87,7 +87,7 @@ def transcribe(
     transcriber = Transcriber(
         model,
         lm=lm and load_lm(lm, encoding),
-        phrases=phrases and [line for _, line in read_lines(phrases, encoding)],
+        phrases=[line for _, line in read_lines(phrases, encoding)] if phrases else None,
         words={
             **dict.fromkeys(word or (), ()),
             **(load_lexicon(words, encoding).entries if words else {}),

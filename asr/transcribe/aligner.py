@@ -20,7 +20,7 @@ from asr.transcribe.alignment import Alignment, Spoken, as_written
 from asr.transcribe.bands import Bands
 from asr.transcribe.biased import Listener
 from asr.transcribe.fitting import Check, Fitter, Passage
-from asr.transcribe.hearing import Source, attempt, batches, by_speaker, hear, one_source
+from asr.transcribe.hearing import Source, Tracker, attempt, batches, by_speaker, hear, one_source
 from asr.transcribe.written import Written
 
 
@@ -70,7 +70,7 @@ class Aligner:
         yield from by_speaker(work, corpus.utterances, is_narrow, self._workers, "aligning")
 
     def _align_group(
-        self, listeners: "Listeners", sources: list[Source], mapper: Mapper
+        self, listeners: "Listeners", sources: list[Source], mapper: Mapper, tracker: Tracker = iter
     ) -> list[Alignment | Skipped]:
         fitter = self._fitters[sources[0].rate]
         listener = partial(listeners.get, fitter)
@@ -93,17 +93,21 @@ class Aligner:
             for passage in found[1]
         ]
         spoken: list[list[Spoken]] = [[] for _ in sources]
-        for batch in batches(passages, [passage.piece.duration for _, passage in passages]):
+        for batch in tracker(
+            batches(passages, [passage.piece.duration for _, passage in passages])
+        ):
             fitted = fitter.fit([passage for _, passage in batch], listener, mapper)
             for (number, _), words in zip(batch, fitted, strict=True):
                 spoken[number] += words
+
+        def finish(source: Source, written: Written, words: list[Spoken]) -> Alignment:
+            items = tuple(as_written(written, words, source.utterance.start))
+            unlisted = tuple(w for w in written.spoken if not fitter.model.lexicon().find(w))
+            return Alignment(source.utterance, source.duration, items, unlisted)
+
         return [
-            found
-            if isinstance(found, Skipped)
-            else Alignment(utterance, duration, tuple(as_written(found[0], words, utterance.start)))
-            for (utterance, duration, *_), found, words in zip(
-                sources, prepared, spoken, strict=True
-            )
+            found if isinstance(found, Skipped) else finish(source, found[0], words)
+            for source, found, words in zip(sources, prepared, spoken, strict=True)
         ]
 
 

@@ -37,6 +37,7 @@ class Alignment:
     utterance: Utterance
     duration: Seconds
     items: tuple[AlignedWord, ...]  # all words of the text in order, and untranscribed stretches
+    unlisted: tuple[str, ...] = ()  # words that the lexicon lacks: guessed, or else taken as noise
 
     @property
     def words(self) -> list[AlignedWord]:

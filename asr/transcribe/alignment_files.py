@@ -1,7 +1,8 @@
 """Alignments as CTMs, TextGrids and a report of what fits worst."""
 
 import json
-from collections import defaultdict
+import logging
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
@@ -16,6 +17,8 @@ from asr.transcribe.aligner import Aligner
 from asr.transcribe.alignment import AlignedWord, Alignment
 from asr.transcribe.outputs import OutputFolder, file_name
 from asr.transcribe.textgrid import format_textgrid
+
+log = logging.getLogger(__name__)
 
 REPORT = "report.json"
 _CTMS = {"words": "words.ctm", "phones": "phones.ctm"}
@@ -52,6 +55,11 @@ def align_to_folder(
         )
         output.write(name, format_ctm(rows))
     report = {"format": "asr alignment report", "version": 1, "utterances": [*map(_entry, done)]}
+    unlisted = Counter(word for each in done for word in each.unlisted)
+    report["missing_words"] = dict(unlisted.most_common())
+    if unlisted:
+        examples = ", ".join(word for word, _ in unlisted.most_common(5))
+        log.info("Words that the lexicon lacks: %d, such as %s", len(unlisted), examples)
     report["skipped"] = [each._asdict() for each in skipped]
     output.write(REPORT, json.dumps(report, indent=1, ensure_ascii=False) + "\n")
     return done, skipped
@@ -63,7 +71,7 @@ def alignment_textgrid(
     """Of one recording: each speaker's words and phones, and mismatches if there are any."""
     alignments = [alignments] if isinstance(alignments, Alignment) else alignments
     duration = duration or max(each.utterance.start + each.duration for each in alignments)
-    speakers = defaultdict(list)
+    speakers: dict[str, list[AlignedWord]] = defaultdict(list)
     for each in sorted(alignments, key=lambda each: each.utterance.id):
         speakers[each.utterance.speaker] += each.items
     tiers = []

@@ -57,7 +57,7 @@ def _fingerprint(model: Model) -> str:
     facts = tying.phones.names, tying.phones.topologies, tying.cross_word, [*map(np.shape, arrays)]
     digest = hashlib.sha256(_code() + repr(facts).encode())
     for array in arrays:
-        digest.update(np.ascontiguousarray(array))
+        digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()[:32]
 
 
@@ -100,5 +100,5 @@ def _checksum(path: Path, arrays: dict[str, Any], numbers: dict[str, int]) -> in
     layout = [(name, array.dtype.str, array.shape) for name, array in arrays.items()]
     checksum = zlib.crc32(repr((path.name, layout, numbers)).encode())
     for array in arrays.values():
-        checksum = zlib.crc32(np.ascontiguousarray(array), checksum)
+        checksum = zlib.crc32(np.ascontiguousarray(array).data, checksum)
     return checksum

@@ -135,7 +135,7 @@ class Fitter:
         for row, (token, phone) in enumerate(zip(forced.token.tolist(), forced.phone, strict=True)):
             if token != PAUSE:
                 phones[token].append(
-                    AlignedPhone(names[phone], *times[row : row + 2], goodness[row])
+                    AlignedPhone(names[phone], times[row], times[row + 1], goodness[row])
                 )
         return [
             Spoken(word, token if token is None else passage.first_token + token, tuple(sounds))

@@ -115,7 +115,7 @@ def _transcript_json(transcript: Transcript) -> dict[str, Any]:
 
 
 def _textgrid(transcripts: Sequence[Transcript]) -> str:
-    words = defaultdict(list)
+    words: dict[str, list[Interval]] = defaultdict(list)
     for each in transcripts:
         words[each.utterance.speaker] += [Interval(w.start, w.end, w.text) for w in each.words]
     tiers = (Tier(f"{name} - words" if len(words) > 1 else "words", words[name]) for name in words)

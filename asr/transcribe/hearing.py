@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +23,7 @@ from asr.recognize.segmentation import LONGEST, SpeechDetector, speech_spans
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Tracker = Callable[[list[Any]], Iterable[Any]]  # shows progress over batches, or is `iter`
 
 ADAPTED_TOGETHER: Seconds = 600.0  # this bounds memory, and more would add little
 _BLOCK = 1 << 20  # samples
@@ -125,7 +126,7 @@ def batches(items: Sequence[Item], seconds: Sequence[Seconds]) -> list[list[Item
 
 
 def by_speaker(
-    work: Callable[[list[Source], Mapper], list[Result]],
+    work: Callable[[list[Source], Mapper, Tracker], list[Result]],
     utterances: Sequence[Utterance],
     is_narrow: Callable[[int], bool],
     workers: Workers,
@@ -142,10 +143,13 @@ def by_speaker(
     groups = [
         group for voice in voices.values() for group in batches(voice, [s.duration for s in voice])
     ]
+    if len(groups) == 1:
+        yield from work(groups[0], workers.map, lambda parts: track(parts, description, len(parts)))
+        return
     if len(groups) >= 4 * workers.count:
-        results = workers.map(lambda group: work(group, map), groups)
+        results = workers.map(lambda group: work(group, map, iter), groups)
     else:  # too few groups to keep the threads busy, so they share each one's pieces
-        results = (work(group, workers.map) for group in groups)
+        results = (work(group, workers.map, iter) for group in groups)
     for found in track(results, description, len(groups)):
         yield from found
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -47,14 +47,20 @@ def gather(
 @contextmanager
 def read_pipe(descriptor: int, raw_rate: int | None) -> Iterator[tuple[int, Iterator[Floats]]]:
     """The rate, and the samples in chunks short enough to add no delay."""
-    raw = ("r", raw_rate, 1, "PCM_16", "LITTLE", "RAW") if raw_rate else ()
+
+    def opened(*raw: object) -> Sound:
+        details = ("r", *raw, "LITTLE", "RAW") if raw else ()
+        return stack.enter_context(Sound(descriptor, *details, closefd=False))
 
     def chunks(sound: Sound) -> Iterator[Floats]:
         while len(chunk := sound.read(sound.samplerate // 10, "float32", always_2d=True)):
             yield chunk[:, 0]
 
     try:
-        with Sound(descriptor, *raw, closefd=False) as sound:
+        with ExitStack() as stack:
+            sound = opened(raw_rate, 1, "PCM_16") if raw_rate else opened()
+            if not sound.frames and sound.format == "WAV":  # its writer left the length at zero
+                sound = opened(sound.samplerate, sound.channels, sound.subtype)
             if sound.channels > 1:
                 log.warning("The pipe has %d channels; using the first", sound.channels)
             yield sound.samplerate, chunks(sound)

@@ -23,7 +23,16 @@ from asr.recognize.recognizer import Hypothesis, Mapper, Settings
 from asr.recognize.transcripts import spoken_words
 from asr.transcribe.bands import Bands
 from asr.transcribe.engine import Engine
-from asr.transcribe.hearing import Piece, Source, attempt, batches, by_speaker, hear, one_source
+from asr.transcribe.hearing import (
+    Piece,
+    Source,
+    Tracker,
+    attempt,
+    batches,
+    by_speaker,
+    hear,
+    one_source,
+)
 from asr.transcribe.stream import PAUSE, Stream
 from asr.transcribe.transcript import Segment, Transcript
 
@@ -84,7 +93,7 @@ class Transcriber:
         return Stream(self._engines[rate], rate, pause)
 
     def _transcribe_group(
-        self, graphs: StrPath | None, sources: list[Source], mapper: Mapper
+        self, graphs: StrPath | None, sources: list[Source], mapper: Mapper, tracker: Tracker = iter
     ) -> list[Transcript | Skipped]:
         engine = self._engines[sources[0].rate]
         listen = partial(hear, analysis=engine.analysis)
@@ -106,7 +115,7 @@ class Transcriber:
             return engine.segment(piece, hypothesis)
 
         segments: dict[str, list[Segment]] = {source.utterance.id: [] for source in sources}
-        for batch in batches(pieces, [piece.duration for _, piece in pieces]):
+        for batch in tracker(batches(pieces, [piece.duration for _, piece in pieces])):
             hypotheses = engine.recognize([piece for _, piece in batch], mapper)
             finished = mapper(finish, zip(batch, hypotheses, strict=True))
             for (utterance, _), segment in zip(batch, finished, strict=True):

@@ -62,7 +62,7 @@ def test_several_subtitles_need_a_folder_and_edits_are_kept(run, folder):
 def test_a_pipe_of_wav_or_raw_samples(demo_model, folder):
     samples, rate = soundfile.read(folder / "m7-00.opus", dtype="int16")
     soundfile.write(wav := io.BytesIO(), samples, rate, format="WAV")
-    endless = wav.getvalue()[:40] + b"\xff" * 4 + wav.getvalue()[44:]
+    endless = wav.getvalue()[:40] + bytes(4) + wav.getvalue()[44:]
     command = [sys.executable, "-m", "asr", "transcribe", "-", "--model", demo_model]
     command += ["--format", "json"]
     first, second, third = (
