@@ -41,6 +41,11 @@ class Moments:
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(self.sums + other.sums, self.log_likelihood + other.log_likelihood)
 
+    def __iadd__(self, other: "Moments") -> "Moments":
+        """Takes this one's array over, which is as large as a model."""
+        sums = np.add(self.sums, other.sums, out=self.sums)
+        return Moments(sums, self.log_likelihood + other.log_likelihood)
+
     @property
     def count(self) -> Floats:
         return self.sums[..., -1]

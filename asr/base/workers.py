@@ -1,14 +1,13 @@
 """The one parallel map. Results come in input order, so sums do not depend on the job count."""
 
 import math
-import operator
 import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial, reduce
+from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -59,7 +58,7 @@ class Workers:
         count = min(len(items), math.isqrt(_RUN_FACTOR * len(items)), _MOST_RUNS)
         bounds = pairwise(len(items) * number // count for number in range(count + 1))
         runs = (items[low:high] for low, high in bounds)
-        return reduce(operator.add, self.map(partial(_add_up, function), runs))
+        return _total(self.map(partial(_add_up, function), runs))
 
     @contextmanager
     def _running(self, function: Callable[[Any], Any]) -> Iterator[Submit]:
@@ -72,4 +71,13 @@ class Workers:
 
 
 def _add_up(function: Callable[[Item], Result], items: Iterable[Item]) -> Result:
-    return reduce(operator.add, map(function, items))
+    return _total(map(function, items))
+
+
+def _total(results: Iterator[Any]) -> Any:
+    """In place, and letting go of each result before the next is made: they can be large."""
+    total = next(results)
+    for result in results:
+        total += result
+        del result
+    return total
