@@ -28,7 +28,7 @@ from asr.lattice.graph import Weights
 from asr.lexicon.files import load_lexicon, store_lexicon
 from asr.lexicon.lexicon import Lexicon, Pronunciation
 from asr.lm.additions import add_words
-from asr.lm.automaton import LanguageModel
+from asr.lm.automaton import MARKERS, LanguageModel
 from asr.lm.files import load_lm, save_lm
 from asr.search.vocabulary import Vocabulary, load_vocabulary, save_vocabulary, speakable
 
@@ -77,7 +77,18 @@ class Model:
         """Add words to the LM. Those given without pronunciations get guessed ones."""
         lexicon = self.lexicon()
         listed = {lexicon.find(word) or word: words[word] for word in words if words[word]}
-        return self.with_language(add_words(self.lm, words), lexicon.extended(listed))
+        lm, phones = add_words(self.lm, words), self.acoustics.model.phones
+        given = {known: words[word] for word in words if (known := lm.spellings.find(word))}
+        guessed = lexicon.pronounce(word for word in given if not given[word])
+        few = Lexicon({w: given[w] or guessed[w] for w in given if given[w] or w in guessed})
+        if not few.entries:
+            raise InputError(f"the model cannot pronounce {' '.join(words)}; give the phones")
+        changed = speakable(
+            replace(lm, words=[*MARKERS, *given]), few, phones, self.pause_probability
+        )
+        vocabulary = self.vocabulary.revised(lm.words, changed)
+        extended = cache(lambda: lexicon.extended(listed))
+        return replace(self, lexicon=extended, lm=lm, vocabulary=vocabulary)
 
 
 def save_model(model: Model, folder: StrPath) -> None:

@@ -87,6 +87,19 @@ class Vocabulary:
             (begins * BEGINS_WORD + finishes * ENDS_WORD).astype(np.int32),
         )
 
+    def revised(self, words: Sequence[str], changes: "Vocabulary") -> "Vocabulary":
+        """For a list of words that are each in `changes` or else here."""
+        rows = self.index | {word: len(self.words) + row for word, row in changes.index.items()}
+        row = np.array([rows[word] for word in words])
+        first_variant = np.append(self.first_variant[:-1], changes.first_variant + len(self.cost))
+        first_phone = np.append(self.first_phone[:-1], changes.first_phone + len(self.phone))
+        variants = np.diff(first_variant)[row]
+        variant = spread(first_variant[row], variants)[1]
+        phones = np.diff(first_phone)[variant]
+        phone = np.append(self.phone, changes.phone)[spread(first_phone[variant], phones)[1]]
+        cost = np.concatenate([self.cost, changes.cost])[variant]
+        return Vocabulary(words, offsets_of(variants), offsets_of(phones), phone, cost)
+
     @cached_property
     def with_pause(self) -> "Vocabulary":
         """Adds silence as a last pronunciation, of no word."""

@@ -64,3 +64,11 @@ def test_stored_graphs_give_hits_on_the_recordings_clock(transcriber, talk, tmp_
     *_, last = asr.read_lattices(tmp_path / "graphs")
     hits = asr.find_phrases(last.graph, asr.Weights(), [word.text])
     assert any(abs(hit.start - word.start) < 0.1 and hit.probability > 0.5 for hit in hits)
+
+
+def test_added_words_give_the_vocabulary_that_a_whole_rebuild_would(demo_model):
+    said = (asr.Pronunciation(("K", "AH1", "P", "S")),)
+    model = asr.load_model(demo_model).with_words({"Zorblat": (), "CUP": said, "cuups": said})
+    rebuilt = model.with_language(None).vocabulary
+    for name in ("words", "first_variant", "first_phone", "phone", "cost"):
+        assert np.array_equal(getattr(model.vocabulary, name), getattr(rebuilt, name))
