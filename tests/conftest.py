@@ -39,14 +39,16 @@ def demo():
 
 @pytest.fixture(scope="session")
 def demo_model(demo, tmp_path_factory):
-    """The folder of a model trained on the synthetic corpus by the default recipe."""
+    """The folder of a model trained on the synthetic corpus by the default recipe, until `sat`."""
     from asr.corpus.layouts import read_corpus
     from asr.lexicon.files import load_lexicon
     from asr.recognize.model import save_model
     from asr.train.pipeline import train
+    from asr.train.recipe import load_recipe
 
     folder = tmp_path_factory.mktemp("demo")
-    training = train(read_corpus(demo / "train"), load_lexicon("cmudict"), folder / "work")
+    inputs = read_corpus(demo / "train"), load_lexicon("cmudict"), folder / "work"
+    training = train(*inputs, recipe=load_recipe().until("sat"))
     save_model(training.model, folder / "model")
     return folder / "model"
 

@@ -36,7 +36,7 @@ class PhoneScores(NamedTuple):
     phone: Ints
     start: Ints
     end: Ints
-    ratio: Floats  # the log likelihood ratio for each frame against the loop; near 0 at best
+    ratio: Floats  # the log likelihood ratio for each frame against the loop, which pays to move
 
 
 def score_phones(

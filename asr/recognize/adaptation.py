@@ -98,6 +98,8 @@ class Adapter:
         if not speech:
             return earlier
         frames = Frames.join(speech)
+        if most := self.adaptation.most_speech:  # an edge's frames come once for each rival
+            frames = frames[: np.searchsorted(np.cumsum(frames.weight) * step, most)]
         speech_weight = frames.weight * self.acoustics.model.is_speech[frames.state]
         if speech_weight.sum() * step < self.adaptation.least_speech / 2:
             return earlier

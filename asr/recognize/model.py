@@ -39,7 +39,7 @@ _PARTS = re.compile(r"parts-[0-9a-f]{12}")
 class Decision(NamedTuple):
     """How a word graph becomes a sentence: what tuning sets."""
 
-    weights: Weights = Weights()
+    weights: Weights = Weights(16.0, 0.0, 0.8)
     rule: Rule = "tfer"
     normalisation: float = NORMALISATION
 

@@ -61,7 +61,7 @@ class Stage:
     gaussian_frames: float = 20.0
     occupancy_power: float = 0.3
     variances: Literal["own", "pooled"] = "own"
-    variance_smoothing: float = 20.0
+    variance_smoothing: float = 10.0
     splice: int = 4  # frames on each side
     dimensions: int = 40
     mmi_iterations: int = 4
