@@ -29,12 +29,28 @@ from asr.lm.prune import prune_lm
 from asr.lm.tokens import read_tokens
 from asr.recognize.model import MANIFEST, Model, load_model, save_model
 from asr.train.pipeline import train
-from asr.train.recipe import load_recipe
+from asr.train.recipe import Recipe, load_recipe
 from asr.train.tuning import tune_model
 from asr.transcribe.bundle import ARCHIVE, NARROWBAND, pack
 
 NGRAMS = 3_000_000
 LEAST_COUNT = 5  # of a word that CMUdict lacks, for the G2P to pronounce it
+BANDS = {  # the rate, and the effects on each added copy of the speech
+    "wideband": (16000, ("slow+room+channel", "fast+noise+channel")),
+    NARROWBAND: (8000, ("fast+room+telephone",)),
+}
+
+
+def recipe_for(band: str) -> Recipe:
+    """The default recipe, with altered copies of the speech from speaker-adaptive training on."""
+    recipe, (rate, effects) = load_recipe(), BANDS[band]
+    stages = tuple(
+        replace(stage, steps=("augment", "align", *stage.steps), augmentations=effects)
+        if stage.name == "sat"
+        else stage
+        for stage in recipe.stages
+    )
+    return replace(recipe, analysis=replace(recipe.analysis, rate=rate), stages=stages)
 
 
 def language_model(corpus: Path, work: Path) -> LanguageModel:
@@ -95,7 +111,7 @@ def main() -> None:
 
     def build(name: str, folder: Path, words_of: Model | None = None) -> Model:
         if not (folder / MANIFEST).exists():
-            recipe = load_recipe(ARCHIVE.parent / f"{name}.toml")
+            recipe = recipe_for(name)
             lexicon = load_lexicon("cmudict")
             model = train(speech, lexicon, work / name, lm=lm, recipe=recipe, workers=workers).model
             model = replace(words_of or model, acoustics=rounded(model.acoustics))
