@@ -10,6 +10,7 @@ import numpy as np
 from asr.base.errors import InputError
 from asr.base.types import Floats, Ints
 from asr.lexicon.lexicon import NOISE, SILENCE
+from asr.lexicon.phones import unstressed
 
 SILENCE_PHONE, NOISE_PHONE = 0, 1
 BEGINS_WORD, ENDS_WORD = 1, 2  # the bits of a position
@@ -76,11 +77,6 @@ class TopologyTables(NamedTuple):
     cost: Floats  # float32[phones, states, states + 1]; the last column is the exit
 
 
-def base_name(phone: str) -> str:
-    """A phone without its stress or tone digits."""
-    return phone.rstrip("0123456789") or phone
-
-
 @dataclass(frozen=True, eq=False)
 class PhoneSet:
     """Across a word boundary a phone sees only its neighbour's base, which keeps networks small."""
@@ -90,7 +86,7 @@ class PhoneSet:
 
     @classmethod
     def of(cls, phones: Iterable[str], speech: Topology, silence: Topology) -> "PhoneSet":
-        names = {name for phone in phones for name in (phone, base_name(phone))}
+        names = {name for phone in phones for name in (phone, unstressed(phone))}
         spoken = sorted(names - {SILENCE, NOISE})
         if len(spoken) + 2 > MOST_PHONES:
             raise InputError(f"the lexicon has {len(spoken)} phones; the limit is {MOST_PHONES}")
@@ -102,7 +98,7 @@ class PhoneSet:
 
     @cached_property
     def base(self) -> Ints:
-        return np.array([self.index[base_name(name)] for name in self.names], np.int32)
+        return np.array([self.index[unstressed(name)] for name in self.names], np.int32)
 
     @cached_property
     def tables(self) -> TopologyTables:

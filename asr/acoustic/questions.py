@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.acoustic.phones import BEGINS_WORD, ENDS_WORD, POSITIONS, PhoneSet, base_name
+from asr.acoustic.phones import BEGINS_WORD, ENDS_WORD, POSITIONS, PhoneSet
 from asr.acoustic.statistics import Moments
 from asr.base.types import Bools, Floats, Ints
+from asr.lexicon.phones import unstressed
 
 LEFT, CENTRE, RIGHT, POSITION = range(4)  # the columns of Contexts
 
@@ -53,7 +54,7 @@ def make_questions(phones: PhoneSet, classes: Iterable[Iterable[int]]) -> Questi
     """Ask about the given classes of base phones, single phones, stress and word position."""
     values = np.arange(max(len(phones.names), POSITIONS))
     base = np.pad(phones.base, (0, len(values) - len(phones.base)), constant_values=-1)
-    marks = np.array([name.removeprefix(base_name(name)) for name in phones.names])
+    marks = np.array([name.removeprefix(unstressed(name)) for name in phones.names])
     stress = [np.isin(values, np.flatnonzero(marks == mark)) for mark in np.unique(marks)]
     neighbours = [np.isin(base, list(members)) for members in classes]
     neighbours += [base == phone for phone in np.unique(phones.base)]

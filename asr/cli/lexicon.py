@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -115,13 +115,13 @@ def check(
     """List missing words and unknown phones. Exits with 3 if there are any."""
     from asr.corpus.layouts import read_corpus
     from asr.lexicon.check import coverage, unknown_phones
-    from asr.lexicon.files import load_lexicon, load_phones
+    from asr.lexicon.files import load_lexicon
 
     lexicon = load_lexicon(source, encoding, dialect)
     # Only the transcripts are used, so no command of the corpus is ever run.
     spoken = read_corpus(corpus, encoding, allow_commands=True).tokens() if corpus else ()
     covered = coverage(lexicon, _tokens(spoken, texts, encoding))
-    unknown = unknown_phones(lexicon, load_phones(phones, encoding)) if phones else {}
+    unknown = unknown_phones(lexicon, _phones_of(phones, encoding)) if phones else {}
     figures: dict[str, Any] = {"words": len(lexicon.entries), "phones": len(lexicon.phones)}
     if corpus or texts:
         figures |= {"tokens": covered.tokens, "missing_rate": covered.missing_rate}
@@ -144,3 +144,12 @@ def _tokens(given: Iterable[str], texts: list[Path] | None, encoding: str) -> It
     for path in texts or ():
         for _, line in read_lines(path, encoding):
             yield from line.split()
+
+
+def _phones_of(source: str, encoding: str) -> Collection[str]:
+    from asr.lexicon.files import load_phones
+    from asr.recognize.model import MANIFEST, load_model
+
+    if Path(source, MANIFEST).exists():
+        return load_model(source).acoustics.model.phones.names
+    return load_phones(source, encoding)

@@ -19,8 +19,13 @@ def read_cepstra(
     return analysis(augment(audio.samples, audio.rate, effects, utterance.speaker)), audio.duration
 
 
+def covers(rate: float, analysis: Analysis) -> bool:
+    """Whether audio sampled at this rate holds the band that the analysis listens to."""
+    return rate / 2 >= _USABLE_BAND * analysis.top
+
+
 def check_bandwidth(audio: Audio, analysis: Analysis) -> None:
-    if audio.source_rate / 2 < _USABLE_BAND * analysis.top:
+    if not covers(audio.source_rate, analysis):
         raise InputError(
             f"the audio is sampled at {audio.source_rate} Hz, but the model listens up to "
             f"{analysis.top:.0f} Hz; use a model trained on audio of that rate"

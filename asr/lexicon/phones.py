@@ -11,8 +11,8 @@ from asr.base.types import StrPath
 
 
 def unstressed(phone: str) -> str:
-    """`AH0` without its digit. A phone that is only a digit, as in X-SAMPA, stays."""
-    return phone.rstrip("012") or phone
+    """`AH0` without its stress or tone digit. A phone that is only a digit stays."""
+    return phone.rstrip("0123456789") or phone
 
 
 def is_among(phone: str, names: Collection[str]) -> bool:

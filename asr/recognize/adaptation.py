@@ -30,6 +30,7 @@ Selection = Literal["all", "threshold", "soft", "graph", "tree", "oracle", "supe
 
 _FAINT_EDGE = 0.03  # a posterior too low to be worth aligning
 _FMLLR_FRAMES = 20_000
+_MLLR_SECONDS = 15.0  # on top of fMLLR; with less speech it would cost more than the search
 _IDENTIFYING_FRAMES = 2000
 
 
@@ -101,7 +102,8 @@ class Adapter:
         if most := self.adaptation.most_speech:  # an edge's frames come once for each rival
             frames = frames[: np.searchsorted(np.cumsum(frames.weight) * step, most)]
         speech_weight = frames.weight * self.acoustics.model.is_speech[frames.state]
-        if speech_weight.sum() * step < self.adaptation.least_speech / 2:
+        seconds = speech_weight.sum() * step
+        if seconds < self.adaptation.least_speech / 2:
             return earlier
         speaker = self.unadapted
         if method != "mllr":
@@ -109,7 +111,7 @@ class Adapter:
             chosen = chosen[:: len(chosen) // _FMLLR_FRAMES + 1]
             spoken = Frames(frames.features, frames.state, speech_weight)[chosen]
             speaker = Speaker(self.acoustics.model, self._transform(spoken, earlier.transform))
-        if method == "mllr" or (method == "both" and final):
+        if method == "mllr" or (method == "both" and final and seconds >= _MLLR_SECONDS):
             speaker = speaker._replace(model=self._mllr(speaker, frames))
         return speaker
 

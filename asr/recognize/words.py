@@ -11,6 +11,7 @@ from asr.confidence.features import graph_features
 from asr.confidence.measures import measure
 from asr.lattice.decide import Word, decide_from
 from asr.lattice.posteriors import Posteriors
+from asr.lm.ngrams import is_ngram
 from asr.recognize.model import Model
 from asr.recognize.recognizer import Hypothesis
 from asr.recognize.trees import tree_confidence
@@ -31,6 +32,8 @@ def decide_words(hypothesis: Hypothesis, model: Model) -> tuple[list[Word], dict
     if graph is None:
         return [], {}
     weights, rule, normalisation = model.decision
+    if rule == "consensus" and not is_ngram(model.lm):
+        rule = "tfer"  # consensus mixes paths, and so could leave a grammar
     posteriors = Posteriors(graph, weights)
     words = decide_from(posteriors, rule, normalisation)
     if not words:

@@ -3,15 +3,20 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from asr.base.errors import InputError
 from asr.base.files import write_text
 from asr.base.types import StrPath
 from asr.base.workers import Workers
+from asr.corpus.audio import probe
 from asr.corpus.utterance import Corpus, Skipped
+from asr.frontend.analysis import Analysis
+from asr.frontend.extraction import covers
 from asr.lexicon.g2p import with_g2p
 from asr.lexicon.lexicon import TAG, Lexicon
 from asr.lm.automaton import LanguageModel
@@ -26,6 +31,7 @@ from asr.train.tuning import tune_model
 
 log = logging.getLogger(__name__)
 
+_RATE_SAMPLE, _NARROW_RATE = 50, 8000
 _LEAST_COVERAGE = 0.5  # of the transcripts' words; below it, the lexicon is taken to be a mistake
 
 
@@ -51,13 +57,26 @@ def train(
     examples, skipped = transcribed_examples(corpus, lexicon, language)
     lm = lm or estimate_lm(example.words for example in examples)
     lexicon = complete_lexicon(lexicon, examples, work)
-    run = train_acoustics(examples, lexicon, recipe or load_recipe(), work, workers)
+    recipe = fit_to_audio(recipe or load_recipe(), examples)
+    run = train_acoustics(examples, lexicon, recipe, work, workers)
     model = assemble_model(run, lexicon, lm)
     skipped += run.skipped
     if dev:
         model, unread = tune_model(model, dev.utterances, workers)
         skipped += [*dev.skipped, *unread]
     return Training(model, run, skipped)
+
+
+def fit_to_audio(recipe: Recipe, examples: Sequence[Example]) -> Recipe:
+    """Make the default analysis narrowband if most of the audio is."""
+    rates = []
+    for example in examples[:: len(examples) // _RATE_SAMPLE + 1]:
+        with suppress(InputError):  # it is reported when its features are made
+            rates.append(probe(example.utterance).rate)
+    if recipe.analysis != Analysis() or not rates or covers(median(rates), recipe.analysis):
+        return recipe
+    log.info("most of the audio is narrowband, so the model is for %d Hz", _NARROW_RATE)
+    return replace(recipe, analysis=Analysis(rate=_NARROW_RATE))
 
 
 def transcribed_examples(

@@ -2,7 +2,10 @@ import json
 import shutil
 
 import pytest
+import soundfile
+import soxr
 
+from asr.base.files import data_path
 from asr.recognize.model import load_model
 
 MONO = '[[stage]]\nname = "mono"\ngaussians = 300\nsteps = ["flat", "8 * align grow"]\n'
@@ -48,7 +51,8 @@ def test_other_designs_learn_the_synthetic_corpus(train, wer, demo, recipe, lexi
 
 def test_real_speech_trains_and_decodes(run_asr, wer, shared, tmp_path):
     etc = shared / "corpora" / "an4" / "etc"
-    options = "--lexicon", etc / "an4.dic", "--lm", etc / "an4.lm", "--until", "sat"
+    options = "--lexicon", etc / "an4.dic", "--lm", etc / "an4.lm"
+    options += "--recipe", data_path("recipes/an4/an4.toml")
     assert run_asr("train", etc / "an4_train.fileids", *options, "-o", tmp_path / "model")[0] in (
         0,
         3,
@@ -97,3 +101,17 @@ def test_unusable_input_gets_one_message(train, demo, tmp_path):
         status, _, messages = train(corpus, MONO, lexicon)
         assert status == 2 and message in messages and messages.count("error") == 1
     assert not (tmp_path / "model" / "model.json").exists()
+
+
+def test_narrowband_audio_gives_a_narrowband_model(train, run_asr, demo, tmp_path):
+    (corpus := tmp_path / "corpus").mkdir()
+    for path in sorted((demo / "train").rglob("*.opus"))[::5]:
+        samples = soxr.resample(*soundfile.read(path), 8000)
+        soundfile.write(corpus / f"{path.stem}.wav", samples, 8000)
+        shutil.copy(path.with_suffix(".txt"), corpus)
+    assert train(corpus)[0] == 0
+    assert load_model(tmp_path / "model").acoustics.front_end.analysis.rate == 8000
+
+    (tmp_path / "words").write_text("odd AA1 QQ\n")
+    status, out, _ = run_asr("lexicon", "check", tmp_path / "words", "--phones", tmp_path / "model")
+    assert status == 3 and "QQ" in out
