@@ -42,7 +42,7 @@ def main() -> None:
 
     def train(corpus: Corpus, folder: Path, workers: Workers) -> object:
         examples = transcribed_examples(corpus, lexicon)[0]
-        run = train_acoustics(examples, lexicon, load_recipe(), folder, workers)
+        run = train_acoustics(examples, lexicon, load_recipe().until("sat"), folder, workers)
         return contents(run.acoustics)
 
     def decode(corpus: Corpus, folder: Path, workers: Workers) -> object:

@@ -13,9 +13,9 @@ SAMPLE_SECONDS = 0.01
 ANONYMOUS = re.compile(r"RssAnon:\s+(\d+) kB")
 
 
-def measure(corpus: Path, work: Path) -> tuple[float, float, float]:
+def measure(corpus: Path, work: Path, until: str) -> tuple[float, float, float]:
     """Peak anonymous and resident megabytes, and CPU seconds."""
-    options = "--lexicon", "cmudict", "--jobs", "1", "--work", work, "-o", work / "model"
+    options = "--lexicon", "cmudict", "--until", until, "--jobs", "1", "-o", work / "model"
     process = subprocess.Popen([sys.executable, "-m", "asr", "train", corpus, *options])
     peak, status_file = 0, Path(f"/proc/{process.pid}/status")
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
@@ -31,11 +31,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="gets a new folder for each corpus")
     parser.add_argument("corpora", type=Path, nargs="+", help="the smallest first")
+    parser.add_argument("--until", default="sat", help="the last stage")
     options = parser.parse_args()
     first = None
     for corpus in options.corpora:
         (work := options.work / corpus.name).mkdir(parents=True)  # a cached run would cost nothing
-        anonymous, resident, seconds = measure(corpus, work)
+        anonymous, resident, seconds = measure(corpus, work, options.until)
         first = first or anonymous
         print(
             f"{corpus.name}: {anonymous:.0f} MB ({anonymous / first - 1:+.0%}),"

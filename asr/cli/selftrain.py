@@ -57,6 +57,7 @@ def self_train(
     ] = None,
     report: Annotated[Path | None, typer.Option(help="A folder. Default: MODEL.report")] = None,
     recipe: Annotated[Path | None, typer.Option(help="A TOML file of stages.")] = None,
+    until: Annotated[str | None, typer.Option(help="The last stage to run.")] = None,
     language: Annotated[str | None, typer.Option(help="For numbers in transcripts.")] = None,
     work: Work = None,
     jobs: Jobs = None,
@@ -90,7 +91,7 @@ def self_train(
     start, raw = load_model(model) if model else None, read_corpus(pool, encoding, allow_commands)
     plan = training.Plan(
         selection=Selection(**given(method=select, threshold=threshold)),
-        recipe=load_recipe(recipe),
+        recipe=load_recipe(recipe).until(until),
         captions=read_captions(raw, encoding) if select == "captions" else {},
         references=read_transcripts(reference, encoding) if reference else {},
         **given(rounds=rounds),

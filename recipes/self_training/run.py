@@ -31,13 +31,14 @@ from asr.recognize.model import MANIFEST, Model, load_model, save_model
 from asr.recognize.recognizer import FAST, Recognizer, Settings
 from asr.train.identity import contents, fingerprint
 from asr.train.pipeline import train
+from asr.train.recipe import load_recipe
 from asr.train.selftraining.report import write_report
 from asr.train.selftraining.rounds import Plan, Round, SelfTraining, self_train
 from asr.train.selftraining.selection import Selection
 from asr.train.tuning import tune_model
 
 SEED_SECONDS = 1800
-FILTERS = ["none", "threshold:0.5", "threshold:0.8", "soft", "phone:0.8", "oracle"]
+FILTERS = ["none", "threshold:0.3", "threshold:0.7", "phone:0.7", "soft", "oracle"]
 HEADER = ["hours kept", "Gaussians", "confidence", "pool WER", "pool PER", "dev WER", "test WER"]
 
 
@@ -78,7 +79,10 @@ class Experiment:
     def __init__(self, options: argparse.Namespace) -> None:
         self.libri, self.work, self.workers = options.libri, options.work, Workers(options.jobs)
         self.lexicon, self.lm = load_lexicon("cmudict"), load_lm(options.lm)
-        self.settings = FAST if options.fast else Settings()
+        self.settings, self.recipe = (
+            FAST if options.fast else Settings(),
+            load_recipe(options.recipe),
+        )
         self.dev, self.corpora = read_corpus(self.libri / "dev"), self.work / "corpora"
         if not (self.corpora / "all" / "text").exists():
             write_corpora(self.libri, self.corpora)
@@ -88,6 +92,7 @@ class Experiment:
         plan = Plan(
             rounds,
             Selection(method, *map(float, threshold)),
+            self.recipe,
             dev_decoding=self.settings,
             references=read_transcripts(self.corpora / "pool" / "reference.txt"),
         )
@@ -96,10 +101,12 @@ class Experiment:
         return self_train(seed, pool, self.lexicon, self.work / "self", **shared)
 
     def supervised(self) -> Path:
-        folder = self.work / f"supervised-{fingerprint(contents([self.lm, self.settings]))}"
+        key = fingerprint(contents([self.lm, self.settings]), self.recipe)
+        folder = self.work / f"supervised-{key}"
         if not (folder / MANIFEST).exists():
             corpus, cache = read_corpus(self.corpora / "all"), self.work / "supervised.work"
-            model = train(corpus, self.lexicon, cache, lm=self.lm, workers=self.workers).model
+            shared = {"lm": self.lm, "recipe": self.recipe, "workers": self.workers}
+            model = train(corpus, self.lexicon, cache, **shared).model
             model, _ = tune_model(model, self.dev.utterances, self.workers, self.settings)
             save_model(model, folder)
         return folder
@@ -130,6 +137,7 @@ def main() -> None:
     parser.add_argument("libri", type=Path, help="has train, pool, dev, test, pool-reference.txt")
     parser.add_argument("work", type=Path)
     parser.add_argument("--lm", type=Path, required=True)
+    parser.add_argument("--recipe", type=Path, default=Path(__file__).with_name("stages.toml"))
     parser.add_argument("--filters", nargs="+", default=FILTERS, help="the first is the baseline")
     parser.add_argument("--rounds", type=int, default=Plan.rounds)
     parser.add_argument("--fast", action="store_true", help="narrow beams for dev and test too")

@@ -5,7 +5,7 @@ The method is that of section 6.1 of Wessel's thesis on word posterior probabili
 
 import logging
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from asr.recognize.model import Decision, Model, load_model
 from asr.recognize.recognizer import FAST, Settings
 from asr.train.extraction import extract_corpus
 from asr.train.loop import blank_acoustics, holding_work_folder
-from asr.train.pipeline import complete_lexicon, transcribed_examples
+from asr.train.pipeline import complete_lexicon, fit_to_audio, transcribed_examples
 from asr.train.recipe import Recipe, load_recipe
 from asr.train.selftraining.holdout import hold_out
 from asr.train.selftraining.labels import LabelledShard, label_pool
@@ -88,6 +88,8 @@ def self_train(
         raise InputError("the dev corpus has no transcripts")
     examples, skipped = transcribed_examples(seed, lexicon, language)
     lm = lm or (start.lm if start else estimate_lm(example.words for example in examples))
+    if not start:
+        plan = replace(plan, recipe=fit_to_audio(plan.recipe, examples))
     analysis = start.acoustics.front_end.analysis if start else plan.recipe.analysis
     with holding_work_folder(folder):
         lexicon = complete_lexicon(lexicon, examples, folder)
