@@ -65,7 +65,7 @@ def store_lexicon(lexicon: Lexicon, folder: StrPath) -> None:
 
 
 def load_phones(source: StrPath, encoding: str = "utf-8") -> tuple[str, ...]:
-    """The phones of a lexicon or model, or of a file with one on each line."""
+    """The phones of a lexicon, or of a file with one on each line."""
     if Path(source).is_file():
         names = tuple(line for _, line in read_lines(source, encoding))
         if all(len(name.split()) == 1 for name in names):
