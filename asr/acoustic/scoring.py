@@ -10,6 +10,7 @@ import numpy as np
 
 from asr.acoustic.lanes import LANES, Lanes, broadcast, exp, load, log, maximum, store
 from asr.base.kernel import inline_kernel, leaf_kernel
+from asr.base.scalars import u32
 from asr.base.types import Floats, Ints
 
 GROUP = 4  # Gaussians scored together; mixtures whose size is a multiple waste nothing
@@ -55,14 +56,14 @@ def put_frame(block: Floats, lane: int, frame: Floats) -> None:
     size = len(frame)
     for d in range(size):
         block[d, lane] = frame[d]
-        block[np.uint32(size + d), lane] = frame[d] * frame[d]
+        block[u32(size + d), lane] = frame[d] * frame[d]
 
 
 @leaf_kernel
 def start_block(scorer: Scorer, features: Floats, start: int) -> None:
     scorer.clock[0] += 1
     for lane in range(min(LANES, len(features) - start)):
-        put_frame(scorer.block, np.uint32(lane), features[start + lane])
+        put_frame(scorer.block, u32(lane), features[start + lane])
 
 
 @inline_kernel

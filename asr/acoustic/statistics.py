@@ -9,6 +9,7 @@ from asr.acoustic.lanes import LANES, store
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.scoring import Scorer, lane_array, new_scorer, put_frame, score_mixture
 from asr.base.kernel import inline_kernel, leaf_kernel
+from asr.base.scalars import u32
 from asr.base.types import Floats, Ints
 
 _NEGLIGIBLE = 1e-3  # of the best Gaussian's share of a frame
@@ -129,7 +130,7 @@ def _visit_by_state(
     while done < len(order):
         current, lanes = state[order[done]], 0
         while lanes < min(LANES, len(order) - done) and state[order[done + lanes]] == current:
-            put_frame(scorer.block, np.uint32(lanes), features[order[done + lanes]])
+            put_frame(scorer.block, u32(lanes), features[order[done + lanes]])
             lanes += 1
         low, high = first[current], first[current + 1]
         store(result, 0, score_mixture(rows[low:high], scorer.block, shares))

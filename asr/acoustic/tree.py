@@ -139,7 +139,7 @@ def grow_by_count(
 
     def branch(node: int, subject: int, chosen: Bools) -> Iterator[tuple[int, int]]:
         """Yield a node for each chosen base phone, then one, marked -1, for all the others."""
-        for phone in np.flatnonzero(chosen):
+        for phone in np.flatnonzero(chosen).tolist():
             node, yes = forest.split(node, subject, base == phone)
             yield phone, yes
         yield -1, node

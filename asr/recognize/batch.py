@@ -98,7 +98,7 @@ def _recognize_group(
 def _read(model: Model, graphs: Path | None, utterance: Utterance) -> _Input | Skipped:
     try:
         cepstra, duration = read_cepstra(utterance, model.acoustics.front_end.analysis)
-        graph = graphs and read_slf(lattice_path(graphs, utterance.id)).graph
+        graph = read_slf(lattice_path(graphs, utterance.id)).graph if graphs else None
         if graph:
             if graph.frames > len(cepstra.values):
                 raise InputError("its word graph lasts longer than its audio")

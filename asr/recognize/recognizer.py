@@ -94,10 +94,8 @@ class Recognizer:
         normalise = estimate_normalisation(acoustics.front_end.analysis, utterances)
         nothing = [None] * len(utterances)
         speech = [
-            _Speech(
-                acoustics.front_end(normalise(cepstra)), signal_to_noise(cepstra.loudness), *rest
-            )
-            for cepstra, *rest in zip(utterances, texts or nothing, graphs or nothing, strict=True)
+            _Speech(acoustics.front_end(normalise(x)), signal_to_noise(x.loudness), text, graph)
+            for x, text, graph in zip(utterances, texts or nothing, graphs or nothing, strict=True)
         ]
         adapter, adaptation = self.adapter, settings.adaptation
         if acoustics.groups:

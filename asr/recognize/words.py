@@ -69,5 +69,5 @@ def timed_words(
             word.start * step, min(word.end * step, duration), len(parts) + 1
         )
         bounds = (np.floor(bounds * 1000 + 1e-6) / 1000).tolist()
-        timed += [TimedWord(part, *bounds[i : i + 2], score) for i, part in enumerate(parts)]
+        timed += [TimedWord(part, bounds[i], bounds[i + 1], score) for i, part in enumerate(parts)]
     return timed

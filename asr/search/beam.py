@@ -5,6 +5,7 @@ import numpy as np
 from asr.acoustic.lanes import LANES
 from asr.acoustic.scoring import Scorer, start_block, state_cost
 from asr.base.kernel import inline_kernel, leaf_kernel
+from asr.base.scalars import f32, i64, u32
 from asr.base.types import Floats, Ints
 from asr.lm.automaton import step
 from asr.search.lookahead import cache_slot, look_ahead
@@ -64,7 +65,7 @@ def _expand(
                 _stay(space, tuning, state, token, guide)
             room = now.limit - token.score - token.ahead
             for index in range(space.first_arc[token.node], space.first_arc[token.node + 1]):
-                arc, entry = space.arcs[np.uint32(index)], state.batch[np.uint32(gathered)]
+                arc, entry = space.arcs[u32(index)], state.batch[u32(gathered)]
                 entry[0], entry[1] = number, index
                 gathered += scale * arc.cost + guide[arc.sound] < room
         if gathered >= BATCH or number == 0 or number == len(tokens) - 1:
@@ -127,10 +128,10 @@ def _claim(
 ) -> Record:
     """Recombine: the candidate to fill in, or a spare one if a better path is already there."""
     now, spare = state.progress[0], state.candidates[len(state.candidates) - 1]
-    bucket = np.uint32((node * 0x9E3779B1 + history * 0x85EBCA6B) & 0xFFFFFFFF) >> 32 - BUCKET_BITS
-    number = state.buckets[np.uint32(bucket)]
+    bucket = u32((node * 0x9E3779B1 + history * 0x85EBCA6B) & 0xFFFFFFFF) >> 32 - BUCKET_BITS
+    number = state.buckets[u32(bucket)]
     while number != NONE:
-        rival = state.candidates[np.uint32(number)]
+        rival = state.candidates[u32(number)]
         if rival.node == node and rival.history == history and rival.pronunciation == pronunciation:
             if rival.outlook <= outlook:
                 return spare
@@ -139,9 +140,9 @@ def _claim(
         number = rival.link
     if now.candidates == len(state.candidates) - 1:
         return spare
-    new = state.candidates[np.uint32(now.candidates)]
+    new = state.candidates[u32(now.candidates)]
     new.node, new.history, new.pronunciation, new.outlook = node, history, pronunciation, outlook
-    new.link, state.buckets[np.uint32(bucket)] = state.buckets[np.uint32(bucket)], now.candidates
+    new.link, state.buckets[u32(bucket)] = state.buckets[u32(bucket)], now.candidates
     now.candidates += 1
     return new
 
@@ -168,9 +169,9 @@ def _move(space: Space, tuning: Tuning, moves: Ints, key: int) -> Record:
         key & 1,
     )
     if move.key != key:
-        paid, ahead = 0.0, np.float64(tuning.anticipation)
+        paid, ahead = 0.0, tuning.anticipation
         if is_word:
-            paid, history = step(space.lm, history, np.int64(space.word[label]))
+            paid, history = step(space.lm, history, i64(space.word[label]))
         elif label != NO_RANGE:
             paid, ahead, history = look_ahead(
                 space.lm, space.lookahead, space.ranges, moves, history, label
@@ -184,9 +185,9 @@ def _word_cost(
     space: Space, tuning: Tuning, state: Hypotheses, token: Record, boundary: int
 ) -> float:
     if token.pronunciation == NONE:
-        return np.float32(0)
-    before = np.uint32(state.word_ends[token.origin].boundary < space.sides)
-    after = np.uint32(boundary % np.uint32(space.sides) == 0)
+        return f32(0)
+    before = u32(state.word_ends[token.origin].boundary < space.sides)
+    after = u32(boundary % u32(space.sides) == 0)
     return space.pronunciation_cost[token.pronunciation, before, after] + tuning.word_penalty
 
 
@@ -195,7 +196,7 @@ def _end_word(state: Hypotheses, token: Record, arc: Record, score: float) -> bo
     now = state.progress[0]
     if now.word_ends == len(state.word_ends):
         return False
-    end = state.word_ends[np.uint32(now.word_ends)]
+    end = state.word_ends[u32(now.word_ends)]
     end.score, end.frame, end.boundary = now.offset + score, now.frame, arc.target
     end.pronunciation, end.origin, end.history = token.pronunciation, token.origin, token.history
     end.acoustic = token.acoustic + arc.cost
@@ -214,21 +215,21 @@ def _prune_and_emit(
         token = state.candidates[number]
         if token.node < space.first_state:
             token.outlook = np.inf
-        elif token.outlook < state.candidates[np.uint32(best)].outlook:
+        elif token.outlook < state.candidates[u32(best)].outlook:
             best = number
     least, shift = state.candidates[best].outlook, state.candidates[best].score
     if now.candidates == 0 or least == np.inf:
         now.tokens = 0
         return
     width = _affordable_beam(state, least, now.beam, tuning.most_tokens)
-    now.beam, kept = min(tuning.beam, width + np.float32(0.5)), 1
+    now.beam, kept = min(tuning.beam, width + f32(0.5)), 1
     for number in range(now.candidates):
         token = state.candidates[number]
         if number == best or (token.outlook - least < width and kept < len(state.tokens)):
-            cost = state_cost(scorer, token.sound, np.uint32(lane))
+            cost = state_cost(scorer, token.sound, u32(lane))
             token.score += tuning.acoustic_scale * cost - shift
             token.acoustic += cost
-            state.tokens[np.uint32(0 if number == best else kept)] = token
+            state.tokens[u32(0 if number == best else kept)] = token
             kept += number != best
     now.offset, now.tokens, now.visited = now.offset + shift, kept, now.visited + kept
 
@@ -247,5 +248,5 @@ def _affordable_beam(state: Hypotheses, least: float, beam: float, most: int) ->
     for number in range(len(bins)):
         most -= bins[number]
         if most < 0:
-            return np.float32(beam * (number + 1) / len(bins))
+            return f32(beam * (number + 1) / len(bins))
     return beam

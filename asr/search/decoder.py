@@ -6,6 +6,7 @@ import numpy as np
 
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.scoring import new_scorer
+from asr.base.scalars import f32
 from asr.base.types import Floats, Ints, Seconds
 from asr.lattice.graph import Weights, WordGraph
 from asr.lm.automaton import Automaton
@@ -78,9 +79,14 @@ class Search:
         self.decoder, self.model, self.pruning = decoder, model, pruning
         self.scorer = new_scorer(model.mixtures.densities)
         self.pending = np.empty((0, model.mixtures.mean.shape[1]), np.float32)
-        settings = 1 / weights.lm_weight, weights.word_penalty, pruning.beam
-        settings += pruning.word_end_margin, _ANTICIPATION
-        self.tuning = Tuning(*map(np.float32, settings), pruning.most_tokens)
+        self.tuning = Tuning(
+            f32(1 / weights.lm_weight),
+            f32(weights.word_penalty),
+            f32(pruning.beam),
+            f32(pruning.word_end_margin),
+            f32(_ANTICIPATION),
+            pruning.most_tokens,
+        )
         self.state = first_hypotheses(
             decoder.space, decoder.borrow_cache(), pruning.beam, pruning.most_tokens
         )

@@ -13,6 +13,7 @@ from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import Contexts
 from asr.acoustic.scoring import GROUP, lane_array, put_frame, score_gaussians
 from asr.base.kernel import inline_kernel, leaf_kernel
+from asr.base.scalars import f32, u32
 from asr.base.types import Floats, Ints
 from asr.lattice.graph import Weights
 
@@ -63,14 +64,14 @@ def guide_table(
     steps, states = -(-len(features) // LANES), model.mixtures.states
     padded = features[np.maximum(np.arange(len(features) - steps * LANES, len(features)), 0)]
     table, path = np.empty((len(padded), loop.sounds), np.float32), np.empty(len(padded), "f4")
-    scale = np.float32(acoustic_scale * _TRUST)
+    scale = f32(acoustic_scale * _TRUST)
     if steps:
         work = _Work(
             lane_array(2 * features.shape[1]),
             lane_array(steps * (states + GROUP)).reshape(steps, -1, LANES),
             lane_array(2 * (loop.sounds + 1)).reshape(2, -1, LANES),
             model.stay_cost * scale,
-            model.leave_cost * scale + np.float32(_MOVE_COST),
+            model.leave_cost * scale + f32(_MOVE_COST),
             scale,
         )
         _look_back(loop, model.mixtures.merged.densities.rows, padded, ending, work, table, path)
@@ -95,7 +96,7 @@ class _Work(NamedTuple):
     outlook: Floats  # [2, sounds + 1, LANES]: this step's and the next's; the last row is the least
     stay: Floats
     leave: Floats
-    scale: np.float32
+    scale: float
 
 
 @leaf_kernel
@@ -112,7 +113,7 @@ def _look_back(
     steps, now, later = len(work.likelihood), work.outlook[0], work.outlook[1]
     for step in range(steps):
         for lane in range(LANES):
-            put_frame(work.block, np.uint32(lane), features[lane * steps + step])
+            put_frame(work.block, u32(lane), features[lane * steps + step])
         score_gaussians(rows, work.block, work.likelihood[step])
     for sweeps_left in range(-(-_SIGHT // steps), -1, -1):
         for sound in range(loop.sounds + 1):
@@ -152,6 +153,6 @@ def _step_back(
 @inline_kernel
 def _least_target(arcs: Ints, arc: int, source: int, outlook: Floats) -> tuple[Lanes, int]:
     least = broadcast(np.inf)
-    while arc < len(arcs) and arcs[np.uint32(arc), 0] == source:
-        least, arc = minimum(least, load(outlook, arcs[np.uint32(arc), 1])), arc + 1
+    while arc < len(arcs) and arcs[u32(arc), 0] == source:
+        least, arc = minimum(least, load(outlook, arcs[u32(arc), 1])), arc + 1
     return least, arc

@@ -6,6 +6,7 @@ import numpy as np
 
 from asr.base.kernel import inline_kernel, leaf_kernel
 from asr.base.ragged import rows_of, spread
+from asr.base.scalars import f32, i64, u32, u64
 from asr.base.types import Cost, Floats, Ints
 from asr.lm.automaton import NO_STATE, Automaton, first_at_least
 from asr.search.network import Network
@@ -62,31 +63,27 @@ def _count_successors(lm: Automaton, variants: Ints, first: Ints) -> None:
 @leaf_kernel
 def _fill_range_costs(lookahead: Lookahead, ranges: Ints) -> None:
     for number in range(len(ranges)):
-        lookahead.range_cost[number] = _least(lookahead, np.int64(0), ranges[number])
+        lookahead.range_cost[number] = _least(lookahead, i64(0), ranges[number])
 
 
 @inline_kernel
 def _least(lookahead: Lookahead, state: int, ranks: Ints) -> Cost:
     """Over the state's own successors."""
-    end = np.int64(lookahead.first[state + 1])
-    arc = first_at_least(lookahead.rank, np.int64(lookahead.first[state]), end, np.int64(ranks[0]))
-    least = np.float32(np.inf)
+    end = i64(lookahead.first[state + 1])
+    arc = first_at_least(lookahead.rank, i64(lookahead.first[state]), end, i64(ranks[0]))
+    least = f32(np.inf)
     rank, cost, high = lookahead.rank, lookahead.cost, ranks[1]
-    while arc < end and rank[np.uint32(arc)] < high:
-        if (
-            arc & _BLOCK - 1 == 0
-            and arc + _BLOCK <= end
-            and rank[np.uint32(arc + _BLOCK - 1)] < high
-        ):
-            least, arc = min(least, lookahead.block_cost[np.uint32(arc // _BLOCK)]), arc + _BLOCK
+    while arc < end and rank[u32(arc)] < high:
+        if arc & _BLOCK - 1 == 0 and arc + _BLOCK <= end and rank[u32(arc + _BLOCK - 1)] < high:
+            least, arc = min(least, lookahead.block_cost[u32(arc // _BLOCK)]), arc + _BLOCK
         else:
-            least, arc = min(least, cost[np.uint32(arc)]), arc + 1
+            least, arc = min(least, cost[u32(arc)]), arc + 1
     return least
 
 
 @inline_kernel
 def cache_slot(key: int) -> int:
-    return np.uint64(key * 0x61C8864680B583EB) >> np.uint64(64 - CACHE_BITS)
+    return u64(key * 0x61C8864680B583EB) >> u64(64 - CACHE_BITS)
 
 
 @leaf_kernel
@@ -112,8 +109,8 @@ def look_ahead(
             own = known.ahead
         ahead = min(ahead, backoff + own)
         if ahead == np.inf:
-            paid, kept = paid + lm.backoff_cost[state], np.int64(lm.backoff_state[state])
+            paid, kept = paid + lm.backoff_cost[state], i64(lm.backoff_state[state])
         else:
             backoff += lm.backoff_cost[state]
-        state = np.int64(lm.backoff_state[state])
+        state = i64(lm.backoff_state[state])
     return paid, ahead, kept

@@ -10,7 +10,7 @@ Junctions are numbered in three runs:
 Pronunciations are ranked in tree order, so that those below any point form a range.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,7 +76,9 @@ def build_prefix_tree(vocabulary: Vocabulary, tying: Tying) -> PrefixTree:
 
     which, right = _pairs(np.arange(len(tail_keys)), rights)
     fan_out = tails.take(which)._replace(right=right)
-    parts = [(sides**2 + which, boundary(fan_out.phone, right), *fan_out, 0, 0)]
+    parts: list[tuple[Any, ...]] = [
+        (sides**2 + which, boundary(fan_out.phone, right), *fan_out, 0, 0)
+    ]
     left, right = _pairs(lefts, rights)
     pause = np.full_like(left, SILENCE_PHONE)
     context = pause, pause, pause, BEGINS_WORD + ENDS_WORD

@@ -11,6 +11,7 @@ from asr.acoustic.scoring import Scorer, new_scorer, start_block, state_cost
 from asr.acoustic.tying import Tying
 from asr.base.kernel import inline_kernel, leaf_kernel
 from asr.base.ragged import offsets_of
+from asr.base.scalars import f32, u32
 from asr.base.types import Bools, Floats, Ints
 from asr.search.phone_graph import PhoneGraph
 
@@ -168,7 +169,7 @@ def _search(
     for junction in range(start, final + 1):
         arrival[0, junction] = arrival[1, junction] = np.inf
     arrival[0, start], trellis.arrival_step[0, start] = 0, -1
-    low, high, reached, steps, total, best = first, first, start, 0, 0.0, np.float32(0)
+    low, high, reached, steps, total, best = first, first, start, 0, 0.0, f32(0)
     for frame in range(len(features)):
         if frame % LANES == 0:
             start_block(scorer, features, frame)
@@ -178,7 +179,7 @@ def _search(
         if steps + (high - low) * units.state.shape[1] > len(trellis.log):
             return _LOG_FULL, -1
         total += best
-        now, shift, best, earliest = frame & 1, best, np.float32(np.inf), high
+        now, shift, best, earliest = frame & 1, best, f32(np.inf), high
         for unit in range(low, high):
             if trellis.active[unit - first] or arrival[now, units.source[unit]] - shift < beam:
                 score, steps = _advance(
@@ -212,30 +213,30 @@ def _advance(
     steps: int,
 ) -> tuple[float, int]:
     """Move one unit's states on by a frame, less `shift`, the last frame's best score."""
-    phone, source = np.uint32(units.phone[unit]), np.uint32(units.source[unit])
+    phone, source = u32(units.phone[unit]), u32(units.source[unit])
     score, step, state = trellis.score[row], trellis.step[row], units.state[unit]
-    size, jump, best = units.size[phone], units.jump[phone], np.float32(np.inf)
+    size, jump, best = units.size[phone], units.jump[phone], f32(np.inf)
     for i in range(size):
         if not trellis.active[row]:
             score[i] = np.inf
-        trellis.old_score[i] = score[i] + units.leave[np.uint32(state[i])]
+        trellis.old_score[i] = score[i] + units.leave[u32(state[i])]
         trellis.old_step[i] = step[i]
     for j in range(size):
-        moved, earlier = np.float32(np.inf), -1
+        moved, earlier = f32(np.inf), -1
         if j == 0:
             moved = trellis.arrival[frame & 1, source] + units.entry_cost[unit]
             earlier = trellis.arrival_step[frame & 1, source]
         for i in range(size):
             if trellis.old_score[i] + jump[i, j] < moved:
                 moved, earlier = trellis.old_score[i] + jump[i, j], trellis.old_step[i]
-        stayed = score[j] + units.stay[np.uint32(state[j])]
+        stayed = score[j] + units.stay[u32(state[j])]
         if min(moved, stayed) - shift >= beam:
             score[j] = np.inf
             continue
         if moved < stayed:
-            entry, step[j], steps = trellis.log[np.uint32(steps)], steps, steps + 1
+            entry, step[j], steps = trellis.log[u32(steps)], steps, steps + 1
             entry[0], entry[1], entry[2], entry[3] = unit, j, frame, earlier
-        emitted = state_cost(scorer, np.uint32(state[j]), np.uint32(frame % LANES))
+        emitted = state_cost(scorer, u32(state[j]), u32(frame % LANES))
         score[j] = min(moved, stayed) - shift + emitted
         best = min(best, score[j])
     trellis.active[row] = best < np.inf
@@ -244,9 +245,9 @@ def _advance(
 
 @inline_kernel
 def _leave(units: _Units, trellis: _Trellis, unit: int, row: int, turn: int) -> bool:
-    phone, target, left = np.uint32(units.phone[unit]), np.uint32(units.target[unit]), False
+    phone, target, left = u32(units.phone[unit]), u32(units.target[unit]), False
     for i in range(units.size[phone]):
-        score = trellis.score[row, i] + units.leave[np.uint32(units.state[unit, i])]
+        score = trellis.score[row, i] + units.leave[u32(units.state[unit, i])]
         score += units.jump[phone, i, -1]
         if score < trellis.arrival[turn, target]:
             trellis.arrival[turn, target], left = score, True

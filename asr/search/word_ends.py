@@ -7,6 +7,7 @@ boundary phones. That restores the alternatives that recombination merged away.
 import numpy as np
 
 from asr.base.kernel import leaf_kernel
+from asr.base.scalars import i64
 from asr.base.types import Floats, Ints, Seconds
 from asr.lattice.graph import NO_WORD, WordGraph, build_graph
 from asr.lm.automaton import SENTENCE_END, Automaton, step
@@ -79,9 +80,7 @@ def _find_slack(
             low -= 1
         if best == np.inf:  # the sentence ends at the last frame where it can
             for i in range(low, high):
-                slack[i] = (
-                    ends[i].score + step(lm, np.int64(ends[i].history), np.int64(SENTENCE_END))[0]
-                )
+                slack[i] = ends[i].score + step(lm, i64(ends[i].history), i64(SENTENCE_END))[0]
                 best = min(best, slack[i])
             for i in range(low, high if best < np.inf else low):
                 slack[i] -= best

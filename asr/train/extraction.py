@@ -116,7 +116,8 @@ def _extract(analysis: Analysis, shard: Shard) -> None:
         results = [_read(example.utterance, analysis, shard) for example in speaker]
         skipped += (each for each in results if isinstance(each, Skipped))
         speech = [nothing if isinstance(each, Skipped) else each for each in results]
-        parts += map(estimate_normalisation(analysis, speech), speech)
+        normalise = estimate_normalisation(analysis, speech)
+        parts += (normalise(cepstra) for cepstra in speech)
     for values, loudness in parts:
         sounding = np.flatnonzero(loudness > BLANK)
         quietest = sounding[np.argsort(loudness[sounding])[: int(_QUIET_SHARE * len(sounding)) + 1]]
