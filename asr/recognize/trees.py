@@ -15,7 +15,7 @@ from asr.recognize.model import Model
 from asr.recognize.properties import Columns, Spoken, word_properties
 
 LIST_LENGTH = 100
-DECODER_WEIGHT = 0.05
+DECODER_WEIGHT = 1.0  # the best on LibriSpeech dev
 
 
 def hypothesis_properties(model: Model, graph: WordGraph, edges: Ints, snr: float) -> Columns:
