@@ -46,11 +46,11 @@ def self_train(
     model: Annotated[Path | None, typer.Option(help="Start from this model.")] = None,
     rounds: Annotated[int | None, typer.Option(min=1, help="At most. Default: 6.")] = None,
     select: Annotated[
-        Literal["none", "threshold", "soft", "phone", "captions", "oracle"] | None,
-        typer.Option(help="Which of the recognised speech to train on."),
+        Literal["none", "speech", "threshold", "soft", "phone", "captions", "oracle"] | None,
+        typer.Option(help="What to train on. Default: speech, or threshold if one is given."),
     ] = None,
     threshold: Annotated[
-        float | None, typer.Option(min=0, max=1, help="The least confidence that is kept.")
+        float | None, typer.Option(min=0, max=1, help="The least confidence. Default: 0.3.")
     ] = None,
     reference: Annotated[
         Path | None, typer.Option(help="The pool's true transcripts, for a study.")
@@ -82,8 +82,10 @@ def self_train(
 
     if not (lexicon or model):
         raise InputError("give a lexicon with --lexicon, or a model to start from with --model")
-    if threshold is not None and select in ("none", "soft", "oracle"):
-        raise InputError(f"--select {select} has no use for --threshold")
+    if threshold is not None:
+        select = select or "threshold"
+        if select not in ("threshold", "phone", "captions"):
+            raise InputError(f"--select {select} has no use for --threshold")
     work = work_folder(output, work)
     report = report or work_folder(output, None).with_suffix(".report")
     check_destination(output)

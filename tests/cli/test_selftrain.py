@@ -147,17 +147,18 @@ def test_a_rerun_repeats_nothing_and_references_do_not_change_the_model(
 
 def test_selections_share_one_decode_and_keep_different_amounts(again, data, monkeypatch):
     forbid(monkeypatch, labels, "Recognizer")
-    hours = {}
-    for method in "none", "phone", "threshold", "oracle":
-        status, output, _ = again("--select", method, "--reference", data / "reference", "--json")
+    hours, study = {}, ("--reference", data / "reference", "--json")
+    for method in "speech", "phone", "threshold", "oracle":
+        bound = ("--threshold", 0.8) if method in ("phone", "threshold") else ()
+        status, output, _ = again("--select", method, *bound, *study)
         assert status == 0
         hours[method] = json.loads(output)["rounds"][1]["hours_kept"]
-    assert hours["none"] > hours["phone"] > hours["threshold"] > 0
-    assert hours["none"] > hours["oracle"] > hours["none"] / 2
+    assert hours["speech"] > hours["phone"] > hours["threshold"] > 0
+    assert hours["speech"] > hours["oracle"] > hours["speech"] / 2
 
 
 def test_the_seed_model_stays_if_nothing_passes(again, finished, tmp_path):
-    status, output, _ = again("--select", "threshold", "--threshold", 1, "--json")
+    status, output, _ = again("--threshold", 1, "--json")
     assert (status, json.loads(output)["best"]) == (0, 0)
     seed = Path(rounds_of(finished)[0]["model"])
     assert (tmp_path / "model" / "model.json").read_text() == (seed / "model.json").read_text()

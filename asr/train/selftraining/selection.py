@@ -13,7 +13,7 @@ from asr.train.selftraining.captions import Caption
 from asr.train.selftraining.labels import Label, LabelledShard
 from asr.train.shards import Example, Shard, Trust
 
-Method = Literal["none", "threshold", "soft", "phone", "captions", "oracle"]
+Method = Literal["none", "speech", "threshold", "soft", "phone", "captions", "oracle"]
 
 # Read speech has about 12 phones a second and a ratio of 2; music about 5 and 0.3.
 _LEAST_PHONES_A_SECOND, _LEAST_RATIO = 9.0, 1.2
@@ -21,8 +21,8 @@ _LEAST_PHONES_A_SECOND, _LEAST_RATIO = 9.0, 1.2
 
 @dataclass(frozen=True)
 class Selection:
-    method: Method = "threshold"
-    threshold: float = 0.7  # for words or phones, and for a piece that has no caption
+    method: Method = "speech"  # on read English, no confidence filter did better
+    threshold: float = 0.3  # for words or phones, and for a piece that has no caption
 
     def __post_init__(self) -> None:
         if self.method not in get_args(Method):
@@ -74,10 +74,10 @@ def trust(label: Label, selection: Selection, confirmed: Bools | None = None) ->
     words, method, threshold = label.words, selection.method, selection.threshold
     if confirmed is not None:
         return tuple(map(float, confirmed))
-    if method == "none":
-        return (1.0,) * len(words)
-    if not is_speech(label):
+    if method != "none" and not is_speech(label):
         return (0.0,) * len(words)
+    if method in ("none", "speech"):
+        return (1.0,) * len(words)
     if method == "soft":
         return tuple(word.confidence for word in words)
     if method == "phone":

@@ -31,6 +31,7 @@ def label(text, confidences=None, name="u", start=0.0):
     ("method", "expected"),
     [
         ("none", (1, 1, 1)),
+        ("speech", (1, 1, 1)),
         ("threshold", (1, 0, 1)),
         ("captions", (1, 0, 1)),  # for a piece without any
         ("soft", (0.9, 0.4, 0.7)),
@@ -44,7 +45,8 @@ def test_each_method_weighs_words(method, expected):
 @pytest.mark.parametrize(("seconds", "ratio", "kept"), [(1, 0.3, 0), (1, 2, 1), (0.25, 0.3, 1)])
 def test_sure_words_are_music_only_if_they_are_slow_and_fit_poorly(seconds, ratio, kept):
     word = LabelledWord("moon", 0, seconds, 0.95, [0.95] * 3, ratio)
-    assert trust(Label(utterance("u"), 2, [word]), Selection("threshold", 0.5)) == (kept,)
+    assert trust(Label(utterance("u"), 2, [word]), Selection()) == (kept,)
+    assert trust(Label(utterance("u"), 2, [word]), Selection("none")) == (1,)
 
 
 @pytest.mark.parametrize("arguments", [("best",), ("threshold", 70), ("threshold", np.nan)])
