@@ -14,6 +14,7 @@ from asr.base.errors import InputError
 from asr.base.types import StrPath
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
+_unfinished: set[Path] = set()
 
 
 def data_path(name: str) -> Path:
@@ -54,6 +55,7 @@ def writing(path: StrPath) -> Iterator[IO[bytes]]:
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    _unfinished.add(partial)
     try:
         with partial.open("wb") as file:
             suffix = path.suffix.lower()
@@ -67,6 +69,13 @@ def writing(path: StrPath) -> Iterator[IO[bytes]]:
                 yield file
         partial.replace(path)
     finally:
+        partial.unlink(missing_ok=True)
+        _unfinished.discard(partial)
+
+
+def remove_unfinished_files() -> None:
+    """For a process that is about to end without waiting for its threads."""
+    for partial in _unfinished.copy():
         partial.unlink(missing_ok=True)
 
 

@@ -27,6 +27,8 @@ from asr.cli import (
     transcribe,
 )
 
+_INTERRUPTED = 130
+
 app = typer.Typer(
     help="Train and run HMM/GMM speech recognisers.",
     no_args_is_help=True,
@@ -78,3 +80,11 @@ def main() -> None:
         sys.exit(2)
     except OSError as error:
         sys.exit(f"error: {error}")
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:  # a normal exit would wait for the workers' current tasks
+            from asr.base.files import remove_unfinished_files
+
+            sys.stdout.flush()
+            remove_unfinished_files()
+            os._exit(_INTERRUPTED)
+        raise

@@ -33,7 +33,7 @@ def recordings(voice: Path) -> list[Utterance]:
 
 
 def language_model(voice: Path, corpus: Corpus, dev: Corpus) -> LanguageModel:
-    """The transcripts lack half of the words of new sentences, so the voice's word list joins in."""
+    """The transcripts lack half the words of new sentences, so the voice's word list joins in."""
     entries = read_lines(voice / "dict" / "msu_ru_nsh_dict.scm")
     words = sorted({word for _, line in entries for word in ENTRY.findall(line)})
     said, held_out = (

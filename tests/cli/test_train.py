@@ -1,5 +1,8 @@
 import json
 import shutil
+import signal
+import subprocess
+import sys
 
 import pytest
 import soundfile
@@ -115,3 +118,27 @@ def test_narrowband_audio_gives_a_narrowband_model(train, run_asr, demo, tmp_pat
     (tmp_path / "words").write_text("odd AA1 QQ\n")
     status, out, _ = run_asr("lexicon", "check", tmp_path / "words", "--phones", tmp_path / "model")
     assert status == 3 and "QQ" in out
+
+
+def test_an_interrupt_leaves_nothing_half_written(demo, tmp_path):
+    command = [
+        "-m",
+        "asr",
+        "train",
+        demo / "train",
+        "--lexicon",
+        "cmudict",
+        "-o",
+        tmp_path / "model",
+    ]
+    with subprocess.Popen(
+        [sys.executable, *command],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        next(line for line in process.stderr if line.startswith("mono:"))
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.stderr.read()
+    assert process.returncode == 130
+    assert not list(tmp_path.rglob("*.partial")) and not (tmp_path / "model").exists()
