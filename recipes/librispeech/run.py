@@ -21,8 +21,8 @@ def main(experiment: Experiment) -> None:
         figures = experiment.decode(name, model, test, settings)
         rows.append([name, figures["wer"], figures["cpu_seconds"]])
 
-    for stage in load_recipe().stages:
-        unadapted = stage.name in ("mono", "tri", "lda")
+    for stage in load_recipe().stages[1:]:  # monophones serve only to align
+        unadapted = stage.name in ("tri", "lda")
         row(stage.name, experiment.trained(stage.name), UNADAPTED if unadapted else adapting())
 
     for name in ("limsi-front-end", "limsi-contexts"):
