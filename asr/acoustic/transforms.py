@@ -9,7 +9,7 @@ import numpy as np
 
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.statistics import Frames, score_frames
-from asr.base.kernel import leaf_kernel
+from asr.base.kernel import inline_kernel, leaf_kernel
 from asr.base.types import Floats
 
 FULL_FRAMES, DIAGONAL_FRAMES, BIAS_FRAMES = 500, 150, 50  # the least speech for each form
@@ -143,7 +143,7 @@ def _upper_products(vectors: Floats, out: Floats) -> None:
             done += len(rest)
 
 
-@leaf_kernel
+@inline_kernel
 def _dot(a: Floats, b: Floats) -> float:
     total = 0.0
     for i in range(min(len(a), len(b))):

@@ -176,7 +176,7 @@ def _add(total: Floats, part: Floats) -> None:
         total[i] += part[i]
 
 
-@leaf_kernel
+@inline_kernel
 def _cost(sums: Floats, floor: Floats) -> float:
     """Twice the negated log likelihood of the frames under their own Gaussian, less a constant."""
     size, inverse, volume = len(floor), 1 / sums[-1], 1.0

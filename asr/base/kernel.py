@@ -34,7 +34,11 @@ def leaf_kernel(function: Function) -> Function:
 
 
 def inline_kernel(function: Function) -> Function:
-    """A leaf kernel that LLVM always inlines, for the steps of an inner loop."""
+    """A leaf kernel that LLVM always inlines, for the steps of an inner loop.
+
+    Use it too for a callee that sums or multiplies many floats. A callee that is not inlined is
+    optimised once in the run that compiles it and twice in the cache, which can round differently.
+    """
     return _compile(function, _nrt=False, forceinline=True)
 
 
