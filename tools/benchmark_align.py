@@ -18,6 +18,7 @@ from asr.base.files import read_lines
 from asr.corpus.audio import probe
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Corpus
+from asr.evaluate.alignment import align_words
 from asr.evaluate.ctm import read_ctm
 from asr.transcribe.aligner import Aligner
 from tools.measuring import join_audio, run_asr
@@ -46,14 +47,16 @@ def speed(corpus: Path, work: Path, options: list[object]) -> None:
 def boundaries(corpus: Path, model: Path) -> None:
     theirs = defaultdict(list)
     for word in read_ctm(corpus / "pool-mfa-words.ctm"):
-        theirs[word.recording].append((word.start, word.start + word.duration))
+        theirs[word.recording].append((word.word, word.start, word.start + word.duration))
     texts = dict(line.split(maxsplit=1) for _, line in read_lines(corpus / "pool-reference.txt"))
     pool = read_corpus(corpus / "pool").utterances
     chosen = Corpus(tuple(replace(u, text=texts[u.id]) for u in pool if u.id in theirs))
     gaps = []
     for result in Aligner(model, jobs=1).align_corpus(chosen):
-        ours = [(item.start, item.end) for item in result.items if item.text]
-        gaps += np.subtract(ours, theirs[result.utterance.id]).ravel().tolist()
+        ours, other = [item for item in result.items if item.text], theirs[result.utterance.id]
+        for i, j in align_words([w[0] for w in ours], [w[0] for w in other]).pairs:
+            if i is not None and j is not None:
+                gaps += np.subtract(ours[i][1:3], other[j][1:]).tolist()
     gaps = np.abs(np.rint(1000 * np.array(gaps)))
     shares = ", ".join(f"{100 * np.mean(gaps <= ms):.1f}% within {ms} ms" for ms in (10, 20, 40))
     print(f"{len(gaps)} boundaries: median {np.median(gaps):.0f} ms, {shares}")

@@ -29,7 +29,7 @@ from asr.lm.prune import prune_lm
 from asr.lm.tokens import read_tokens
 from asr.recognize.model import MANIFEST, Model, load_model, save_model
 from asr.train.pipeline import train
-from asr.train.recipe import Recipe, load_recipe
+from asr.train.recipe import Recipe, Stage, load_recipe
 from asr.train.tuning import tune_model
 from asr.transcribe.bundle import ARCHIVE, NARROWBAND, pack
 
@@ -37,20 +37,17 @@ NGRAMS = 3_000_000
 LEAST_COUNT = 5  # of a word that CMUdict lacks, for the G2P to pronounce it
 BANDS = {  # the rate, and the effects on each added copy of the speech
     "wideband": (16000, ("slow+room+channel", "fast+noise+channel")),
-    NARROWBAND: (8000, ("fast+room+telephone",)),
+    NARROWBAND: (8000, ("fast+telephone",)),
 }
+LAST_STEPS = "augment align fmllr update fmllr update update update unadapted"
 
 
 def recipe_for(band: str) -> Recipe:
-    """The default recipe, with altered copies of the speech from speaker-adaptive training on."""
-    recipe, (rate, effects) = load_recipe(), BANDS[band]
-    stages = tuple(
-        replace(stage, steps=("augment", "align", *stage.steps), augmentations=effects)
-        if stage.name == "sat"
-        else stage
-        for stage in recipe.stages
-    )
-    return replace(recipe, analysis=replace(recipe.analysis, rate=rate), stages=stages)
+    """The default recipe as far as LDA, then speaker-adaptive training with altered copies."""
+    recipe, (rate, effects) = load_recipe().until("lda"), BANDS[band]
+    last = Stage("robust", tuple(LAST_STEPS.split()), augmentations=effects)
+    analysis = replace(recipe.analysis, rate=rate)
+    return replace(recipe, analysis=analysis, stages=(*recipe.stages, last))
 
 
 def language_model(corpus: Path, work: Path) -> LanguageModel:
@@ -107,18 +104,21 @@ def main() -> None:
     logging.basicConfig(format="%(message)s", level=logging.INFO)
     corpus, work, workers = arguments.corpus, arguments.work, Workers(arguments.jobs)
     lm, speech = language_model(corpus, work), training_speech(corpus, work, workers)
-    dev = read_corpus(corpus / "dev").utterances
+    # Users bring single files as well as whole speakers, so the tuning hears both.
+    dev = read_corpus(corpus / "dev").utterances[::2]
+    dev = [replace(each, speaker=each.id) if n % 2 else each for n, each in enumerate(dev)]
 
-    def build(name: str, folder: Path, words_of: Model | None = None) -> Model:
+    def build(band: str, folder: Path) -> Model:
         if not (folder / MANIFEST).exists():
-            recipe = recipe_for(name)
-            lexicon = load_lexicon("cmudict")
-            model = train(speech, lexicon, work / name, lm=lm, recipe=recipe, workers=workers).model
-            model = replace(words_of or model, acoustics=rounded(model.acoustics))
+            lexicon, recipe = load_lexicon("cmudict"), recipe_for(band)
+            model = train(speech, lexicon, work / band, lm=lm, recipe=recipe, workers=workers).model
+            model = replace(model, acoustics=rounded(model.acoustics))
             save_model(tune_model(model, dev, workers)[0], folder)
         return load_model(folder)
 
-    build(NARROWBAND, work / "model" / NARROWBAND, build("wideband", work / "model"))
+    wide, narrow = build("wideband", work / "model"), build(NARROWBAND, work / "narrow-model")
+    words = {name: getattr(wide, name) for name in ("lexicon", "vocabulary", "pause_probability")}
+    save_model(replace(narrow, **words), work / "model" / NARROWBAND)
     pack(work / "model", ARCHIVE)
     print(f"{ARCHIVE.stat().st_size / 1e6:.1f} MB, {time.process_time():.0f} CPU s")
 
