@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from asr.acoustic.mllr import Classes, adapt_means, scale_variances
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.statistics import Frames, mixture_moments
 from asr.acoustic.transforms import (
+    FULL_FRAMES,
     RowStatistics,
     apply_transform,
     estimate_fmllr,
@@ -92,6 +92,7 @@ class Adapter:
     def __init__(self, acoustics: Acoustics, adaptation: Adaptation) -> None:
         self.acoustics, self.adaptation = acoustics, adaptation
         self.unadapted = Speaker(acoustics.first_pass)
+        self._priors: dict[AcousticModel, RowStatistics] = {}
 
     def adapt(self, speech: Sequence[Frames], earlier: Speaker, final: bool) -> Speaker:
         """From unadapted features. Means are adapted only for the final pass, unless alone."""
@@ -110,15 +111,17 @@ class Adapter:
             chosen = np.flatnonzero(speech_weight > _FAINT_EDGE)
             chosen = chosen[:: len(chosen) // _FMLLR_FRAMES + 1]
             spoken = Frames(frames.features, frames.state, speech_weight)[chosen]
-            speaker = Speaker(self.acoustics.model, self._transform(spoken, earlier.transform))
+            # Without a full transform, a speaker-adaptive model fits worse than its twin.
+            model = self.acoustics.model if spoken.weight.sum() >= FULL_FRAMES else speaker.model
+            speaker = Speaker(model, self._transform(model, spoken, earlier.transform))
         if method == "mllr" or (method == "both" and final and seconds >= _MLLR_SECONDS):
             speaker = speaker._replace(model=self._mllr(speaker, frames))
         return speaker
 
-    def _transform(self, frames: Frames, transform: Floats | None) -> Floats:
+    def _transform(self, model: AcousticModel, frames: Frames, transform: Floats | None) -> Floats:
         def estimate(earlier: Floats | None) -> Floats:
-            statistics = fmllr_statistics(self.acoustics.model.mixtures, frames, earlier)
-            return estimate_fmllr(statistics, self._prior)
+            statistics = fmllr_statistics(model.mixtures, frames, earlier)
+            return estimate_fmllr(statistics, self._prior(model))
 
         return estimate(estimate(estimate(None)) if transform is None else transform)
 
@@ -130,7 +133,7 @@ class Adapter:
             mixtures = scale_variances(mixtures, moments)
         return speaker.model.with_mixtures(mixtures)
 
-    @cached_property
-    def _prior(self) -> RowStatistics:
-        model = self.acoustics.model
-        return fmllr_prior(model.mixtures, model.occupancy * model.is_speech)
+    def _prior(self, model: AcousticModel) -> RowStatistics:
+        if model not in self._priors:
+            self._priors[model] = fmllr_prior(model.mixtures, model.occupancy * model.is_speech)
+        return self._priors[model]
