@@ -8,7 +8,6 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
-from local_cluster import local_cluster
 
 from asr.base.cluster import Cluster
 from asr.base.workers import Workers
@@ -22,6 +21,7 @@ from asr.train.identity import contents, fingerprint
 from asr.train.loop import train_acoustics
 from asr.train.pipeline import transcribed_examples
 from asr.train.recipe import load_recipe
+from tools.local_cluster import local_cluster
 
 WARM_UP = 8  # utterances, which make each process import and load its kernels
 

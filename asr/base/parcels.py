@@ -30,7 +30,7 @@ class Parcel(NamedTuple):
 
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, _CACHED_FUNCTION) and "<locals>" in value.__qualname__:  # type: ignore[attr-defined]
+        if isinstance(value, _CACHED_FUNCTION) and "<locals>" in value.__qualname__:
             return functools.cache, (value.__wrapped__,)  # pickle would look it up by name
         return super().reducer_override(value)
 

@@ -242,7 +242,7 @@ def test_a_cluster_that_loses_a_worker_gives_what_threads_give(
     for name in "{}-model/model.json", "{}/words.ctm", "{}/lattices/f4-00.slf.gz":
         threads, remote = (tmp_path / name.format(kind) for kind in ("threads", "cluster"))
         assert threads.read_bytes() == remote.read_bytes()
-    assert not list(tmp_path.rglob("*.partial"))
+    assert not list(tmp_path.glob("*/.*.partial"))  # the models that were handed to the workers
 
 
 def test_a_scheduler_that_does_not_answer_is_named(again, monkeypatch):

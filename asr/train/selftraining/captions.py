@@ -18,7 +18,7 @@ _MARKUP = re.compile(r"<[^<>]*>|\{\\[^{}]*\}")
 
 def read_captions(pool: Corpus, encoding: str = "utf-8") -> dict[str, str]:
     """By utterance: the corpus's own text, or else a subtitle file named like the audio."""
-    captions, subtitles = {}, {}
+    captions, subtitles = {}, dict[Path | str, str]()
     for utterance in pool.utterances:
         source = utterance.recording.source
         if not utterance.text and isinstance(source, Path) and source not in subtitles:

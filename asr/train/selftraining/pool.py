@@ -46,7 +46,7 @@ def prepare_pool(
     ]
     results = track(workers.map(partial(_pieces, folder), long), "finding speech", len(long))
     cut = dict(zip((each.id for each in long), results, strict=True))
-    examples, source, skipped = [], {}, list(corpus.skipped)
+    examples, source, skipped = [], dict[str, str](), list(corpus.skipped)
     for utterance in fresh:
         if isinstance(pieces := cut.get(utterance.id, [utterance]), Skipped):
             skipped.append(pieces)

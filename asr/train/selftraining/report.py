@@ -24,7 +24,7 @@ _FILES = (_ROUNDS, "rounds.png", "text", "segments", "words.ctm", "transcribe-ne
 _SUGGESTIONS = 1000
 _EFFORT_SECONDS = 2.0  # of opening any piece, which makes scraps poor value
 _SAME_SPEAKER = 0.9  # what each earlier suggestion leaves of the worth of a speaker's others
-_PANELS = {
+_PANELS: dict[str, dict[str, str | None]] = {
     "Error rate (%)": {"dev_wer": "dev words", "pool_wer": "pool words", "pool_per": "pool phones"},
     "Hours of the pool kept": {"hours_kept": None},
     "Gaussians": {"gaussians": None},
@@ -124,15 +124,16 @@ def _write_transcripts(labelled: Sequence[LabelledShard], folder: Path) -> None:
         writing(folder / "segments") as segments,
         writing(folder / "words.ctm") as ctm,
     ):
-        for side, group in groupby(pieces, key=lambda piece: piece[0]):
+        for (recording, channel), group in groupby(pieces, key=lambda piece: piece[0]):
             words = []
             for label in (shard.label(number, utterance) for _, utterance, shard, number in group):
                 if label.duration:
                     line = f"{as_field(label.utterance.id)} {_text(label)}".rstrip()
                     text.write(f"{line}\n".encode())
                     segments.write(f"{_place(label)}\n".encode())
+                offset = label.utterance.start
                 words += [
-                    CtmWord(*side, label.utterance.start + start, end - start, word, confidence)
+                    CtmWord(recording, channel, offset + start, end - start, word, confidence)
                     for word, start, end, confidence, *_ in label.words
                 ]
             ctm.write(format_ctm(words).encode())

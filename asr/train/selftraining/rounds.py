@@ -146,9 +146,9 @@ def _run_rounds(
             log.warning("no word of the pool passed the selection")
             break
         model = models.retrained(earlier, seed + shards, plan.recipe.stages)
-        errors = study[:2] if study else (None, None)
+        wer, per = study[:2] if study else (None, None)
         seconds = round(sum(each.cpu_seconds for each in labelled), 1)
-        rounds.append(Round(model, hours, confidence, *errors, seconds))
+        rounds.append(Round(model, hours, confidence, wer, per, seconds))
         log.info("round %d: %.2f hours kept, dev WER %.2f", len(rounds) - 1, hours, model.dev_wer)
         if model.dev_wer >= earlier.dev_wer:
             break

@@ -30,7 +30,7 @@ def study_labels(
         if source[utterance.id] in references:
             texts = [word.text for word in words]
             pieces[source[utterance.id]].append((utterance.start, utterance.id, texts))
-    correct, pairs = {}, []
+    correct, pairs = dict[str, Bools](), []
     for name, parts in pieces.items():
         _, names, texts_by_piece = zip(*sorted(parts), strict=True)
         heard = [text for texts in texts_by_piece for text in texts]
