@@ -21,6 +21,8 @@ from asr.base.workers import Workers
 from asr.corpus.audio import read_audio
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Corpus, Recording, Utterance
+from asr.frontend.extraction import read_cepstra
+from asr.frontend.normalisation import estimate_normalisation
 from asr.lexicon.files import load_lexicon
 from asr.lm.automaton import LanguageModel
 from asr.lm.estimate import estimate_lm
@@ -95,6 +97,13 @@ def rounded(acoustics: Acoustics) -> Acoustics:
     return replace(acoustics, model=model, unadapted=mixtures(acoustics.first_pass.mixtures))
 
 
+def with_usual_mean(model: Model, speech: Corpus) -> Model:
+    front_end = model.acoustics.front_end
+    sample = [read_cepstra(each, front_end.analysis)[0] for each in speech.utterances[::20]]
+    front_end = replace(front_end, usual=estimate_normalisation(front_end.analysis, sample).mean)
+    return replace(model, acoustics=replace(model.acoustics, front_end=front_end))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
@@ -108,15 +117,17 @@ def main() -> None:
     dev = read_corpus(corpus / "dev").utterances[::2]
     dev = [replace(each, speaker=each.id) if n % 2 else each for n, each in enumerate(dev)]
 
-    def build(band: str, folder: Path) -> Model:
+    def build(band: str) -> Model:
+        folder = work / f"{band}-model"
         if not (folder / MANIFEST).exists():
             lexicon, recipe = load_lexicon("cmudict"), recipe_for(band)
             model = train(speech, lexicon, work / band, lm=lm, recipe=recipe, workers=workers).model
             model = replace(model, acoustics=rounded(model.acoustics))
             save_model(tune_model(model, dev, workers)[0], folder)
-        return load_model(folder)
+        return with_usual_mean(load_model(folder), speech)
 
-    wide, narrow = build("wideband", work / "model"), build(NARROWBAND, work / "narrow-model")
+    wide, narrow = build("wideband"), build(NARROWBAND)
+    save_model(wide, work / "model")
     words = {name: getattr(wide, name) for name in ("lexicon", "vocabulary", "pause_probability")}
     save_model(replace(narrow, **words), work / "model" / NARROWBAND)
     pack(work / "model", ARCHIVE)

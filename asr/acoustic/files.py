@@ -35,6 +35,7 @@ class Acoustics:
 def save_acoustics(acoustics: Acoustics, path: StrPath) -> None:
     front_end, model, tying = acoustics.front_end, acoustics.model, acoustics.model.tying
     arrays = {"quiet": front_end.quiet, "matrix": front_end.matrix}
+    arrays |= {} if front_end.usual is None else {"usual": front_end.usual}
     arrays |= {name: getattr(tying, name) for name in ("root", "subject", "members", "child")}
     arrays |= {"loop": model.loop, "occupancy": model.occupancy}
     sets = {"": acoustics} | {f"{n}_": each for n, each in enumerate(acoustics.groups.values())}
@@ -64,6 +65,8 @@ def load_acoustics(path: StrPath) -> Acoustics:
         matrix = checked(arrays["matrix"], np.float32, None, None)
         require(len(matrix) % (2 * analysis.cepstra) == analysis.cepstra)
         front_end = FrontEnd(analysis, checked(arrays["quiet"], "f4", analysis.cepstra), matrix)
+        if "usual" in arrays:
+            front_end = replace(front_end, usual=checked(arrays["usual"], "f4", analysis.cepstra))
         tying = _tying(arrays, _phones(facts["phones"], facts["topologies"]), facts["cross_word"])
         shape = tying.states, matrix.shape[1]
         loop, occupancy = (checked(arrays[name], "f4", shape[0]) for name in ("loop", "occupancy"))

@@ -19,6 +19,7 @@ class FrontEnd:
     analysis: Analysis
     quiet: Floats  # float32[cepstra]: a typical pause, which stands in for digital silence
     matrix: Floats  # float32[spliced cepstra, dimensions]
+    usual: Floats | None = None  # float32[cepstra]: the mean of speech before normalisation
 
     @property
     def context(self) -> int:

@@ -91,7 +91,9 @@ class Recognizer:
         `texts` serve only supervised and oracle adaptation.
         """
         acoustics, settings = self.model.acoustics, self.settings
-        normalise = estimate_normalisation(acoustics.front_end.analysis, utterances)
+        normalise = estimate_normalisation(
+            acoustics.front_end.analysis, utterances, acoustics.front_end.usual
+        )
         nothing = [None] * len(utterances)
         speech = [
             _Speech(acoustics.front_end(normalise(x)), signal_to_noise(x.loudness), text, graph)

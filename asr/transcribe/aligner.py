@@ -19,8 +19,17 @@ from asr.recognize.segmentation import LONGEST
 from asr.transcribe.alignment import Alignment, Spoken, as_written
 from asr.transcribe.bands import Bands
 from asr.transcribe.biased import Listener
-from asr.transcribe.fitting import Check, Fitter, Passage
-from asr.transcribe.hearing import Source, Tracker, attempt, batches, by_speaker, hear, one_source
+from asr.transcribe.fitting import ONE_VOICE, Check, Fitter, Passage
+from asr.transcribe.hearing import (
+    ADAPTED_TOGETHER,
+    Source,
+    Tracker,
+    attempt,
+    batches,
+    by_speaker,
+    hear,
+    one_source,
+)
 from asr.transcribe.written import Written
 
 
@@ -93,8 +102,10 @@ class Aligner:
             for passage in found[1]
         ]
         spoken: list[list[Spoken]] = [[] for _ in sources]
+        seconds = [passage.piece.duration for _, passage in passages]
+        is_long = any(source.duration > ONE_VOICE for source in sources)
         for batch in tracker(
-            batches(passages, [passage.piece.duration for _, passage in passages])
+            batches(passages, seconds, ONE_VOICE if is_long else ADAPTED_TOGETHER)
         ):
             fitted = fitter.fit([passage for _, passage in batch], listener, mapper)
             for (number, _), words in zip(batch, fitted, strict=True):

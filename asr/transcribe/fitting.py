@@ -25,7 +25,9 @@ from asr.transcribe.written import Written, read_written
 
 Check = Literal["all", "suspect", "none"]
 
-_ADAPTATION_FRAMES = 2000
+ONE_VOICE = 40.0  # seconds of a long recording that are adapted to together; its speaker may change
+
+_ADAPTATION_FRAMES = 3000
 _SUSPECT = 11.0  # a mean misfit over _SUSPECT_FRAMES that calls for a search
 _SUSPECT_FRAMES = 20
 _HALF_GOOD = 5.0  # the misfit that makes goodness 0.5
@@ -54,7 +56,7 @@ class Fitter:
         hear = partial(listener.expecting(words).hear, model=self._adapter.unadapted.model)
         heard = [
             found[0]
-            for batch in batches(pieces, [piece.duration for piece in pieces])
+            for batch in batches(pieces, [piece.duration for piece in pieces], ONE_VOICE)
             for found in mapper(hear, self._features(batch))
         ]
         first = share_text(words, heard).tolist()
@@ -100,7 +102,9 @@ class Fitter:
         return self._timed(passage, slots, forced, misfit(forced.states, features, speaker.model))
 
     def _features(self, pieces: Sequence[Piece]) -> list[Floats]:
-        normalise = estimate_normalisation(self._front_end.analysis, [p.cepstra for p in pieces])
+        normalise = estimate_normalisation(
+            self._front_end.analysis, [p.cepstra for p in pieces], self._front_end.usual
+        )
         return [self._front_end(normalise(piece.cepstra)) for piece in pieces]
 
     def _vocabulary(self, words: Sequence[str]) -> Vocabulary:

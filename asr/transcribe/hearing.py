@@ -115,10 +115,12 @@ def hear(source: Source, analysis: Analysis, surely_speech: bool = False) -> lis
     return [Piece(origin + start, len(part.values) * step, part) for start, part in pieces]
 
 
-def batches(items: Sequence[Item], seconds: Sequence[Seconds]) -> list[list[Item]]:
+def batches(
+    items: Sequence[Item], seconds: Sequence[Seconds], longest: Seconds = ADAPTED_TOGETHER
+) -> list[list[Item]]:
     """Runs of about equal length, each adapted to as one voice."""
     ends = np.cumsum([0, *seconds]) + 1e-9
-    count = np.ceil(ends[-1] / ADAPTED_TOGETHER)
+    count = np.ceil(ends[-1] / longest)
     runs = defaultdict(list)
     for item, middle in zip(items, (ends[:-1] + ends[1:]) / 2, strict=True):
         runs[int(middle / ends[-1] * count)].append(item)

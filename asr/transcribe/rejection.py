@@ -17,7 +17,8 @@ from asr.search.phone_graph import PAUSE
 from asr.transcribe.forced import expanded, force
 
 # A logistic regression on `match_features`, from tools/benchmark_rejection.py --fit.
-_WEIGHTS, _BIAS = np.array([-0.5, -1.2, 0.0, 0.0]), 0.0
+_WEIGHTS = np.array([-0.16, -0.34, -2.29, 0.56])
+_BIAS = -0.92 + 0.5  # raised, so that about as many are wrongly accepted as wrongly rejected
 _SUREST = 5.0  # as a logit
 _LOUD = 20.0  # decibels under the loudest of the words
 

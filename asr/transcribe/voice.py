@@ -80,7 +80,9 @@ class Voice:
 
     def _average(self, *more: Cepstra) -> None:
         speech = [*(memory.cepstra for memory in self._memories), *more]
-        self._normalise = estimate_normalisation(self.front_end.analysis, speech)
+        self._normalise = estimate_normalisation(
+            self.front_end.analysis, speech, self.front_end.usual
+        )
 
     def _adapt(self) -> None:
         self._average()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import asr
+from asr.frontend.normalisation import estimate_normalisation
 from asr.transcribe import bundle, cache
 
 
@@ -53,3 +54,16 @@ def test_an_archive_unpacks_into_both_models(demo_model, tmp_path, writable):
         assert np.array_equal(lm.automaton.next_state, model.lm.automaton.next_state)
         assert np.array_equal(lm.automaton.word, model.lm.automaton.word)
         assert np.abs(lm.automaton.cost - model.lm.automaton.cost).max() < 0.51 * bundle.COST_STEP
+
+
+def test_the_usual_mean_is_stored_and_fades_as_speech_grows(demo_model, sentences, tmp_path):
+    model = asr.load_model(demo_model)
+    front_end = replace(model.acoustics.front_end, usual=np.arange(13, dtype=np.float32))
+    acoustics = replace(model.acoustics, front_end=front_end)
+    asr.save_model(replace(model, acoustics=acoustics), tmp_path)
+    usual, analysis = asr.load_model(tmp_path).acoustics.front_end.usual, front_end.analysis
+    long = [analysis(samples) for _, samples in sentences]
+    short = [analysis(sentences[0][1][16000:16320])]
+    means = [estimate_normalisation(analysis, speech, usual).mean for speech in (long, short)]
+    assert np.array_equal(means[0], estimate_normalisation(analysis, long).mean)
+    assert np.abs(means[1] - np.arange(13))[1:].max() < 1 < means[1][0]
