@@ -24,23 +24,15 @@ from asr.recognize.words import decide_words
 
 log = logging.getLogger(__name__)
 
-_FAR = 1.4
 _MOST_UTTERANCES = 3000  # their graphs and features are held in memory
 
 
 def tune_model(
     model: Model, dev: Sequence[Utterance], workers: Workers, settings: Settings | None = None
 ) -> tuple[Model, list[Skipped]]:
-    """Decode `dev` and fit the model to the result, twice if the LM weight moves far.
-
-    Graphs say little about weights that are far from those which made them.
-    """
-    for _ in range(2):
-        results, skipped = recognize_dev(model, dev, workers, settings)
-        before, model = model.decision.weights.lm_weight, fit_model(model, results)
-        if 1 / _FAR < model.decision.weights.lm_weight / before < _FAR:
-            break
-    return model, skipped
+    """Decode `dev` once, and fit the model to the result."""
+    results, skipped = recognize_dev(model, dev, workers, settings)
+    return fit_model(model, results), skipped
 
 
 def recognize_dev(
