@@ -11,8 +11,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
-
+from asr.base.blas import one_blas_thread
 from asr.base.types import Seconds
 
 Item = TypeVar("Item")
@@ -64,7 +63,7 @@ class Workers:
     def _running(self, function: Callable[[Any], Any]) -> Iterator[Submit]:
         threads = ThreadPoolExecutor(self.count)
         try:
-            with threadpool_limits(1):
+            with one_blas_thread():
                 yield lambda item: threads.submit(function, item).result
         finally:
             threads.shutdown(wait=False, cancel_futures=True)

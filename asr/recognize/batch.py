@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from asr.base.blas import one_blas_thread
 from asr.base.errors import InputError
 from asr.base.progress import track
 from asr.base.types import Seconds
@@ -59,7 +59,7 @@ def recognize_corpus(
         results = (
             _recognize_group(recognizer, finish, graphs, workers.map, group) for group in groups
         )
-    with threadpool_limits(1):  # BLAS rounds differently on several threads
+    with one_blas_thread():
         for group in track(results, "recognising", len(groups)):
             yield from group
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from asr.acoustic.files import Acoustics
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import TOPOLOGIES, PhoneSet
 from asr.acoustic.tying import monophone_tying
+from asr.base.blas import one_blas_thread
 from asr.base.locks import exclusively
 from asr.base.progress import track
 from asr.base.types import Floats
@@ -99,7 +99,7 @@ def run_stages(
     trainer.prepare()
     for stage, stage_folder, steps in list(zip(stages, folders, finished, strict=True))[last:]:
         if steps < len(stage.steps):
-            with threadpool_limits(1):  # BLAS rounds differently on several threads
+            with one_blas_thread():
                 _run_stage(trainer, stage, stage_folder, steps, history)
     learns = any(record.step == "pronunciations" for record in history)
     learned = trainer.learned_pronunciations() if learns else None

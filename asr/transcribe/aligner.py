@@ -7,6 +7,7 @@ from functools import partial
 
 from numpy.typing import ArrayLike
 
+from asr.base.blas import one_blas_thread
 from asr.base.errors import InputError
 from asr.base.types import StrPath
 from asr.base.workers import Workers
@@ -78,6 +79,7 @@ class Aligner:
         is_narrow = self._fitters.is_narrow
         yield from by_speaker(work, corpus.utterances, is_narrow, self._workers, "aligning")
 
+    @one_blas_thread()
     def _align_group(
         self, listeners: "Listeners", sources: list[Source], mapper: Mapper, tracker: Tracker = iter
     ) -> list[Alignment | Skipped]:

@@ -7,6 +7,7 @@ from os import PathLike
 
 from numpy.typing import ArrayLike
 
+from asr.base.blas import one_blas_thread
 from asr.base.errors import InputError
 from asr.base.types import Seconds, StrPath
 from asr.base.workers import Workers
@@ -92,6 +93,7 @@ class Transcriber:
         """For live audio of one signal. A pause of this length ends a segment."""
         return Stream(self._engines[rate], rate, pause)
 
+    @one_blas_thread()
     def _transcribe_group(
         self, graphs: StrPath | None, sources: list[Source], mapper: Mapper, tracker: Tracker = iter
     ) -> list[Transcript | Skipped]:

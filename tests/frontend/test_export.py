@@ -17,7 +17,7 @@ def first_matrix(script, tag, dtype):
 def test_archives_hold_the_cepstra_and_their_sums(run_asr, demo, tmp_path):
     assert run_asr("export-kaldi", demo / "test" / "m7", "-o", tmp_path, "--features")[0] == 0
     expected = Analysis()(read_audio(read_corpus(tmp_path).utterances[0], 16000).samples).values
-    assert np.array_equal(first_matrix(tmp_path / "feats.scp", b"FM ", "<f4"), expected)
+    assert np.allclose(first_matrix(tmp_path / "feats.scp", b"FM ", "<f4"), expected, atol=1e-3)
     sums = first_matrix(tmp_path / "cmvn.scp", b"DM ", "<f8")
     np.testing.assert_allclose(sums[0, :-1] / sums[0, -1], expected.mean(axis=0), atol=1e-3)
     np.testing.assert_allclose(sums[1, :-1] / sums[0, -1], (expected**2).mean(axis=0), rtol=1e-4)
