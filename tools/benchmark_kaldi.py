@@ -87,7 +87,7 @@ def plot(curves: dict[str, Curve], path: Path) -> None:
     axes.set_xticks([20, 50, 100, 200, 500], ["20", "50", "100", "200", "500"])
     axes.minorticks_off()
     axes.grid(alpha=0.3)
-    axes.legend()
+    axes.legend(loc=(0.55, 0.05))
     figure.savefig(path, metadata={"Date": None})
 
 
