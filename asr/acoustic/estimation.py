@@ -80,8 +80,7 @@ def split_mixtures(mixtures: Mixtures, sizes: Ints) -> Mixtures:
 
 def map_update(mixtures: Mixtures, moments: Moments, prior_frames: float) -> Mixtures:
     """MAP (Gauvain and Lee, 1994): the old model counts as `prior_frames` for each Gaussian."""
-    mean = mixtures.mean.astype(np.float64)
-    prior = np.hstack([mean, mixtures.variance + mean * mean, np.ones((len(mean), 1))])
+    prior = mixtures.unit_moments()
     mean, variance = Moments(moments.sums + prior_frames * prior).mean_and_variance()
     sizes = np.diff(mixtures.first)[mixtures.state]
     weight = moments.count + prior_frames * sizes * mixtures.weight

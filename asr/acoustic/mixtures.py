@@ -47,6 +47,16 @@ class Mixtures:
         variance = self.sum_by_state(weight * (self.variance + (self.mean - mean[self.state]) ** 2))
         return Mixtures.of(np.arange(self.states + 1), np.ones(self.states), mean, variance)
 
+    def unit_moments(self) -> Floats:
+        """What one frame drawn from each Gaussian adds to its sums of [x, x², 1], on average."""
+        mean = self.mean.astype(np.float64)
+        return np.hstack([mean, self.variance + mean * mean, np.ones((len(mean), 1))])
+
     def sum_by_state(self, values: Floats) -> Floats:
         """Add up values given for each Gaussian."""
         return np.add.reduceat(values, self.first[:-1])
+
+
+def expanded(features: Floats) -> Floats:
+    """The form whose product with a Gaussian's row is its log density."""
+    return np.hstack([features, features * features, np.ones((len(features), 1), np.float32)])

@@ -1,21 +1,18 @@
 """Giving a graph the costs of a language model."""
 
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from asr.base.spelling import Spellings
-from asr.base.types import Cost, Ints
+from asr.base.types import Cost
 from asr.lattice.expand import expand
 from asr.lattice.graph import NO_WORD, Weights, WordGraph
 from asr.lattice.prune import prune
-from asr.lm.automaton import NO_STATE, UNKNOWN, LanguageModel
+from asr.lm.automaton import NO_STATE, LanguageModel
+from asr.lm.scoring import word_numbers
 
 # The look-ahead knows only unigrams, so expansion keeps this much more than the final beam.
 _LOOKAHEAD_ERROR = 6.0
-
-_spellings: WeakKeyDictionary[LanguageModel, Spellings] = WeakKeyDictionary()
 
 
 def apply_lm(
@@ -25,7 +22,7 @@ def apply_lm(
 
     Words that the LM lacks count as <unk>. The result is None if the LM bars every path.
     """
-    lm_word = _lm_words(graph, lm)[graph.word]
+    lm_word = np.append(word_numbers(lm, graph.words), np.int32(NO_WORD))[graph.word]
     # A grammar has no unigrams to look ahead with, and its few states need no pruning.
     is_grammar = lm.automaton.backoff_state[lm.automaton.start] == NO_STATE
     width = np.inf if is_grammar else beam + _LOOKAHEAD_ERROR
@@ -45,11 +42,3 @@ def subtract_lm(graph: WordGraph, lm: LanguageModel) -> WordGraph | None:
     return split and replace(
         split, pronunciation=split.pronunciation - split.language, language=0 * split.language
     )
-
-
-def _lm_words(graph: WordGraph, lm: LanguageModel) -> Ints:
-    """The LM's number for each of the graph's words, and NO_WORD last."""
-    index = lm.index
-    find = _spellings.setdefault(lm, Spellings(index)).find
-    numbers = [index.get(word) or index.get(find(word) or "", UNKNOWN) for word in graph.words]
-    return np.array([*numbers, NO_WORD], np.int32)

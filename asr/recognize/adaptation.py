@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from asr.acoustic.files import Acoustics
+from asr.acoustic.mixtures import expanded
 from asr.acoustic.mllr import Classes, adapt_means, scale_variances
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.statistics import Frames, mixture_moments
@@ -17,7 +18,6 @@ from asr.acoustic.transforms import (
     estimate_fmllr,
     fmllr_prior,
     fmllr_statistics,
-    with_one,
 )
 from asr.base.types import Floats, Ints, Seconds
 from asr.evaluate.plain import plain_words, recognized_correctly
@@ -78,12 +78,11 @@ def trusted_edges(
 
 def identify_group(acoustics: Acoustics, features: Floats) -> str:
     """The group, such as a gender, whose best states fit a sample of the frames best."""
-    sample = features[:: len(features) // _IDENTIFYING_FRAMES + 1]
-    expanded = with_one(np.hstack([sample, sample * sample]))
+    sample = expanded(features[:: len(features) // _IDENTIFYING_FRAMES + 1])
 
     def fit(name: str) -> float:
         rows = acoustics.groups[name].first_pass.mixtures.merged.densities.rows
-        return (expanded @ rows.T).max(axis=1).sum()
+        return (sample @ rows.T).max(axis=1).sum()
 
     return max(acoustics.groups, key=fit)
 

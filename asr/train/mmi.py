@@ -127,8 +127,7 @@ def extended_baum_welch(
 ) -> Mixtures:
     """Each Gaussian's old self counts as `smoothing` frames plus twice what its rivals took."""
     contrast = Moments(statistics.gained.sums - statistics.lost.sums)
-    mean = mixtures.mean.astype(np.float64)
-    old = np.hstack([mean, mixtures.variance + mean * mean, np.ones((len(mean), 1))])
+    old = mixtures.unit_moments()
     inertia = (smoothing + 2 * statistics.lost.count)[:, None]
     mean, variance = Moments(contrast.sums + inertia * old).mean_and_variance()
     variance = np.clip(variance, mixtures.variance / 2, mixtures.variance * 2)

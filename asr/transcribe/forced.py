@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asr.acoustic.mixtures import expanded
 from asr.acoustic.model import AcousticModel
 from asr.base.types import Floats, Ints
 from asr.search.phone_graph import transcript_graph
@@ -65,8 +66,3 @@ def worst_stretch(values: Floats, frames: int) -> float:
     """The largest mean of so many values in a row."""
     sums, frames = np.append(0, np.cumsum(values, dtype=float)), min(frames, len(values))
     return float((sums[frames:] - sums[:-frames]).max() / frames)
-
-
-def expanded(features: Floats) -> Floats:
-    """The form whose product with a Gaussian's row is its log density."""
-    return np.hstack([features, features * features, np.ones((len(features), 1), np.float32)])

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from asr.acoustic.mixtures import Mixtures
+from asr.acoustic.mixtures import Mixtures, expanded
 from asr.base.ragged import spread
 from asr.base.types import Floats, Ints
 from asr.confidence.acoustic import Evidence
 from asr.recognize.model import Model
 from asr.search.phone_graph import PAUSE
-from asr.transcribe.forced import expanded, force
+from asr.transcribe.forced import force
 
 # A logistic regression on `match_features`, from tools/benchmark_rejection.py --fit.
 _WEIGHTS = np.array([-0.16, -0.34, -2.29, 0.56])
