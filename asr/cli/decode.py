@@ -37,7 +37,10 @@ def decode(
     beam: Annotated[float | None, typer.Option(min=4, max=100, help="Wider is slower.")] = None,
     graph_beam: Annotated[float | None, typer.Option(min=0.1, max=30)] = None,
     fast: Annotated[bool, typer.Option("--fast", help="Trade some accuracy for speed.")] = False,
-    adapt: Literal["none", "fmllr", "mllr", "both"] = "both",
+    adapt: Annotated[
+        Literal["none", "fmllr", "mllr", "both"] | None,
+        typer.Option(help="Default: both, or none under a grammar."),
+    ] = None,
     adapt_on: Annotated[
         Literal["all", "threshold", "soft", "graph", "tree", "oracle", "supervised"] | None,
         typer.Option(help="Which frames to adapt on. The last two read the transcripts."),
@@ -86,7 +89,7 @@ def decode(
     loaded = replace(
         loaded, decision=loaded.decision._replace(**given(weights=weights, rule=decision))
     )
-    preset = FAST if fast else Settings()
+    preset = (FAST if fast else Settings()).suited_to(loaded.lm)
     settings = Settings(
         replace(preset.pruning, **given(beam=beam, graph_beam=graph_beam)),
         replace(preset.adaptation, **given(method=adapt, selection=adapt_on)),

@@ -32,6 +32,7 @@ from asr.search.network import build_network
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 _FIRST_PASS_NARROWING = 3.0
+_GRAMMAR_BEAM = 25.0  # a grammar has few paths, and none to fall back on if the right one is lost
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,13 @@ class Settings:
     adaptation: Adaptation = field(default_factory=Adaptation)
     cache: bool = True  # whether the LM favours the words that the speaker has used
     rescoring_lm: LanguageModel | None = None  # replaces the search's LM in the word graphs
+
+    def suited_to(self, lm: LanguageModel) -> "Settings":
+        """Under a grammar the beam widens. Adapting stops, as it would make other speech fit."""
+        if is_ngram(lm):
+            return self
+        pruning = replace(self.pruning, beam=max(self.pruning.beam, _GRAMMAR_BEAM))
+        return replace(self, pruning=pruning, adaptation=replace(self.adaptation, method="none"))
 
 
 FAST = Settings(
@@ -71,7 +79,7 @@ class Recognizer:
     def __init__(
         self, model: Model, settings: Settings | None = None, decoder: Decoder | None = None
     ) -> None:
-        self.model, self.settings = model, settings or Settings()
+        self.model, self.settings = model, settings or Settings().suited_to(model.lm)
         self.decoder = decoder or build_decoder(model)
         self.adapter = Adapter(model.acoustics, self.settings.adaptation)
         self._group_adapters = {

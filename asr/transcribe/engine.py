@@ -1,7 +1,6 @@
 """A recogniser that gives segments: what files and streams have in common."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 from asr.lm.ngrams import is_ngram
@@ -13,18 +12,12 @@ from asr.transcribe.hearing import Piece
 from asr.transcribe.rejection import match_probability
 from asr.transcribe.transcript import Segment
 
-_GRAMMAR_BEAM = 25.0  # a grammar has few paths, and none to fall back on if the right one is lost
-
 
 class Engine:
     def __init__(self, model: Model, settings: Settings, least_match: float) -> None:
         self.model, self.least_match = model, least_match
         self.analysis, self.is_grammar = model.acoustics.front_end.analysis, not is_ngram(model.lm)
-        if self.is_grammar:  # adapting to speech outside it would make that speech fit
-            pruning = replace(settings.pruning, beam=max(settings.pruning.beam, _GRAMMAR_BEAM))
-            adaptation = replace(settings.adaptation, method="none")
-            settings = replace(settings, pruning=pruning, adaptation=adaptation, cache=False)
-        self.settings = settings
+        self.settings = settings.suited_to(model.lm)
 
     @cached_property
     def recognizer(self) -> Recognizer:

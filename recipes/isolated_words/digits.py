@@ -55,7 +55,9 @@ def main() -> None:
         held = [each for each in utterances if each.speaker == speaker]
         others = Corpus(tuple(each for each in utterances if each.speaker != speaker))
         model = train(others, lexicon, options.work, lm=lm, recipe=recipe, workers=workers).model
-        counts = (errors(Recognizer(model, each), held, workers) for each in (unadapted, None))
+        counts = (
+            errors(Recognizer(model, each), held, workers) for each in (unadapted, Settings())
+        )
         rows.append([speaker, len(held), *counts])
         matrices.append(options.work / f"distances-{speaker}.csv")
         corpus_distances(model, held, DIGITS, workers)[0].write_csv(matrices[-1])
