@@ -5,14 +5,22 @@ from typing import Annotated
 
 import typer
 
-from asr.cli.decode import ModelPath
-from asr.cli.options import AllowCommands, Encoding, Jobs, Json, Output, exit_if_skipped, show
-from asr.cli.train import CorpusPath
+from asr.cli.options import (
+    AllowCommands,
+    Encoding,
+    Jobs,
+    Json,
+    ModelPath,
+    Output,
+    Transcribed,
+    exit_if_skipped,
+    show,
+)
 
 
 def adapt(
     model: ModelPath,
-    corpus: CorpusPath,
+    corpus: Transcribed,
     output: Output,
     groups: Annotated[
         Path | None, typer.Option(help="Lines of `speaker label`: make a set for each label.")
@@ -25,6 +33,7 @@ def adapt(
     allow_commands: AllowCommands = False,
 ) -> None:
     """Adapt a model to a transcribed speaker, domain or channel, by MAP."""
+    from asr.base.locks import exclusively
     from asr.base.workers import Workers
     from asr.corpus.layouts import read_corpus
     from asr.recognize.model import check_destination, load_model, save_model
@@ -34,7 +43,8 @@ def adapt(
     listed = read_corpus(corpus, encoding, allow_commands)
     labels = read_groups(groups, encoding) if groups else None
     adapted, skipped = adapt_model(load_model(model), listed, labels, prior_frames, Workers(jobs))
-    save_model(adapted, output)
+    with exclusively(output):
+        save_model(adapted, output)
     exit_if_skipped(skipped)
 
 
@@ -51,6 +61,7 @@ def tune(
     allow_commands: AllowCommands = False,
 ) -> None:
     """Set a model's weights, decision rule and confidence from held-out speech."""
+    from asr.base.locks import exclusively
     from asr.base.workers import Workers
     from asr.corpus.layouts import read_corpus
     from asr.evaluate.transcripts import read_transcripts
@@ -70,7 +81,8 @@ def tune(
         dev = read_corpus(corpus, encoding, allow_commands)
         tuned, skipped = tune_model(tuned, dev.utterances, Workers(jobs))
         skipped += dev.skipped
-    save_model(tuned, output)
+    with exclusively(output):
+        save_model(tuned, output)
     weights, rule, normalisation = tuned.decision
     show(
         {**weights._asdict(), "decision": rule, "normalisation": normalisation, **figures}, as_json

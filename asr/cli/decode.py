@@ -3,7 +3,7 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,20 +11,17 @@ from asr.cli.options import (
     AllowCommands,
     Encoding,
     Jobs,
+    Measure,
+    ModelPath,
     Output,
+    Rule,
     Scheduler,
     exit_if_skipped,
+    given,
     open_workers,
 )
 
 log = logging.getLogger(__name__)
-
-Config = TypeVar("Config")
-ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model's folder.")]
-
-
-def given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
 
 
 def decode(
@@ -35,7 +32,9 @@ def decode(
     rescore: Annotated[Path | None, typer.Option(help="An LM for the word graphs only.")] = None,
     words: Annotated[Path | None, typer.Option(help="A lexicon of words to add or change.")] = None,
     beam: Annotated[float | None, typer.Option(min=4, max=100, help="Wider is slower.")] = None,
-    graph_beam: Annotated[float | None, typer.Option(min=0.1, max=30)] = None,
+    graph_beam: Annotated[
+        float | None, typer.Option(min=0.1, max=30, help="Wider gives denser word graphs.")
+    ] = None,
     fast: Annotated[bool, typer.Option("--fast", help="Trade some accuracy for speed.")] = False,
     adapt: Annotated[
         Literal["none", "fmllr", "mllr", "both"] | None,
@@ -46,24 +45,20 @@ def decode(
         typer.Option(help="Which frames to adapt on. The last two read the transcripts."),
     ] = None,
     cache: Annotated[bool, typer.Option(help="Favour words that the speaker has used.")] = True,
-    decision: Literal["map", "posterior", "tfer", "consensus"] | None = None,
-    confidence: Literal[
-        "calibrated",
-        "tree",
-        "maximum",
-        "middle",
-        "mean",
-        "edge",
-        "overlap",
-        "nbest",
-        "stability",
-        "density",
+    decision: Annotated[Rule | None, typer.Option(help="Default: the model's.")] = None,
+    confidence: Annotated[
+        Literal["calibrated", "tree", Measure],
+        typer.Option(help="What words.ctm gives for each word."),
     ] = "calibrated",
     graphs: Annotated[
         Path | None, typer.Option(help="A decode folder to rescore with this model; no search.")
     ] = None,
-    lm_weight: Annotated[float | None, typer.Option(min=1, max=100)] = None,
-    word_penalty: Annotated[float | None, typer.Option(min=-100, max=100)] = None,
+    lm_weight: Annotated[
+        float | None, typer.Option(min=1, max=100, help="Default: the model's.")
+    ] = None,
+    word_penalty: Annotated[
+        float | None, typer.Option(min=-100, max=100, help="In LM units. Default: the model's.")
+    ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     encoding: Encoding = "utf-8",

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from asr.cli.decode import ModelPath
 from asr.cli.options import (
     AllowCommands,
     Encoding,
     Jobs,
     Json,
+    ModelPath,
+    OneThread,
     Output,
+    Plot,
     exit_if_skipped,
     show,
     show_table,
@@ -35,7 +37,6 @@ Category = Annotated[
 ]
 Leaves = Annotated[int, typer.Option(min=2, max=256, help="Of the tree.")]
 Csv = Annotated[Path | None, typer.Option(help="Write the table of words as it was used.")]
-Plot = Annotated[Path | None, typer.Option(help="Draw to a .png, .svg or .pdf file.")]
 
 
 def diagnose(
@@ -99,7 +100,7 @@ def error_tree(
     csv: Csv = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Save the tree.")] = None,
     encoding: Encoding = "utf-8",
-    jobs: Jobs = None,
+    jobs: OneThread = None,
     as_json: Json = False,
 ) -> None:
     """Find which features of words go with recognition errors."""

@@ -5,14 +5,15 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from asr.cli.decode import ModelPath
-from asr.cli.diagnose import Plot
 from asr.cli.options import (
     AllowCommands,
     Encoding,
     Jobs,
     Json,
+    ModelPath,
+    OneThread,
     Output,
+    Plot,
     exit_if_skipped,
     show,
     show_table,
@@ -84,7 +85,7 @@ def vocabulary_size(
     confusions: Annotated[int, typer.Option(min=0, help="Confusable pairs to list.")] = 10,
     plot: Plot = None,
     encoding: Encoding = "utf-8",
-    jobs: Jobs = None,
+    jobs: OneThread = None,
     as_json: Json = False,
 ) -> None:
     """Model how isolated-word error grows with the size of the vocabulary."""

@@ -1,103 +1,31 @@
 """`asr lattice`: word graphs, ours or another recogniser's."""
 
-import functools
-import inspect
 import json
-import logging
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from asr.base.errors import InputError
-from asr.cli.options import Encoding, Json, Output, exit_if_skipped, show
+from asr.cli.graphs import Graphs, number, with_graphs
+from asr.cli.options import Encoding, Json, Measure, OneThread, Output, Rule, show
 
 if TYPE_CHECKING:
     from asr.lattice.foreign import Lattice
 
 app = typer.Typer(help="Inspect, rescore, search and convert word graphs.", no_args_is_help=True)
-log = logging.getLogger(__name__)
-
-
-def _number(description: str, least: float = 0.0) -> Any:
-    def check(value: float | None) -> float | None:
-        if value is not None and not least <= value <= 1e6:
-            raise typer.BadParameter(f"must lie between {least:g} and a million")
-        return value
-
-    return typer.Option(help=description, metavar="NUMBER", callback=check)
 
 
 Reference = typer.Option("--ref", help="What was said: a corpus, a text file or a trn file.")
 
 
-@dataclass
-class Graphs:
-    """The argument and the options that every command here has."""
-
-    path: Annotated[
-        Path, typer.Argument(metavar="GRAPHS", help="A decode folder, SLF, or a Kaldi archive.")
-    ]
-    lm_weight: Annotated[float | None, _number("β. Default: the file's.", 1e-3)] = None
-    word_penalty: Annotated[float | None, _number("In LM units. Default: the file's.", -1e6)] = None
-    posterior_scale: Annotated[float | None, _number("αβ. Default: the file's.", 1e-3)] = None
-    words: Annotated[Path | None, typer.Option(help="The words.txt of a Kaldi archive.")] = None
-    node_times: Annotated[
-        Literal["end", "start"] | None,
-        typer.Option(help="For SLF with words on nodes: HTK has end, PocketSphinx start."),
-    ] = None
-    skipped: list[tuple[str, str]] = field(default_factory=list, init=False)
-
-    def __iter__(self) -> Iterator["Lattice"]:
-        from asr.lattice.folder import read_lattices
-        from asr.lattice.graph import Weights
-
-        given = {name: x for name in Weights._fields if (x := getattr(self, name)) is not None}
-        options: dict[str, Any] = {"symbols": self.words, "node_times": self.node_times}
-        for lattice in read_lattices(self.path, self.skipped, **options):
-            yield lattice._replace(weights=lattice.weights._replace(**given))
-
-    def for_posteriors(self) -> Iterator["Lattice"]:
-        from asr.lattice.silence import drop_redundant_silence
-
-        return (each._replace(graph=drop_redundant_silence(each.graph)) for each in self)
-
-    def with_references(self, path: Path, encoding: str) -> Iterator[tuple["Lattice", list[str]]]:
-        from asr.evaluate.transcripts import read_transcripts
-
-        references = read_transcripts(path, encoding)
-        for lattice in self:
-            if lattice.utterance in references:
-                yield lattice, references.pop(lattice.utterance)
-            else:
-                self.skipped.append((lattice.utterance, f"it is not in {path}"))
-        if references:
-            log.warning("%d references have no graph and are left out", len(references))
-
-
-def _command(function: Callable[..., None]) -> Callable[..., None]:
-    """Register a command whose first parameter is Graphs, spread out as its fields."""
-    argument, *options = inspect.signature(Graphs).parameters.values()
-    _, *own = inspect.signature(function).parameters.values()
-
-    @functools.wraps(function)
-    def run(**given: Any) -> None:
-        graphs = Graphs(**{each.name: given.pop(each.name) for each in fields(Graphs) if each.init})
-        function(graphs, **given)
-        exit_if_skipped(graphs.skipped)
-
-    parameters = [argument, *own, *options]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in parameters}
-    return app.command()(run)
-
-
-@_command
+@app.command()
+@with_graphs
 def stats(
     graphs: Graphs,
     ref: Annotated[Path | None, Reference] = None,
+    jobs: OneThread = None,
     as_json: Json = False,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -111,7 +39,8 @@ def stats(
     show(summarize(counts), as_json)
 
 
-@_command
+@app.command()
+@with_graphs
 def oracle(graphs: Graphs, ref: Annotated[Path, Reference], encoding: Encoding = "utf-8") -> None:
     """Print the sentence of each graph that is closest to the reference."""
     from asr.lattice.oracle import oracle_path
@@ -120,24 +49,19 @@ def oracle(graphs: Graphs, ref: Annotated[Path, Reference], encoding: Encoding =
         print(utterance, *oracle_path(graph, said, weights).words)
 
 
-@_command
+@app.command()
+@with_graphs
 def best(
     graphs: Graphs,
-    decision: Literal["map", "posterior", "tfer", "consensus"] = "map",
-    normalisation: Annotated[float, _number("λ of the tfer rule.")] = 0.05,
-    form: Annotated[Literal["text", "ctm", "json"], typer.Option("--format")] = "text",
-    confidence: Literal[
-        "calibrated",
-        "maximum",
-        "middle",
-        "mean",
-        "overlap",
-        "edge",
-        "nbest",
-        "stability",
-        "density",
+    decision: Annotated[Rule, typer.Option(help="The decision rule.")] = "map",
+    normalisation: Annotated[float, number("λ of the tfer rule.")] = 0.05,
+    form: Annotated[
+        Literal["text", "ctm", "json"], typer.Option("--format", help="JSON is an object a line.")
+    ] = "text",
+    confidence: Annotated[
+        Literal["calibrated", Measure], typer.Option(help="What CTM and JSON give for each word.")
     ] = "calibrated",
-    threshold: Annotated[float, _number("JSON tags words below it as false.")] = 0.5,
+    threshold: Annotated[float, number("JSON tags words below it as false.")] = 0.5,
 ) -> None:
     """Print each graph's sentence; as CTM or JSON lines, with times and confidence."""
     from asr.confidence.calibration import UNTUNED
@@ -170,8 +94,12 @@ def best(
             _print_json(utterance, words=[dict(zip(keys, (*x, y), strict=True)) for x, y in tagged])
 
 
-@_command
-def nbest(graphs: Graphs, n: Annotated[int, typer.Option("-n", min=1, max=100_000)] = 10) -> None:
+@app.command()
+@with_graphs
+def nbest(
+    graphs: Graphs,
+    n: Annotated[int, typer.Option("-n", min=1, max=100_000, help="For each graph.")] = 10,
+) -> None:
     """Print the best different sentences: id, rank, cost and words, parted by tabs."""
     from asr.lattice.nbest import n_best
 
@@ -180,9 +108,10 @@ def nbest(graphs: Graphs, n: Annotated[int, typer.Option("-n", min=1, max=100_00
             print(utterance, rank, f"{sentence.cost:.3f}", " ".join(sentence.words), sep="\t")
 
 
-@_command
+@app.command()
+@with_graphs
 def confusion(
-    graphs: Graphs, least: Annotated[float, _number("Leave out less likely words.")] = 0.01
+    graphs: Graphs, least: Annotated[float, number("Leave out less likely words.")] = 0.01
 ) -> None:
     """Print confusion networks, a JSON object a line."""
     from asr.lattice.confusion import confusion_network
@@ -193,11 +122,12 @@ def confusion(
         _print_json(utterance, slots=[[rival._asdict() for rival in slot] for slot in slots])
 
 
-@_command
+@app.command()
+@with_graphs
 def search(
     graphs: Graphs,
     phrases: Annotated[list[str], typer.Argument(metavar="PHRASE...")],
-    least: Annotated[float, _number("Leave out less likely hits.")] = 0.05,
+    least: Annotated[float, number("Leave out less likely hits.")] = 0.05,
     as_json: Json = False,
 ) -> None:
     """Find words or phrases: id, start, end, probability and phrase, the likeliest first."""
@@ -216,12 +146,13 @@ def search(
         print(f"{utterance}\t{start:.2f}\t{end:.2f}\t{probability:.3f}\t{phrase}")
 
 
-@_command
+@app.command()
+@with_graphs
 def prune(
     graphs: Graphs,
     output: Output,
-    beam: Annotated[float | None, _number("Keep paths this near the best, in LM units.")] = None,
-    density: Annotated[float | None, _number("Keep this many word edges a word.")] = None,
+    beam: Annotated[float | None, number("Keep paths this near the best, in LM units.")] = None,
+    density: Annotated[float | None, number("Keep this many word edges a word.")] = None,
 ) -> None:
     """Remove unlikely edges."""
     from asr.lattice import prune as pruning
@@ -233,7 +164,8 @@ def prune(
     _write(output, (x._replace(graph=how(x.graph, x.weights, limit)) for x in graphs))
 
 
-@_command
+@app.command()
+@with_graphs
 def reduce(
     graphs: Graphs,
     output: Output,
@@ -245,7 +177,8 @@ def reduce(
     _write(output, (x._replace(graph=reduce_graph(x.graph, x.weights, frames)) for x in graphs))
 
 
-@_command
+@app.command()
+@with_graphs
 def rescore(
     graphs: Graphs,
     output: Output,
@@ -253,7 +186,7 @@ def rescore(
     old_lm: Annotated[
         Path | None, typer.Option(help="Subtract this LM and keep other graph costs, for Kaldi.")
     ] = None,
-    beam: Annotated[float, _number("Keep paths this near the best, in LM units.")] = 8.0,
+    beam: Annotated[float, number("Keep paths this near the best, in LM units.")] = 8.0,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Replace the LM costs by those of another LM."""
@@ -273,7 +206,8 @@ def rescore(
     _write(output, rescored())
 
 
-@_command
+@app.command()
+@with_graphs
 def convert(
     graphs: Graphs,
     output: Output,
@@ -292,15 +226,16 @@ def convert(
     write_lattices(output, graphs, to, word_on)
 
 
-@_command
+@app.command()
+@with_graphs
 def plot(
     graphs: Graphs,
     output: Output,
     utterance: Annotated[str | None, typer.Option("--id", help="Default: the first.")] = None,
     audio: Annotated[Path | None, typer.Option(help="Its audio file, or the corpus.")] = None,
-    start: Annotated[float, _number("Seconds.")] = 0.0,
-    duration: Annotated[float, _number("Seconds.")] = 20.0,
-    least: Annotated[float, _number("Leave out less likely words.", 1e-3)] = 0.05,
+    start: Annotated[float, number("Seconds.")] = 0.0,
+    duration: Annotated[float, number("Seconds.")] = 20.0,
+    least: Annotated[float, number("Leave out less likely words.", 1e-3)] = 0.05,
 ) -> None:
     """Draw a graph over its spectrogram, and word posteriors over time (PNG, SVG or PDF)."""
     from asr.corpus.audio import read_audio

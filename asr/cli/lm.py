@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import typer
 
-from asr.cli.options import Encoding, Json, Output, show, show_table
+from asr.cli.options import Encoding, Json, OneThread, Output, show, show_table
 
 if TYPE_CHECKING:
     from asr.lm.automaton import LanguageModel
@@ -33,11 +33,14 @@ def train(
     lexicon: Annotated[str | None, typer.Option(help="Words it lacks become <unk>.")] = None,
     vocabulary: Annotated[Path | None, typer.Option(help="The same for a list of words.")] = None,
     cutoffs: Annotated[str, typer.Option(help="Drop n-grams this rare, by order: 0,2,3.")] = "0",
-    smoothing: Literal["kneser-ney", "absolute", "katz"] = "kneser-ney",
+    smoothing: Annotated[
+        Literal["kneser-ney", "absolute", "katz"], typer.Option(help="How counts are discounted.")
+    ] = "kneser-ney",
     normalize: Annotated[
         str | None, typer.Option(metavar="LANGUAGE", help="Read raw prose, as `asr text` does.")
     ] = None,
     verbatim: Verbatim = False,
+    jobs: OneThread = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Estimate an n-gram model. It is written as ARPA if the name ends in .arpa or .arpa.gz."""
@@ -63,6 +66,7 @@ def perplexity(
     model: Model,
     texts: Texts,
     lexicon: Annotated[str | None, typer.Option(help="For the perplexity by phone.")] = None,
+    jobs: OneThread = None,
     as_json: Json = False,
     encoding: Encoding = "utf-8",
 ) -> None:

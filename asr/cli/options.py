@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -23,8 +23,17 @@ def _known_encoding(name: str) -> str:
     return name
 
 
+# The library's own lists would import numpy, which `--help` has no time for.
+Rule = Literal["map", "posterior", "tfer", "consensus"]
+Measure = Literal["maximum", "middle", "mean", "edge", "overlap", "nbest", "stability", "density"]
+
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model's folder.")]
+Transcribed = Annotated[Path, typer.Argument(metavar="CORPUS", help="Audio with transcripts.")]
+Work = Annotated[Path | None, typer.Option(help="For cached stages. Default: MODEL.work")]
+Plot = Annotated[Path | None, typer.Option(help="Draw to a .png, .svg or .pdf file.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Threads. Default: every core.")]
+OneThread = Annotated[int | None, typer.Option(min=1, help="No effect: this uses one thread.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 ]
@@ -33,6 +42,14 @@ Encoding = Annotated[str, typer.Option(help="Of text files.", callback=_known_en
 AllowCommands = Annotated[
     bool, typer.Option("--allow-commands", help="Run the shell commands that a corpus lists.")
 ]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def work_folder(model: Path, work: Path | None) -> Path:
+    return work or model.resolve().with_name(f"{model.resolve().name}.work")
 
 
 def open_workers(jobs: int | None, scheduler: str | None, folder: Path) -> AbstractContextManager:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from asr.base.errors import InputError
-from asr.cli.options import Encoding, Jobs, Json, exit_if_skipped, show, show_table
+from asr.cli.options import Encoding, Json, OneThread, exit_if_skipped, show, show_table
 
 if TYPE_CHECKING:
     from asr.evaluate.score import Score
@@ -49,7 +49,7 @@ def score(
     resample: Resample = "utterance",
     plot: Plot = None,
     encoding: Encoding = "utf-8",
-    jobs: Jobs = None,
+    jobs: OneThread = None,
     as_json: Json = False,
 ) -> None:
     """Count a hypothesis's errors against a reference, as NIST's sclite does."""
@@ -90,7 +90,7 @@ def compare(
     resample: Resample = "utterance",
     plot: Plot = None,
     encoding: Encoding = "utf-8",
-    jobs: Jobs = None,
+    jobs: OneThread = None,
     as_json: Json = False,
 ) -> None:
     """Test whether two systems' error rates differ by more than chance."""

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from asr.cli.decode import given
 from asr.cli.options import (
     AllowCommands,
     Encoding,
@@ -14,12 +13,14 @@ from asr.cli.options import (
     Json,
     Output,
     Scheduler,
+    Work,
     exit_if_skipped,
+    given,
     open_workers,
     show,
     show_table,
+    work_folder,
 )
-from asr.cli.train import Work, work_folder
 
 log = logging.getLogger(__name__)
 

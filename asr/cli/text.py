@@ -60,7 +60,7 @@ def reading_style(
     texts: Files,
     output: Destination = None,
     language: Language = "en",
-    seed: int = 0,
+    seed: Annotated[int, typer.Option(help="Of the random choices.")] = 0,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Rewrite normalised text at random as people read it: `a hundred and five`."""

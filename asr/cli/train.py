@@ -11,21 +11,18 @@ from asr.cli.options import (
     Jobs,
     Output,
     Scheduler,
+    Transcribed,
+    Work,
     exit_if_skipped,
     open_workers,
+    work_folder,
 )
 
-CorpusPath = Annotated[Path, typer.Argument(metavar="CORPUS", help="Audio with transcripts.")]
 LexiconName = Annotated[str, typer.Option(help="A file, `cmudict` or `graphemes`.")]
-Work = Annotated[Path | None, typer.Option(help="For cached stages. Default: MODEL.work")]
-
-
-def work_folder(model: Path, work: Path | None) -> Path:
-    return work or model.resolve().with_name(f"{model.resolve().name}.work")
 
 
 def train(
-    corpus: CorpusPath,
+    corpus: Transcribed,
     lexicon: LexiconName,
     output: Output,
     lm: Annotated[Path | None, typer.Option(help="Default: one from the transcripts.")] = None,

@@ -1,0 +1,90 @@
+"""The word graphs that an `asr lattice` command is given."""
+
+import functools
+import inspect
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from asr.cli.options import exit_if_skipped, given
+
+if TYPE_CHECKING:
+    from asr.lattice.foreign import Lattice
+
+log = logging.getLogger(__name__)
+
+
+def number(description: str, least: float = 0.0) -> Any:
+    def check(value: float | None) -> float | None:
+        if value is not None and not least <= value <= 1e6:
+            raise typer.BadParameter(f"must lie between {least:g} and a million")
+        return value
+
+    return typer.Option(help=description, metavar="NUMBER", callback=check)
+
+
+@dataclass
+class Graphs:
+    """The argument and the options that every such command has."""
+
+    path: Annotated[
+        Path, typer.Argument(metavar="GRAPHS", help="A decode folder, SLF, or a Kaldi archive.")
+    ]
+    lm_weight: Annotated[float | None, number("β. Default: the file's.", 1e-3)] = None
+    word_penalty: Annotated[float | None, number("In LM units. Default: the file's.", -1e6)] = None
+    posterior_scale: Annotated[float | None, number("αβ. Default: the file's.", 1e-3)] = None
+    words: Annotated[Path | None, typer.Option(help="The words.txt of a Kaldi archive.")] = None
+    node_times: Annotated[
+        Literal["end", "start"] | None,
+        typer.Option(help="For SLF with words on nodes: HTK has end, PocketSphinx start."),
+    ] = None
+    skipped: list[tuple[str, str]] = field(default_factory=list, init=False)
+
+    def __iter__(self) -> Iterator["Lattice"]:
+        from asr.lattice.folder import read_lattices
+        from asr.lattice.graph import Weights
+
+        weights = given(**{name: getattr(self, name) for name in Weights._fields})
+        options: dict[str, Any] = {"symbols": self.words, "node_times": self.node_times}
+        for lattice in read_lattices(self.path, self.skipped, **options):
+            yield lattice._replace(weights=lattice.weights._replace(**weights))
+
+    def for_posteriors(self) -> Iterator["Lattice"]:
+        from asr.lattice.silence import drop_redundant_silence
+
+        return (each._replace(graph=drop_redundant_silence(each.graph)) for each in self)
+
+    def with_references(self, path: Path, encoding: str) -> Iterator[tuple["Lattice", list[str]]]:
+        from asr.evaluate.transcripts import read_transcripts
+
+        references = read_transcripts(path, encoding)
+        for lattice in self:
+            if lattice.utterance in references:
+                yield lattice, references.pop(lattice.utterance)
+            else:
+                self.skipped.append((lattice.utterance, f"it is not in {path}"))
+        if references:
+            log.warning("%d references have no graph and are left out", len(references))
+
+
+def with_graphs(function: Callable[..., None]) -> Callable[..., None]:
+    """Spread the first parameter of a command, which is Graphs, out as its fields."""
+    argument, *options = inspect.signature(Graphs).parameters.values()
+    _, *own = inspect.signature(function).parameters.values()
+
+    @functools.wraps(function)
+    def run(**values: Any) -> None:
+        graphs = Graphs(
+            **{each.name: values.pop(each.name) for each in fields(Graphs) if each.init}
+        )
+        function(graphs, **values)
+        exit_if_skipped(graphs.skipped)
+
+    parameters = [argument, *own, *options]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run
