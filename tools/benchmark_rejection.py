@@ -19,10 +19,10 @@ from asr.corpus.audio import read_audio
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Corpus
 from asr.evaluate.plain import plain_words
+from asr.recognize.rejection import match_features
 from asr.recognize.words import decide_words
 from asr.transcribe.aligner import Aligner
 from asr.transcribe.hearing import Source, hear
-from asr.transcribe.rejection import match_features
 from asr.transcribe.transcriber import Transcriber
 
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
@@ -77,8 +77,7 @@ def features_of(transcriber: Transcriber, clip: Clip) -> tuple[str, np.ndarray |
     pieces = hear(Source.of_array(clip.samples, clip.rate), engine.analysis, surely_speech=True)
     (hypothesis,) = engine.recognize(pieces)
     words = [word.text for word in decide_words(hypothesis, engine.model)[0]]
-    loudness = pieces[0].cepstra.loudness
-    return " ".join(words), match_features(words, hypothesis.evidence, loudness, engine.model)
+    return " ".join(words), match_features(words, hypothesis.evidence, engine.model)
 
 
 def main() -> None:
@@ -95,7 +94,7 @@ def main() -> None:
         if arguments.fit:
             for clip in inside + outside:
                 text, features = features_of(transcriber, clip)
-                if features is not None:
+                if features is not None and (text == clip.text or clip.text not in phrases):
                     rows.append(features)
                     labels.append(text == clip.text)
             continue

@@ -11,6 +11,7 @@ from asr.cli.options import (
     AllowCommands,
     Encoding,
     Jobs,
+    LeastMatch,
     Measure,
     ModelPath,
     Output,
@@ -59,6 +60,7 @@ def decode(
     word_penalty: Annotated[
         float | None, typer.Option(min=-100, max=100, help="In LM units. Default: the model's.")
     ] = None,
+    least_match: LeastMatch = 0.5,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     encoding: Encoding = "utf-8",
@@ -93,7 +95,7 @@ def decode(
     )
     with open_workers(jobs, scheduler, output) as workers, exclusively(output, "lattices"):
         report = decode_corpus(
-            Recognizer(loaded, settings), listed, output, workers, confidence, graphs
+            Recognizer(loaded, settings), listed, output, workers, confidence, graphs, least_match
         )
     log.info("%.0f s of audio in %.1f s of CPU", report.audio_seconds, report.cpu_seconds)
     exit_if_skipped(report.skipped)

@@ -32,6 +32,9 @@ Transcribed = Annotated[Path, typer.Argument(metavar="CORPUS", help="Audio with 
 Work = Annotated[Path | None, typer.Option(help="For cached stages. Default: MODEL.work")]
 Plot = Annotated[Path | None, typer.Option(help="Draw to a .png, .svg or .pdf file.")]
 Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write.")]
+LeastMatch = Annotated[
+    float, typer.Option(min=0, max=1, help="Under a grammar, reject less likely matches.")
+]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Threads. Default: every core.")]
 OneThread = Annotated[int | None, typer.Option(min=1, help="No effect: this uses one thread.")]
 Scheduler = Annotated[

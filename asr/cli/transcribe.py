@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from asr.cli.options import AllowCommands, Encoding, Jobs, exit_if_skipped
+from asr.cli.options import AllowCommands, Encoding, Jobs, LeastMatch, exit_if_skipped
 
 if TYPE_CHECKING:
     from asr.recognize.words import TimedWord
@@ -47,9 +47,7 @@ def transcribe(
     phrases: Annotated[Path | None, typer.Option(help="Accept only this file's lines.")] = None,
     words: Annotated[Path | None, typer.Option(help="A lexicon of words to add or change.")] = None,
     word: Annotated[list[str] | None, typer.Option(help="A word to add. Repeatable.")] = None,
-    least_match: Annotated[
-        float, typer.Option(min=0, max=1, help="Under a grammar, reject less likely matches.")
-    ] = 0.5,
+    least_match: LeastMatch = 0.5,
     one_speaker: Annotated[
         bool, typer.Option("--one-speaker", help="Adapt to all the files as one voice.")
     ] = False,

@@ -26,7 +26,7 @@ class Evidence(NamedTuple):
     features: Floats
     model: AcousticModel  # with one Gaussian for each state
     loop_cost: Floats  # by frame
-    snr: float = np.nan  # decibels
+    loudness: Floats  # by frame, in decibels
 
 
 class PhoneScores(NamedTuple):

@@ -13,7 +13,7 @@ from asr.lm.wordtable import read_blocks
 
 SUFFIXES = (".gram", ".jsgf")
 _MAX_DEPTH = 100
-_HEADER_ENCODING = re.compile(rb"#JSGF[ \t]+\S+[ \t]+([\w-]+)")
+_HEADER_ENCODING = re.compile(rb"#JSGF[ \t]+[^\s;]+[ \t]+([\w-]+)")
 _TOKEN = re.compile(
     r"""(?P<skip> \s+ | //[^\n]* | /\*.*?\*/ | \#JSGF[^;\n]*;? | \{(?:[^\\}]|\\.)*+\} )
     | <(?P<rule> [^<>\s]+ )>

@@ -1,6 +1,7 @@
 """Decoding a corpus into a folder of transcripts, a CTM, word graphs and a report."""
 
 import json
+import logging
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,10 @@ from asr.lattice.folder import lattice_path
 from asr.lattice.slf_writer import write_slf
 from asr.recognize.batch import Recognized, recognize_corpus
 from asr.recognize.recognizer import Recognizer
+from asr.recognize.rejection import LEAST_MATCH
 from asr.recognize.words import Confidence, TimedWord, timed_words
+
+log = logging.getLogger(__name__)
 
 _REPORT = "report.json"
 _FORMAT = "asr decode folder"
@@ -26,6 +30,7 @@ class Decoded(NamedTuple):
     utterance: Utterance
     duration: Seconds
     words: list[TimedWord]
+    rejected: bool = False  # as speech outside the grammar
 
 
 class DecodeReport(NamedTuple):
@@ -42,15 +47,19 @@ def decode_corpus(
     workers: Workers | None = None,
     confidence: Confidence = "calibrated",
     graphs: StrPath | None = None,
+    least_match: float = LEAST_MATCH,
 ) -> DecodeReport:
-    """`graphs` is an earlier decode's folder, to rescore with this model in place of a search."""
+    """`graphs` is an earlier decode's folder, to rescore with this model in place of a search.
+
+    Under a grammar, speech that matches with a probability below `least_match` is rejected.
+    """
     graphs = Path(graphs).absolute() if graphs else None
     if graphs and graphs.resolve() == Path(folder).resolve():
         raise InputError("the output would replace the graphs being rescored", folder)
     folder, workers = Path(folder).absolute(), workers or Workers()
     started = workers.cpu_seconds()
     _claim(folder)
-    finish = partial(_finish, recognizer, folder, confidence)
+    finish = partial(_finish, recognizer, folder, confidence, least_match)
     results = list(recognize_corpus(recognizer, corpus.utterances, finish, workers, graphs))
     skipped = sorted([*corpus.skipped, *(each for each in results if isinstance(each, Skipped))])
     decoded = [each for each in results if isinstance(each, Decoded)]
@@ -64,7 +73,7 @@ def decode_corpus(
         folder / "words.ctm",
         (
             CtmWord(*utterance.file_and_channel, start, end - start, text, score)
-            for utterance, _, words in decoded
+            for utterance, _, words, _ in decoded
             for text, start, end, score in words
         ),
     )
@@ -72,6 +81,9 @@ def decode_corpus(
     report = DecodeReport(decoded, skipped, *(round(each, 2) for each in seconds))
     facts = report._asdict() | {"skipped": [each._asdict() for each in skipped]}
     facts["decoded"] = len(decoded)
+    facts["rejected"] = rejected = [each.utterance.id for each in decoded if each.rejected]
+    if rejected:
+        log.info("No match in the grammar for %d, such as %s", len(rejected), rejected[0])
     write_text(folder / _REPORT, json.dumps({"format": _FORMAT, "version": 1, **facts}, indent=2))
     return report
 
@@ -91,11 +103,17 @@ def _claim(folder: Path) -> None:
 
 
 def _finish(
-    recognizer: Recognizer, folder: Path, confidence: Confidence, result: Recognized
+    recognizer: Recognizer,
+    folder: Path,
+    confidence: Confidence,
+    least_match: float,
+    result: Recognized,
 ) -> Decoded:
     (utterance, duration, hypothesis), model = result, recognizer.model
     if hypothesis.graph:
         path = lattice_path(folder, utterance.id)
         write_slf(path, hypothesis.graph, model.decision.weights, utterance.id)
-    words = timed_words(hypothesis, model, utterance.start, duration, confidence)
-    return Decoded(utterance, duration, words)
+    words, match = timed_words(
+        hypothesis, model, utterance.start, duration, confidence, least_match
+    )
+    return Decoded(utterance, duration, words, match is not None and not words)

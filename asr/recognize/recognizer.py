@@ -62,7 +62,7 @@ class Hypothesis(NamedTuple):
 
 class _Speech(NamedTuple):
     features: Floats  # unadapted
-    snr: float
+    loudness: Floats
     text: str | None
     graph: WordGraph | None  # to rescore
 
@@ -104,7 +104,7 @@ class Recognizer:
         )
         nothing = [None] * len(utterances)
         speech = [
-            _Speech(acoustics.front_end(normalise(x)), signal_to_noise(x.loudness), text, graph)
+            _Speech(acoustics.front_end(normalise(x)), x.loudness, text, graph)
             for x, text, graph in zip(utterances, texts or nothing, graphs or nothing, strict=True)
         ]
         adapter, adaptation = self.adapter, settings.adaptation
@@ -126,20 +126,21 @@ class Recognizer:
             found = list(mapper(partial(self._rescore, speaker), zip(speech, found, strict=True)))
         return self._with_cache(found) if settings.cache and len(found) > 1 else found
 
-    def hypothesis(self, search: Search, features: Floats, snr: float = np.nan) -> Hypothesis:
+    def hypothesis(self, search: Search, features: Floats, loudness: Floats) -> Hypothesis:
         """Finish a search that has been fed these features."""
         graph = self._with_lm(search.finish(), search.pruning)
-        return Hypothesis(graph, Evidence(features, search.model.coarse, search.loop_cost, snr))
+        evidence = Evidence(features, search.model.coarse, search.loop_cost, loudness)
+        return Hypothesis(graph, evidence)
 
     def _search(self, speaker: Speaker, pruning: Pruning, speech: _Speech) -> Hypothesis:
         features, weights = speaker.hear(speech.features), self.model.decision.weights
         if speech.graph is None:
             search = Search(self.decoder, speaker.model, weights, pruning)
             search.feed(features)
-            return self.hypothesis(search, features, speech.snr)
+            return self.hypothesis(search, features, speech.loudness)
         loop_cost = loop_costs(self.decoder.network.loop, speaker.model, features, weights)
         graph = rescore_acoustics(speech.graph, features, speaker.model, self.model.vocabulary)
-        evidence = Evidence(features, speaker.model.coarse, loop_cost, speech.snr)
+        evidence = Evidence(features, speaker.model.coarse, loop_cost, speech.loudness)
         return Hypothesis(self._with_lm(graph, pruning), evidence)
 
     def _with_lm(self, graph: WordGraph | None, pruning: Pruning) -> WordGraph | None:
@@ -153,7 +154,7 @@ class Recognizer:
         return [frames for frames in aligned if frames]
 
     def _trusted_frames(self, speaker: Speaker, pair: tuple[_Speech, Hypothesis]) -> Frames | None:
-        (features, snr, text, _), (graph, evidence) = pair
+        (features, loudness, text, _), (graph, evidence) = pair
         adaptation = self.settings.adaptation
         if adaptation.selection == "supervised":
             frames = align_transcript(
@@ -166,6 +167,7 @@ class Recognizer:
             Posteriors(graph, self.model.decision.weights), adaptation, text
         )
         if adaptation.selection == "tree":
+            snr = signal_to_noise(loudness)
             weights *= tree_confidence(self.model, graph, edges, snr) >= adaptation.threshold
         aligned = align_edges(graph, edges, evidence.features, speaker.model, self.model.vocabulary)
         return aligned.frames(speaker.model, features, weights)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.base.types import Floats, Seconds
-from asr.confidence.acoustic import acoustic_features, score_phones
+from asr.confidence.acoustic import Evidence, acoustic_features, score_phones
 from asr.confidence.calibration import UNTUNED
 from asr.confidence.features import graph_features
 from asr.confidence.measures import measure
@@ -13,7 +13,9 @@ from asr.lattice.decide import Word, decide_from
 from asr.lattice.posteriors import Posteriors
 from asr.lm.ngrams import is_ngram
 from asr.recognize.model import Model
+from asr.recognize.properties import signal_to_noise
 from asr.recognize.recognizer import Hypothesis
+from asr.recognize.rejection import LEAST_MATCH, match_probability
 from asr.recognize.trees import tree_confidence
 
 Confidence = str  # "calibrated", "tree", or the name of one of the thesis's measures
@@ -26,21 +28,18 @@ class TimedWord(NamedTuple):
     confidence: float  # the probability that the word is right
 
 
+class Reading(NamedTuple):
+    words: list[TimedWord]
+    match: float | None = None  # under a grammar: the probability that the speech is inside it
+
+
 def decide_words(hypothesis: Hypothesis, model: Model) -> tuple[list[Word], dict[str, Floats]]:
     """The words, and the features of each that a calibration combines."""
-    graph, evidence = hypothesis
-    if graph is None:
+    posteriors, words = _decide(hypothesis, model)
+    if not posteriors or not words:
         return [], {}
-    weights, rule, normalisation = model.decision
-    if rule == "consensus" and not is_ngram(model.lm):
-        rule = "tfer"  # consensus mixes paths, and so could leave a grammar
-    posteriors = Posteriors(graph, weights)
-    words = decide_from(posteriors, rule, normalisation)
-    if not words:
-        return [], {}
-    phones = score_phones(graph, words, evidence, model.vocabulary)
-    acoustic = acoustic_features(graph, words, phones, evidence.loop_cost)
-    return words, graph_features(posteriors, words) | acoustic
+    from_audio = _from_audio(posteriors, words, hypothesis.evidence, model)
+    return words, graph_features(posteriors, words) | from_audio
 
 
 def timed_words(
@@ -49,19 +48,29 @@ def timed_words(
     start: Seconds,
     duration: Seconds,
     confidence: Confidence = "calibrated",
-) -> list[TimedWord]:
-    """`start` and `duration` place the utterance in its recording."""
-    words, features = decide_words(hypothesis, model)
-    graph, evidence = hypothesis
-    if not graph or not words:
-        return []
-    if confidence == "calibrated":
-        scores = (model.calibration or UNTUNED).apply(features)
-    elif confidence == "tree":
-        edges = np.array([word.edge for word in words], int)
-        scores = tree_confidence(model, graph, edges, evidence.snr)
+    least_match: float = LEAST_MATCH,
+) -> Reading:
+    """`start` and `duration` place the utterance in its recording.
+
+    Under a grammar, speech whose match is below `least_match` has no words.
+    """
+    (posteriors, words), evidence, match = _decide(hypothesis, model), hypothesis.evidence, None
+    if not is_ngram(model.lm):
+        match = match_probability([word.text for word in words], evidence, model)
+    if not posteriors or not words or (match is not None and match < least_match):
+        return Reading([], match)
+    if confidence == "tree":
+        edges, snr = np.array([word.edge for word in words]), signal_to_noise(evidence.loudness)
+        scores = tree_confidence(model, posteriors.graph, edges, snr)
+    elif confidence != "calibrated":
+        scores = measure(confidence, posteriors, words)
+    elif match is not None:  # the calibration counts on rivals, which a grammar seldom has
+        scores = match * measure("maximum", posteriors, words)
     else:
-        scores = measure(confidence, Posteriors(graph, model.decision.weights), words)
+        calibration, features = model.calibration or UNTUNED, graph_features(posteriors, words)
+        if not features.keys() >= set(calibration.names):
+            features |= _from_audio(posteriors, words, evidence, model)
+        scores = calibration.apply(features)
     step, timed = model.acoustics.front_end.analysis.step, []
     for word, score in zip(words, scores.tolist(), strict=True):
         parts = word.text.split("_") if word.text.strip("_") == word.text else [word.text]
@@ -70,4 +79,21 @@ def timed_words(
         )
         bounds = (np.floor(bounds * 1000 + 1e-6) / 1000).tolist()
         timed += [TimedWord(part, bounds[i], bounds[i + 1], score) for i, part in enumerate(parts)]
-    return timed
+    return Reading(timed, match)
+
+
+def _decide(hypothesis: Hypothesis, model: Model) -> tuple[Posteriors | None, list[Word]]:
+    if hypothesis.graph is None:
+        return None, []
+    weights, rule, normalisation = model.decision
+    if rule == "consensus" and not is_ngram(model.lm):
+        rule = "tfer"  # consensus mixes paths, and so could leave a grammar
+    posteriors = Posteriors(hypothesis.graph, weights)
+    return posteriors, decide_from(posteriors, rule, normalisation)
+
+
+def _from_audio(
+    posteriors: Posteriors, words: list[Word], evidence: Evidence, model: Model
+) -> dict[str, Floats]:
+    phones = score_phones(posteriors.graph, words, evidence, model.vocabulary)
+    return acoustic_features(posteriors.graph, words, phones, evidence.loop_cost)

@@ -10,6 +10,7 @@ from asr.acoustic.statistics import Frames
 from asr.base.types import Floats
 from asr.frontend.normalisation import estimate_normalisation
 from asr.recognize.adaptation import Adaptation, Adapter, Speaker
+from asr.recognize.forced import Forced, force, misfit, worst_stretch
 from asr.recognize.model import Model
 from asr.recognize.recognizer import Mapper
 from asr.recognize.transcripts import normalizer_for
@@ -18,7 +19,6 @@ from asr.search.vocabulary import Vocabulary, transcript_vocabulary
 from asr.transcribe.alignment import AlignedPhone, Spoken
 from asr.transcribe.anchors import share_text
 from asr.transcribe.biased import Listener
-from asr.transcribe.forced import Forced, force, misfit, worst_stretch
 from asr.transcribe.hearing import Piece, batches
 from asr.transcribe.repair import Slot, reconcile
 from asr.transcribe.written import Written, read_written

@@ -7,9 +7,9 @@ import numpy as np
 
 from asr.acoustic.model import AcousticModel
 from asr.base.types import Floats, Ints
+from asr.recognize.forced import forced_costs
 from asr.search.vocabulary import Vocabulary
 from asr.transcribe.anchors import match_words
-from asr.transcribe.forced import forced_costs
 
 # The acoustic cost by which heard words must win. They were picked for their fit, so some is due.
 _MARGIN, _MARGIN_PER_WORD = 60.0, 15.0

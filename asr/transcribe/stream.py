@@ -122,7 +122,7 @@ class Stream:
         if not voice.is_settled:  # the search began before the voice's average was known
             search = voice.new_search()
             search.feed(features)
-        hypothesis = self._engine.recognizer.hypothesis(search, features)
+        hypothesis = self._engine.recognizer.hypothesis(search, features, heard.loudness)
         piece = Piece((self._frames - len(features)) * step, len(features) * step, heard)
         segment = self._engine.segment(piece, hypothesis)
         if segment.words:

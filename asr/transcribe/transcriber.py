@@ -21,6 +21,7 @@ from asr.lm.files import load_lm
 from asr.lm.grammar import phrase_lm
 from asr.recognize.model import Model
 from asr.recognize.recognizer import Hypothesis, Mapper, Settings
+from asr.recognize.rejection import LEAST_MATCH
 from asr.recognize.transcripts import spoken_words
 from asr.transcribe.bands import Bands
 from asr.transcribe.engine import Engine
@@ -55,7 +56,7 @@ class Transcriber:
         lm: StrPath | LanguageModel | None = None,
         phrases: Iterable[str] | None = None,
         words: Words = (),
-        least_match: float = 0.5,
+        least_match: float = LEAST_MATCH,
         settings: Settings | None = None,
         jobs: int | None = None,
     ) -> None:

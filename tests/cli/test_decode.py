@@ -6,7 +6,9 @@ import pytest
 import soundfile
 import soxr
 
+from asr.corpus.layouts import read_corpus
 from asr.evaluate.ctm import read_ctm
+from asr.evaluate.plain import plain_words
 from asr.lattice.folder import read_lattices
 from asr.recognize.model import load_model
 
@@ -182,3 +184,19 @@ def test_adapting_to_a_channel_helps_and_groups_are_identified(
             identify_group(acoustics, acoustics.front_end(normalise(cepstra)))
             == utterance.speaker[0]
         )
+
+
+def test_speech_outside_a_grammar_is_rejected_or_doubted(run_asr, demo_model, demo, tmp_path):
+    corpus = demo / "test" / "m7"
+    said = {each.id: plain_words(each.text) for each in read_corpus(corpus).utterances}
+    inside, outside = sorted(said)[:4], sorted(said)[4:]
+    rule = " | ".join(" ".join(said[id_][: None if id_ in inside else 2]) for id_ in said)
+    (grammar := tmp_path / "a.gram").write_text(f"#JSGF V1.0; grammar a; public <a> = {rule};")
+    command = "decode", demo_model, corpus, "-o", (out := tmp_path / "out"), "--lm", grammar
+    assert run_asr(*command)[0] == 0
+    assert json.loads((out / "report.json").read_text())["rejected"] == outside
+    assert [id_ for id_, words in texts(out).items() if words] == inside
+    assert run_asr(*command, "--least-match", 0)[0] == 0
+    words = read_ctm(out / "words.ctm")
+    assert {word.recording for word in words} > set(inside)
+    assert all((word.confidence > 0.5) == (word.recording in inside) for word in words)
