@@ -1,20 +1,27 @@
 """Reading text, and writing files so that a kill leaves nothing half-written."""
 
-import bz2
-import gzip
+import io
 import lzma
-import secrets
+import re
+import tomllib
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from asr.base.compression import compressing, decompressing
 from asr.base.errors import InputError
+from asr.base.interrupts import draft
 from asr.base.types import StrPath
 
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
-_unfinished: set[Path] = set()
+MAX_LINE = 20_000_000  # characters; several long novels
+_BLOCK = 1 << 18  # characters
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # NUL is the mark of UTF-16; the rest did not decode
+_CONTROLS = bytes(code for code in [*range(32), 127] if code not in b"\t\n")
+_BLANKS = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
+_WIDE_CONTROL = re.compile(rb"\xc2[\x80-\x9f]")
+_DEVICES = Path("/dev"), Path("/dev/fd")
 
 
 def data_path(name: str) -> Path:
@@ -24,59 +31,96 @@ def data_path(name: str) -> Path:
 
 
 @contextmanager
-def reading(path: StrPath, mode: str = "rb", **options: Any) -> Iterator[IO[Any]]:
-    """Open a file, decompressing by its suffix. A failure to read it is an InputError."""
+def reading(path: StrPath, **text_options: Any) -> Iterator[IO[Any]]:
+    """Open a file, decompressing by its suffix. A failure to read it is an InputError.
+
+    It gives text if it has an `encoding`, and else bytes.
+    """
     try:
-        with _OPENERS.get(Path(path).suffix.lower(), open)(path, mode, **options) as file:
-            yield file
+        with Path(path).open("rb") as stored:
+            file = decompressing(stored, Path(path))
+            with io.TextIOWrapper(file, **text_options) if text_options else file as opened:
+                yield opened
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"cannot be read: {reason}", path) from error
+    except UnicodeError:
+        raise _not_text(path, text_options.get("encoding", "utf-8")) from None
+
+
+def peek(path: StrPath, size: int) -> bytes:
+    """The start of a file, to tell its format by."""
+    if Path(path).is_fifo():
+        raise InputError("is a pipe, but is read twice to tell its format; save it first", path)
+    with reading(path) as file:
+        return file.read(size)
+
+
+def read_blocks(path: StrPath, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
+    """Yield (first line's number, whole lines that each end in a newline).
+
+    Control characters become spaces, so that no word can command a terminal.
+    """
+    line = 1
+    with reading(path, encoding=encoding, errors="surrogateescape") as file:
+        while block := file.read(_BLOCK):
+            block += (rest := file.readline(MAX_LINE))
+            if len(rest) == MAX_LINE:
+                message = f"a line may have {MAX_LINE:,} characters at most"
+                raise InputError(message, path, line + block.count("\n", 0, -1))
+            try:
+                content = block.replace("\ufeff", "").replace("\0", "\ud800").encode()
+            except UnicodeEncodeError:
+                line += _NOT_TEXT.split(block, 1)[0].count("\n")
+                raise _not_text(path, encoding, line) from None
+            block = _WIDE_CONTROL.sub(b" ", content.translate(_BLANKS)).decode()
+            yield line, block if block.endswith("\n") else block + "\n"
+            line += content.count(b"\n")
+
+
+def _not_text(path: StrPath, encoding: str, line: int | None = None) -> InputError:
+    message = f"not {encoding} text; save it as UTF-8, or name its encoding with --encoding"
+    return InputError(message, path, line)
 
 
 def read_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
     """Yield (line number, stripped text) for each line that is not blank."""
-    with reading(path, "rt", encoding=encoding, errors="surrogateescape") as file:
-        for number, line in enumerate(file, 1):
-            if not line.isascii():
-                line = line.removeprefix("\ufeff")
-                try:
-                    line.encode()  # fails on the escapes that stand for undecodable bytes
-                except UnicodeEncodeError:
-                    message = f"not {encoding} text; name its encoding with --encoding"
-                    raise InputError(message, path, number) from None
-            if line := line.strip():
+    for first, block in read_blocks(path, encoding):
+        for number, line in enumerate(map(str.strip, block.split("\n")), first):
+            if line:
                 yield number, line
+
+
+def read_text(path: StrPath, encoding: str = "utf-8") -> str:
+    return "".join(block for _, block in read_blocks(path, encoding))
+
+
+def read_toml(path: StrPath) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"not TOML: {error}", path) from None
+
+
+def is_stream(path: Path) -> bool:
+    """Whether it is a named pipe or a device such as /dev/stdout, which no file may replace."""
+    return path.is_fifo() or (path.parent in _DEVICES and path.exists() and not path.is_dir())
 
 
 @contextmanager
 def writing(path: StrPath) -> Iterator[IO[bytes]]:
     """Open a file that replaces `path` only once it is whole, compressing by its suffix."""
     path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-    _unfinished.add(partial)
-    try:
-        with partial.open("wb") as file:
-            suffix = path.suffix.lower()
-            if suffix == ".gz":  # no name or date inside, so equal content gives equal bytes
-                with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
-                    yield packed  # type: ignore[misc]
-            elif suffix in _OPENERS:
-                with _OPENERS[suffix](file, "wb") as packed:
-                    yield packed
-            else:
-                yield file
+    if path.is_dir():
+        raise InputError("is a folder, where a file is needed", path)
+    if is_stream(path):
+        with path.open("ab") as file, compressing(file, path) as packed:
+            yield packed
+        return
+    with draft(path.parent) as partial:
+        with partial.open("r+b") as file, compressing(file, path) as packed:
+            yield packed
         partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-        _unfinished.discard(partial)
-
-
-def remove_unfinished_files() -> None:
-    """For a process that is about to end without waiting for its threads."""
-    for partial in _unfinished.copy():
-        partial.unlink(missing_ok=True)
 
 
 def write_text(path: StrPath, text: str) -> None:

@@ -1,7 +1,6 @@
 """Keeping two runs out of one folder."""
 
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from asr.base.errors import InputError
+from asr.base.interrupts import delete
 
 _HALF_WRITTEN = re.compile(r"\.[0-9a-f]{16}\.partial")
 
@@ -30,5 +30,5 @@ def exclusively(folder: Path, *inner: str) -> Iterator[None]:
         for pattern in (".", *inner):
             for path in list(folder.glob(f"{pattern}/.*.partial")):
                 if _HALF_WRITTEN.fullmatch(path.name):
-                    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+                    delete(path)
         yield

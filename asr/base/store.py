@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asr.base.errors import InputError
-from asr.base.files import reading, writing
+from asr.base.files import peek, writing
 from asr.base.types import StrPath
 
 MAGIC = b"\x93ASRDATA"
@@ -34,8 +34,7 @@ class Stored(NamedTuple):
 
 
 def is_store(path: StrPath) -> bool:
-    with reading(path) as file:
-        return file.read(len(MAGIC)) == MAGIC
+    return peek(path, len(MAGIC)) == MAGIC
 
 
 def save_arrays(

@@ -161,7 +161,7 @@ def prune(
         raise typer.BadParameter("give either --beam or --density")
     how = pruning.prune if density is None else pruning.prune_to_density
     limit = beam or density or 0.0
-    _write(output, (x._replace(graph=how(x.graph, x.weights, limit)) for x in graphs))
+    _write(graphs, output, (x._replace(graph=how(x.graph, x.weights, limit)) for x in graphs))
 
 
 @app.command()
@@ -174,7 +174,9 @@ def reduce(
     """Merge near times and similar nodes. Rescore the result, for it has lost its LM histories."""
     from asr.lattice.reduce import reduce_graph
 
-    _write(output, (x._replace(graph=reduce_graph(x.graph, x.weights, frames)) for x in graphs))
+    _write(
+        graphs, output, (x._replace(graph=reduce_graph(x.graph, x.weights, frames)) for x in graphs)
+    )
 
 
 @app.command()
@@ -203,7 +205,7 @@ def rescore(
             else:
                 graphs.skipped.append((lattice.utterance, "the LM allows none of its paths"))
 
-    _write(output, rescored())
+    _write(graphs, output, rescored())
 
 
 @app.command()
@@ -221,9 +223,7 @@ def convert(
     ] = "link",
 ) -> None:
     """Write another format: one file if OUTPUT has that format's suffix, else a folder."""
-    from asr.lattice.convert import write_lattices
-
-    write_lattices(output, graphs, to, word_on)
+    _write(graphs, output, graphs, to, word_on)
 
 
 @app.command()
@@ -257,10 +257,15 @@ def plot(
     save_picture(output, posteriors, sound, (start, start + duration), least)
 
 
-def _write(output: Path, lattices: Iterable["Lattice"]) -> None:
+def _write(graphs: Graphs, output: Path, lattices: Iterable["Lattice"], *form: Any) -> None:
     from asr.lattice.convert import write_lattices
 
-    write_lattices(output, lattices)
+    if (output / "lattices").resolve() in (
+        graphs.path.resolve(),
+        (graphs.path / "lattices").resolve(),
+    ):
+        raise InputError("holds the input's graphs, which would be overwritten", output)
+    write_lattices(output, lattices, *form)
 
 
 def _print_json(utterance: str, **content: Any) -> None:

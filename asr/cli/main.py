@@ -26,8 +26,7 @@ from asr.cli import (
     train,
     transcribe,
 )
-
-_INTERRUPTED = 130
+from asr.cli.destinations import check_destinations
 
 app = typer.Typer(
     help="Train and run HMM/GMM speech recognisers.",
@@ -62,6 +61,7 @@ app.command()(diagnose.reorder)
 app.command()(isolated.distances)
 app.command()(isolated.vocabulary_size)
 app.command()(isolated.confusable)
+check_destinations(app)
 
 
 def main() -> None:
@@ -80,11 +80,5 @@ def main() -> None:
         sys.exit(2)
     except OSError as error:
         sys.exit(f"error: {error}")
-    except SystemExit as stop:
-        if stop.code == _INTERRUPTED:  # a normal exit would wait for the workers' current tasks
-            from asr.base.files import remove_unfinished_files
-
-            sys.stdout.flush()
-            remove_unfinished_files()
-            os._exit(_INTERRUPTED)
-        raise
+    except MemoryError:
+        sys.exit("error: out of memory; fewer --jobs or smaller inputs need less")

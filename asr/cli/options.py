@@ -1,6 +1,5 @@
 """Options and output that commands share."""
 
-import codecs
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,15 +9,15 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from asr.base.errors import InputError
+from asr.base.errors import InputError, printable
 
 SOME_SKIPPED = 3
 
 
 def _known_encoding(name: str) -> str:
     try:
-        codecs.lookup(name)
-    except LookupError:
+        "".encode(name)
+    except (LookupError, UnicodeError):
         raise typer.BadParameter(f"no encoding is called {name}") from None
     return name
 
@@ -94,6 +93,6 @@ def _cell(value: Any) -> str:
 
 def exit_if_skipped(skipped: Sequence[tuple[str, str]]) -> None:
     for name, reason in skipped:
-        print(f"skipped {name}: {reason}", file=sys.stderr)
+        print(printable(f"skipped {name}: {reason}"), file=sys.stderr)
     if skipped:
         raise typer.Exit(SOME_SKIPPED)

@@ -48,7 +48,7 @@ def tokens(
     encoding: Encoding = "utf-8",
 ) -> None:
     """List each sentence's words with their spelling and character offsets, as JSON lines."""
-    from asr.text.prose import read_text
+    from asr.base.files import read_text
 
     normalizer = _normalizer(language, corrections, encoding)
     sentences = normalizer.sentences(read_text(text, encoding))

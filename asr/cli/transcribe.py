@@ -64,13 +64,13 @@ def transcribe(
     """Turn recordings of any length into words with times and confidence."""
     from asr.base.errors import InputError
     from asr.base.files import read_lines, write_text
+    from asr.base.outputs import OutputFolder, file_name
     from asr.corpus.utterance import Skipped
     from asr.lexicon.files import load_lexicon
     from asr.lm.files import load_lm
     from asr.recognize.recognizer import FAST
     from asr.transcribe.formats import ONE_RECORDING, format_transcripts
     from asr.transcribe.inputs import gather
-    from asr.transcribe.outputs import OutputFolder, file_name
     from asr.transcribe.transcriber import Transcriber
 
     piped = Path("-") in audio
@@ -78,9 +78,6 @@ def transcribe(
         raise InputError("a pipe is read alone, and without --graphs")
     if rate and not piped:
         raise InputError("--rate is for raw samples in a pipe; a file states its own rate")
-    inputs = {path.resolve() for path in (*audio, lm, phrases, words) if path and path.is_file()}
-    if output and output.resolve() in inputs:
-        raise InputError("is an input, and would be overwritten", output)
     corpus = None if piped else gather(audio, one_speaker, encoding, allow_commands)
     transcriber = Transcriber(
         model,

@@ -11,7 +11,8 @@ import numpy as np
 import soundfile
 
 from asr.base.errors import InputError
-from asr.base.files import write_text, writing
+from asr.base.files import writing
+from asr.base.outputs import OutputFolder
 from asr.base.progress import track
 from asr.base.types import StrPath
 from asr.base.workers import Workers
@@ -19,6 +20,7 @@ from asr.corpus.audio import probe, read_blocks
 from asr.corpus.sound import open_sound
 from asr.corpus.utterance import Corpus, Skipped, Utterance, channel_name
 
+_TABLES = "wav.scp", "reco2file_and_channel", "segments", "text", "utt2spk", "spk2utt"
 _BANNED_WORDS = {"<s>", "</s>", "#0"}
 _PLAIN_PATH = re.compile(r"[^\s|]+(?<!\d)")  # Kaldi reads others as commands or offsets
 
@@ -29,6 +31,7 @@ def export_kaldi(corpus: Corpus, folder: StrPath, workers: Workers | None = None
     Ids gain their speaker as a prefix if Kaldi's sorting rule needs it.
     """
     folder = Path(folder).absolute()
+    output = OutputFolder(folder, _TABLES)
     transcribed = any(utterance.text is not None for utterance in corpus.utterances)
     skipped, sides = list(corpus.skipped), defaultdict(list)
     for utterance in corpus.utterances:
@@ -46,7 +49,7 @@ def export_kaldi(corpus: Corpus, folder: StrPath, workers: Workers | None = None
         raise InputError(f"no utterance can be exported; {skipped[0].id}: {skipped[0].reason}")
     for name, rows in _tables(_sortable(utterances), sources).items():
         if name != "text" or transcribed:
-            write_text(folder / name, "".join(f"{key} {rows[key]}\n" for key in sorted(rows)))
+            output.write(name, "".join(f"{key} {rows[key]}\n" for key in sorted(rows)))
     return sorted(skipped)
 
 

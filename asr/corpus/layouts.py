@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from asr.base.errors import InputError
+from asr.base.outputs import file_name
 from asr.base.types import StrPath
 from asr.corpus.commonvoice import read_common_voice
 from asr.corpus.folders import read_audio_file, read_folder, read_textgrid_file
@@ -12,6 +13,8 @@ from asr.corpus.lhotse import is_manifest, manifests_in, read_lhotse
 from asr.corpus.listing import Entry
 from asr.corpus.sphinx import read_sphinx
 from asr.corpus.utterance import Corpus, Skipped, Utterance
+
+MAX_ID = 245  # bytes; file systems allow 255, suffix included
 
 
 def read_corpus(path: StrPath, encoding: str = "utf-8", allow_commands: bool = False) -> Corpus:
@@ -22,6 +25,8 @@ def read_corpus(path: StrPath, encoding: str = "utf-8", allow_commands: bool = F
     for entry in _entries(path, encoding, allow_commands):
         if isinstance(entry, Skipped):
             skipped.append(entry)
+        elif max(len(file_name(n, "").encode()) for n in (entry.id, entry.recording.id)) > MAX_ID:
+            skipped.append(Skipped(entry.id, f"an id may have {MAX_ID} bytes, as it names a file"))
         elif utterances.setdefault(entry.id, entry) is not entry:
             skipped.append(Skipped(entry.id, f"{entry.recording.source}: the id is used twice"))
     if not utterances and skipped:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from asr.base.errors import InputError
+from asr.base.errors import InputError, printable
 from asr.base.files import read_lines
 from asr.corpus.listing import Entry, as_id, checked_span, command, locate
 from asr.corpus.utterance import Recording, Skipped, Utterance
@@ -115,7 +115,7 @@ def _utterance(part: dict[str, Any], offset: float, recording: _Item, allowed: b
         as_id(str(part["id"])),
         Recording(name, _source(source, recording, allowed)),
         as_id(str(part.get("speaker") or name)),
-        None if part.get("text") is None else " ".join(part["text"].split()),
+        None if part.get("text") is None else printable(" ".join(part["text"].split())),
         *checked_span(start, end),
         source["channels"].index(wanted[0]) if one_of_several else None,
     )

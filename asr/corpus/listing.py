@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import TypeAlias
 
-from asr.base.errors import InputError
+from asr.base.errors import InputError, printable
 from asr.base.types import Seconds
 from asr.corpus.utterance import Skipped, Utterance
 
@@ -23,7 +23,7 @@ AUDIO_SUFFIXES = (
 
 def as_id(name: str) -> str:
     """A name as one column of a table: in NFC, with `_` for spaces."""
-    return "_".join(unicodedata.normalize("NFC", name.encode(errors="replace").decode()).split())
+    return printable("_".join(unicodedata.normalize("NFC", name).split()))
 
 
 def distinct_ids(names: Sequence[PurePath]) -> list[str]:

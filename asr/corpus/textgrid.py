@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from asr.base.errors import InputError
-from asr.base.files import read_lines, reading
+from asr.base.files import peek, read_text
 from asr.base.types import Seconds
 from asr.corpus.listing import as_id
 from asr.corpus.utterance import Utterance
@@ -35,11 +35,10 @@ class Tier(NamedTuple):
 
 def read_textgrid(path: Path, encoding: str = "utf-8") -> list[Tier]:
     """The interval tiers of a TextGrid in either text form."""
-    with reading(path) as file:
-        if file.read(2) in (codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE):
-            encoding = "utf-16"  # what Praat saves when the text is not ASCII
+    if peek(path, 2) in (codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE):
+        encoding = "utf-16"  # what Praat saves when the text is not ASCII
     try:
-        return _tiers(_tokens("\n".join(line for _, line in read_lines(path, encoding))))
+        return _tiers(_tokens(read_text(path, encoding)))
     except InputError:
         raise
     except (ValueError, OverflowError) as error:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
-from asr.base.errors import InputError
+from asr.base.errors import InputError, printable
 from asr.base.files import reading, write_text
 from asr.base.types import StrPath
 
@@ -23,7 +23,7 @@ def read_rows(path: StrPath, encoding: str = "utf-8") -> Iterator[tuple[int, lis
     Cells are split at tabs, semicolons or commas; if there are none, at spaces.
     """
     try:
-        with reading(path, "rt", encoding=encoding, newline="") as file:
+        with reading(path, encoding=encoding, newline="") as file:
             first = [line.removeprefix("\ufeff") for line in islice(file, 5)]
             unquoted = re.sub(r'"[^"]*"', "", next((line for line in first if line.strip()), ""))
             delimiter = next((mark for mark in "\t;," if mark in unquoted), " ")
@@ -32,15 +32,13 @@ def read_rows(path: StrPath, encoding: str = "utf-8") -> Iterator[tuple[int, lis
             rows = csv.reader(spaced, delimiter=delimiter, skipinitialspace=True, strict=True)
             width = 0
             for row in rows:
-                cells = [_unprotected(cell.strip()) for cell in row]
+                cells = [printable(_unprotected(cell.strip())) for cell in row]
                 if not any(cells):
                     continue
                 if len(cells) != (width := width or len(cells)):
                     message = f"{len(cells)} cells, but the first row has {width}"
                     raise InputError(f"{message}; remove any title or notes", path, rows.line_num)
                 yield rows.line_num, cells
-    except UnicodeError:
-        raise InputError(f"not {encoding} text; name its encoding with --encoding", path) from None
     except csv.Error as error:
         raise InputError(f"not valid CSV: {error}", path, rows.line_num) from None
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from asr.base.errors import InputError
-from asr.base.files import read_lines
+from asr.base.files import peek, read_lines
 from asr.base.types import Seconds, StrPath
 from asr.corpus.utterance import Skipped
 from asr.evaluate.ctm import as_field, finite
@@ -87,11 +87,11 @@ def layout_of(path: Path, encoding: str = "utf-8") -> Layout:
     suffix = re.sub(r"\.(gz|xz|bz2)$", "", path.name.lower()).rpartition(".")[2]
     if suffix in ("fileids", "jsonl", "json", "scp", "textgrid"):
         return "corpus"
-    lines = (line for _, line in read_lines(path, encoding) if not line.startswith(";;"))
     for layout in _SHAPES:
         if suffix == layout:
             return layout
-    first = list(islice(lines, 50))
+    lines = (line for _, line in read_lines(path, encoding) if not line.startswith(";;"))
+    first = list(islice(lines, 50)) if peek(path, 1) else []
     if suffix == "tsv" and first and _TSV_COLUMNS.intersection(first[0].split("\t")):
         return "corpus"
     for layout, shape in _SHAPES.items():

@@ -8,7 +8,8 @@ from typing import IO
 import numpy as np
 
 from asr.base.errors import InputError
-from asr.base.files import write_text, writing
+from asr.base.files import writing
+from asr.base.outputs import OutputFolder
 from asr.base.progress import track
 from asr.base.types import Floats, StrPath
 from asr.base.workers import Workers
@@ -30,6 +31,7 @@ def export_features(
             return Skipped(utterance.id, str(error))
 
     folder = Path(folder).absolute()
+    output = OutputFolder(folder, ["feats.scp", "utt2num_frames", "cmvn.scp"])
     utterances, skipped = read_corpus(folder).utterances, []
     results = track((workers or Workers()).map(analyse, utterances), "Features", len(utterances))
     tables: dict[str, list[str]] = defaultdict(list)
@@ -49,7 +51,7 @@ def export_features(
         for name in sorted(sums):
             tables["cmvn.scp"].append(f"{name} {path}:{_append(archive, name, sums[name])}\n")
     for name, lines in tables.items():
-        write_text(folder / name, "".join(lines))
+        output.write(name, "".join(lines))
     return skipped
 
 

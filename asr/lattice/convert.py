@@ -5,9 +5,10 @@ from itertools import islice
 from pathlib import Path
 
 from asr.base.errors import InputError
+from asr.base.outputs import OutputFolder, file_name
 from asr.base.types import StrPath
 from asr.lattice.export import write_graphviz, write_openfst, write_symbols
-from asr.lattice.folder import FileFormat, file_stem, format_of, lattice_path
+from asr.lattice.folder import FileFormat, format_of, lattice_path
 from asr.lattice.foreign import Lattice
 from asr.lattice.kaldi import write_kaldi
 from asr.lattice.slf_writer import WordPlace, write_slf
@@ -28,6 +29,8 @@ def write_lattices(
     if named not in (None, to):
         raise InputError(f"this name is for {named}, not {to}", path)
     symbols = path.with_name(f"{path.name}.words.txt") if named else path / "words.txt"
+    if to in ("kaldi", "openfst"):
+        OutputFolder(symbols.parent, [symbols.name])  # as a lang folder has its own words.txt
     if to == "kaldi":
         write_kaldi(path if named else path / "lattices.ark.txt", lattices, symbols)
         return
@@ -35,13 +38,13 @@ def write_lattices(
         raise InputError("one file holds one graph; name a folder for several", path)
     numbers: dict[str, int] = {}
     for utterance, graph, weights in lattices:
-        stem = file_stem(utterance)
         if to == "slf":
             file = path if named else lattice_path(path, utterance)
             write_slf(file, graph, weights, utterance, word_on)
         elif to == "openfst":
-            write_openfst(path if named else path / f"{stem}.fst.txt", graph, weights, numbers)
+            file = path if named else path / file_name(utterance, ".fst.txt")
+            write_openfst(file, graph, weights, numbers)
         else:
-            write_graphviz(path if named else path / f"{stem}.dot", graph, weights)
+            write_graphviz(path if named else path / file_name(utterance, ".dot"), graph, weights)
     if numbers:
         write_symbols(symbols, numbers)

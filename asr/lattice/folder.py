@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
-from asr.base.errors import InputError
+from asr.base.errors import InputError, printable
+from asr.base.outputs import file_name
 from asr.base.progress import track
 from asr.base.types import StrPath
 from asr.lattice.foreign import Lattice
@@ -23,27 +24,26 @@ _SUFFIXES: dict[FileFormat, re.Pattern[str]] = {
 }
 
 
-def file_stem(utterance: str) -> str:
-    """An id as a file name that cannot leave its folder."""
-    return quote(utterance, safe="")
-
-
 def lattice_path(folder: StrPath, utterance: str) -> Path:
     """Where a decode folder keeps an utterance's graph."""
-    return Path(folder, "lattices", f"{file_stem(utterance)}.slf.gz")
+    return Path(folder, "lattices", file_name(utterance, ".slf.gz"))
 
 
 def lattice_files(folder: StrPath) -> dict[str, Path]:
     """The SLF files of a decode folder, or of a folder that holds them directly, by id."""
     inner = Path(folder, "lattices")
     files = {
-        unquote(_SLF.sub("", path.name)): path
+        _id_of(path): path
         for path in sorted((inner if inner.is_dir() else Path(folder)).glob("*"))
         if _SLF.search(path.name) and not path.name.startswith("._")
     }
     if not files:
         raise InputError("holds no word graphs (.slf or .lat files, compressed or not)", folder)
     return files
+
+
+def _id_of(path: Path) -> str:
+    return printable(unquote(_SLF.sub("", path.name)))
 
 
 def format_of(path: StrPath) -> FileFormat | None:
@@ -77,4 +77,4 @@ def read_lattices(
         yield from read_kaldi(path, symbols, skipped=skipped)
     else:
         lattice = read_slf(path, node_times)
-        yield lattice._replace(utterance=lattice.utterance or unquote(_SLF.sub("", path.name)))
+        yield lattice._replace(utterance=lattice.utterance or _id_of(path))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.base.errors import InputError
-from asr.base.files import read_lines, reading, writing
+from asr.base.files import peek, read_lines, writing
 from asr.base.types import Seconds, StrPath
 from asr.evaluate.ctm import as_field
 from asr.lattice.export import EPSILON, write_symbols
@@ -83,9 +83,8 @@ def _read_symbols(path: StrPath) -> dict[str, str]:
 
 def _entries(path: StrPath) -> Iterator[tuple[str, list[tuple[int, list[str]]]]]:
     """An entry is a key and the lines up to a blank one."""
-    with reading(path) as file:
-        if b"\0" in file.read(1024):
-            raise InputError("is binary; convert it with `lattice-copy ark:IN ark,t:OUT`", path)
+    if b"\0B" in peek(path, 1024):
+        raise InputError("is binary; convert it with `lattice-copy ark:IN ark,t:OUT`", path)
     key, previous = None, -1
     lines: list[tuple[int, list[str]]] = []
     for number, line in read_lines(path):

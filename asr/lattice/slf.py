@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from asr.base.errors import InputError
+from asr.base.errors import InputError, printable
 from asr.base.files import reading
 from asr.base.types import Floats, Ints, StrPath
 from asr.lattice.foreign import NON_WORDS, Lattice, assemble
@@ -221,7 +221,7 @@ def _text(value: bytes, path: StrPath) -> str:
         value = value[1:-1]
     value = _ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if len(m[1]) == 3 else m[1], value)
     try:
-        return unicodedata.normalize("NFC", value.decode())
+        return printable(unicodedata.normalize("NFC", value.decode()))
     except UnicodeDecodeError:
         raise InputError(f"the word {value!r} is not UTF-8", path) from None
 

@@ -1,12 +1,11 @@
 """Phone names with stress digits, and the files of language data that speak of phones."""
 
-import tomllib
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
 from asr.base.errors import InputError
-from asr.base.files import data_path, read_lines, reading
+from asr.base.files import data_path, read_lines, read_toml
 from asr.base.types import StrPath
 
 
@@ -47,11 +46,7 @@ def read_phone_classes(source: StrPath, phones: Iterable[str]) -> dict[str, froz
 def read_tables(source: StrPath, name: str, kind: str) -> list[dict[str, Any]]:
     """The `[[kind]]` tables of a TOML file, or of the file `name` of a bundled language."""
     path = _language_file(source, name)
-    try:
-        with reading(path, "rt", encoding="utf-8-sig") as file:
-            tables = tomllib.loads(file.read()).get(kind)
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"not TOML: {error}", path) from None
+    tables = read_toml(path).get(kind)
     if not isinstance(tables, list):
         raise InputError(f"has no [[{kind}]] tables", path)
     return tables

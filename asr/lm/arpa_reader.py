@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from asr.base.errors import InputError
+from asr.base.files import read_blocks
 from asr.base.kernel import leaf_kernel
 from asr.base.types import Floats, Ints, StrPath
 from asr.lm.assemble import Listing, assemble
@@ -19,7 +20,6 @@ from asr.lm.wordtable import (
     WordTable,
     as_bytes,
     new_table,
-    read_blocks,
     read_word,
     skip_blanks,
     table_words,

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from asr.base.errors import InputError
-from asr.base.files import reading
+from asr.base.files import read_blocks
 from asr.base.store import is_store
 from asr.base.types import StrPath
 from asr.lm.arpa_reader import DATA_LINE, read_arpa
@@ -18,15 +18,13 @@ from asr.lm.tokens import read_tokens
 MAX_PHRASE_WORDS = 500_000
 _PHRASE_SUFFIXES = (".txt", ".list", ".phrases")
 _JSGF_START = re.compile(r"\W*(#JSGF|grammar \S+;)")
-_HEAD = 1 << 16  # characters that tell the formats apart
 
 
 def load_lm(path: StrPath, encoding: str = "utf-8") -> LanguageModel:
     """Load the binary form, ARPA, JSGF, or a phrase list named `.txt`, `.list` or `.phrases`."""
     if is_store(path):
         return read_binary(path)
-    with reading(path, "rt", encoding=encoding, errors="replace") as file:
-        head = file.read(_HEAD).removeprefix("\ufeff")
+    _, head = next(read_blocks(path, encoding), (1, ""))
     suffix = Path(path).suffix.lower()
     if suffix in SUFFIXES or _JSGF_START.match(head):
         return read_jsgf(path, encoding)

@@ -1,15 +1,13 @@
 """The JSpeech Grammar Format (W3C note, 5 June 2000). Tags are read and ignored."""
 
-import codecs
 import re
 from pathlib import Path
 
 from asr.base.errors import InputError
-from asr.base.files import reading
+from asr.base.files import peek, read_text
 from asr.base.types import StrPath
 from asr.lm.automaton import LanguageModel
 from asr.lm.grammar import Choice, Expansion, Reference, Repeat, compile_grammar
-from asr.lm.wordtable import read_blocks
 
 SUFFIXES = (".gram", ".jsgf")
 _MAX_DEPTH = 100
@@ -60,16 +58,13 @@ def _locate(name: str, importer: Path) -> Path:
 
 
 def _read_text(path: Path, encoding: str) -> str:
-    with reading(path) as file:
-        if declared := _HEADER_ENCODING.match(file.readline(200)):
-            try:
-                encoding = codecs.lookup(declared[1].decode()).name
-                b"#".decode(encoding)
-            except (LookupError, UnicodeError):
-                raise InputError(
-                    f"cannot read the encoding {declared[1].decode()}", path, 1
-                ) from None
-    return "".join(block for _, block in read_blocks(path, encoding))
+    if declared := _HEADER_ENCODING.match(peek(path, 200)):
+        encoding = declared[1].decode()
+        try:
+            b"#".decode(encoding)
+        except (LookupError, UnicodeError):
+            raise InputError(f"cannot read the encoding {encoding}", path, 1) from None
+    return read_text(path, encoding)
 
 
 class _Grammar:

@@ -8,6 +8,7 @@ from itertools import count, islice, pairwise
 
 import numpy as np
 
+from asr.base.files import read_blocks
 from asr.base.kernel import leaf_kernel
 from asr.base.types import Ints, StrPath
 from asr.lm.automaton import MARKERS, SENTENCE_END, SENTENCE_START, UNKNOWN
@@ -18,7 +19,6 @@ from asr.lm.wordtable import (
     WordTable,
     as_bytes,
     new_table,
-    read_blocks,
     read_word,
     skip_blanks,
     table_words,

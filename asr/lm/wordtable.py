@@ -1,17 +1,13 @@
 """Numbering the words of UTF-8 text inside kernels, several times faster than a dict can."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from asr.base.errors import InputError
-from asr.base.files import reading
 from asr.base.kernel import inline_kernel, leaf_kernel
-from asr.base.types import Ints, StrPath
+from asr.base.types import Ints
 
 NEWLINE, SPACE = 10, 32  # all bytes up to SPACE separate words
-_BLOCK = 1 << 18  # characters
 
 
 class WordTable(NamedTuple):
@@ -86,23 +82,6 @@ def read_word(table: WordTable, text: Ints, start: int) -> tuple[int, int]:
     table.first[number + 1] = first + length + 1
     table.slots[slot] = table.size[0] = number + 1
     return number, end
-
-
-def read_blocks(path: StrPath, encoding: str) -> Iterator[tuple[int, str]]:
-    """Yield (first line's number, whole lines that each end in a newline)."""
-    line = 1
-    with reading(path, "rt", encoding=encoding, errors="surrogateescape") as file:
-        while block := file.read(_BLOCK) + file.readline():
-            if not block.isascii() or "\0" in block:
-                block = block.replace("\ufeff", "")
-                try:
-                    block.replace("\0", "\ud800").encode()  # NUL is the mark of UTF-16
-                except UnicodeEncodeError as error:
-                    message = f"not {encoding} text; name its encoding with --encoding"
-                    line += block.count("\n", 0, error.start)
-                    raise InputError(message, path, line) from None
-            yield line, block if block.endswith("\n") else block + "\n"
-            line += int(np.count_nonzero(as_bytes(block) == NEWLINE))  # str.count is slower
 
 
 def as_bytes(text: str) -> Ints:

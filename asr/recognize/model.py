@@ -7,7 +7,6 @@ either the old model or the new one, whenever writing stops.
 import hashlib
 import json
 import re
-import secrets
 import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -16,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asr.acoustic.files import Acoustics, load_acoustics, save_acoustics
+from asr.base import interrupts
 from asr.base.checks import refusing_damage, require
 from asr.base.errors import InputError
 from asr.base.files import reading, write_text
@@ -94,8 +94,7 @@ class Model:
 def save_model(model: Model, folder: StrPath) -> None:
     folder = Path(folder)
     check_destination(folder)
-    draft = folder / f".{secrets.token_hex(8)}.partial"
-    try:
+    with interrupts.draft(folder, is_folder=True) as draft:
         save_acoustics(model.acoustics, draft / "acoustics.bin")
         store_lexicon(model.lexicon(), draft)
         save_lm(model.lm, draft / "lm.bin")
@@ -107,8 +106,6 @@ def save_model(model: Model, folder: StrPath) -> None:
         parts.mkdir(exist_ok=True)
         for path in draft.iterdir():
             path.replace(parts / path.name)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
     weights, rule, normalisation = model.decision
     manifest = {"format": FORMAT, "version": VERSION, "parts": parts.name, **weights._asdict()}
     manifest |= {"decision": rule, "normalisation": normalisation}

@@ -6,15 +6,9 @@ from asr.base.files import read_lines
 from asr.base.spelling import Spellings
 from asr.base.types import StrPath
 from asr.lm.tokens import Tokens, number_sentences
-from asr.lm.wordtable import read_blocks
 from asr.text.normalize import Normalizer
 
 _LONGEST_PARAGRAPH = 1 << 20  # characters
-
-
-def read_text(path: StrPath, encoding: str = "utf-8") -> str:
-    """A whole file, with each line ending as one newline and no byte order mark."""
-    return "".join(block for _, block in read_blocks(path, encoding))
 
 
 def read_sentences(

@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from asr.acoustic.estimation import map_update
 from asr.acoustic.files import Acoustics
@@ -13,6 +11,7 @@ from asr.acoustic.mllr import adapt_means
 from asr.acoustic.model import AcousticModel
 from asr.base.errors import InputError
 from asr.base.files import read_lines
+from asr.base.interrupts import scratch
 from asr.base.types import StrPath
 from asr.base.workers import Workers
 from asr.corpus.utterance import Corpus, Skipped
@@ -78,8 +77,7 @@ def _adapt(
     old = model.acoustics
     words = (word for example in examples for word in example.words)
     vocabulary = transcript_vocabulary(words, model.lexicon(), old.model.phones)
-    with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
+    with scratch() as folder:
         shards, _, unread = extract_corpus(examples, old.front_end.analysis, folder, workers)
         trainer = Trainer(workers, folder, shards, vocabulary, old.front_end, old.first_pass)
         trainer.stage, trainer.prefix = Stage("adapt", ()), folder / "start"

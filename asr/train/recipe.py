@@ -1,13 +1,12 @@
 """Recipes: a TOML list of stages, each of which is only data."""
 
-import tomllib
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from asr.acoustic.phones import TOPOLOGIES
 from asr.base.errors import InputError
-from asr.base.files import data_path, read_lines
+from asr.base.files import data_path, read_toml
 from asr.base.types import StrPath
 from asr.frontend.analysis import PRESETS, Analysis
 from asr.frontend.augmentation import EFFECTS
@@ -96,7 +95,7 @@ class Recipe:
 
 def load_recipe(path: StrPath | None = None) -> Recipe:
     """Read a recipe. The tables that it leaves out are those of the default recipe."""
-    tables = _read(data_path("recipes/default.toml")) | (_read(path) if path else {})
+    tables = read_toml(data_path("recipes/default.toml")) | (read_toml(path) if path else {})
     try:
         if unknown := tables.keys() - {"analysis", "hmms", "stage", "all_stages"}:
             raise InputError(f"unknown table: {', '.join(sorted(unknown))}")
@@ -119,14 +118,6 @@ def load_recipe(path: StrPath | None = None) -> Recipe:
     except (ValueError, TypeError) as error:
         raise InputError(str(error), path) from None
     return recipe
-
-
-def _read(path: StrPath) -> dict[str, Any]:
-    lines = dict(read_lines(path))
-    try:
-        return tomllib.loads("\n".join(lines.get(n + 1, "") for n in range(max(lines, default=0))))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(str(error), path) from None
 
 
 def _stage(table: dict[str, Any], folder: Path) -> Stage:

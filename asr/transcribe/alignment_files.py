@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import Any
 
 from asr.base.errors import InputError
+from asr.base.outputs import OutputFolder, file_name
 from asr.base.types import StrPath
 from asr.corpus.audio import probe
 from asr.corpus.textgrid import Interval, Tier
@@ -15,7 +16,6 @@ from asr.corpus.utterance import Corpus, Skipped
 from asr.evaluate.ctm import CtmWord, format_ctm
 from asr.transcribe.aligner import Aligner
 from asr.transcribe.alignment import AlignedWord, Alignment
-from asr.transcribe.outputs import OutputFolder, file_name
 from asr.transcribe.textgrid import format_textgrid
 
 log = logging.getLogger(__name__)

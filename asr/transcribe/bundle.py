@@ -8,14 +8,15 @@ import atexit
 import hashlib
 import logging
 import shutil
-import tempfile
 import threading
 import zipfile
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+from asr.base import interrupts
 from asr.base.errors import InputError
 from asr.base.files import data_path, writing
 from asr.base.store import Format, load_arrays, save_arrays
@@ -60,16 +61,15 @@ def unpacked(archive: Path, parent: Path) -> Path:
 @cache
 def _unpacked_for_now(archive: Path, parent: Path, reason: str) -> Path:
     log.warning("Cannot write to %s (%s); set ASR_CACHE to start faster", parent, reason)
-    temporary = Path(tempfile.mkdtemp())
-    atexit.register(shutil.rmtree, temporary, ignore_errors=True)
+    atexit.register((until_exit := ExitStack()).close)
+    temporary = until_exit.enter_context(interrupts.scratch())
     _unpack(archive, temporary / archive.stem)
     return temporary / archive.stem
 
 
 def _unpack(archive: Path, folder: Path) -> None:
     """The folder appears whole or not at all, also when two processes race."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, ignore_cleanup_errors=True) as temporary:
+    with interrupts.draft(folder.parent, is_folder=True) as temporary:
         log.info("Unpacking the bundled model into %s", folder)
         draft = Path(temporary, "model")
         with zipfile.ZipFile(archive) as members:
@@ -90,7 +90,7 @@ def pack(folder: Path, archive: Path) -> None:
     """Archive a model and the narrowband model inside it. They must have the same words."""
     parts, narrow = _parts(folder), _parts(folder / NARROWBAND)
     with (
-        tempfile.TemporaryDirectory() as temporary,
+        interrupts.scratch() as temporary,
         writing(archive) as file,
         zipfile.ZipFile(file, "w") as members,
     ):

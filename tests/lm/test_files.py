@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from asr.base import files
 from asr.base.errors import InputError
-from asr.lm import wordtable
 from asr.lm.estimate import estimate_lm
 from asr.lm.files import load_lm, save_lm
 from asr.lm.prune import prune_lm
@@ -53,7 +53,7 @@ def load_text(folder, text):
 @pytest.mark.parametrize("order", [1, 2, 4])
 @pytest.mark.parametrize("name", ["a.arpa", "a.arpa.gz", "a.bin"])
 def test_a_saved_model_comes_back(tmp_path, monkeypatch, order, name):
-    monkeypatch.setattr(wordtable, "_BLOCK", 300)
+    monkeypatch.setattr("asr.base.files._BLOCK", 300)
     lm = estimate_lm([*zipf_text(1), ["é", "\\2-grams:", "-1"]], order)
     save_lm(lm, tmp_path / name)
     loaded = load_lm(tmp_path / name)
@@ -101,7 +101,7 @@ def test_the_kaldi_sample_with_missing_backoffs(shared):
 @pytest.mark.parametrize("name", ["cmu_slm_100.lm.gz", "quicklm_turtle.lm"])
 def test_every_trigram_of_the_cmu_samples(shared, name):
     path = shared / "formats/arpa" / name
-    lm, text = load_lm(path), "".join(block for _, block in wordtable.read_blocks(path, "utf-8"))
+    lm, text = load_lm(path), files.read_text(path)
     lines = text.rpartition("\\3-grams:")[2].partition("\\end\\")[0].strip().splitlines()
     assert len(lines) > 100
     for value, *history, word in (line.replace("<UNK>", "<unk>").split() for line in lines):

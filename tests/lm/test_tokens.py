@@ -3,7 +3,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asr.base.errors import InputError
-from asr.lm import wordtable
 from asr.lm.tokens import read_tokens
 
 
@@ -46,7 +45,7 @@ def test_another_encoding_is_named_with_its_line(read, content):
 
 
 def test_the_word_table_grows_across_blocks(read, monkeypatch):
-    monkeypatch.setattr(wordtable, "_BLOCK", 16)
+    monkeypatch.setattr("asr.base.files._BLOCK", 16)
     lines = [f"w{i} w{i // 2} {'é' * (i % 40 + 1)}" for i in range(2000)]
     assert read("\n".join(lines)) == lines
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from praatio import textgrid
 
 import asr
+from asr.base.outputs import file_name
 from asr.corpus.textgrid import Interval, Tier, read_textgrid
 from asr.corpus.utterance import Recording
-from asr.transcribe.outputs import file_name
 from asr.transcribe.textgrid import format_textgrid
 
 ODD = ["'em", "<b>", "=1+1", 'a"b', "-->", "a&b"]

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 from asr.acoustic.files import Acoustics
 from asr.base.files import write_text
+from asr.base.interrupts import scratch
 from asr.base.types import Seconds
 from asr.base.workers import Workers
 from asr.corpus.utterance import Skipped, Utterance
@@ -124,7 +124,7 @@ def _error_rate(model: Model, results: Sequence[Recognized]) -> float:
 
 
 def _stored_form(lexicon: Lexicon) -> list[str]:
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch() as folder:
         store_lexicon(lexicon, folder)
-        files = sorted(Path(folder).iterdir())
+        files = sorted(folder.iterdir())
         return [hashlib.sha256(path.read_bytes()).hexdigest() for path in files]

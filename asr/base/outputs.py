@@ -3,12 +3,14 @@
 import hashlib
 from collections.abc import Iterable
 from pathlib import Path
+from urllib.parse import quote
 
 from asr.base.errors import InputError
 from asr.base.files import read_lines, write_text
 from asr.base.types import StrPath
 
 _LEDGER = ".asr-written"
+_RESERVED = frozenset('%/\\:*?"<>|')
 
 
 class OutputFolder:
@@ -33,8 +35,11 @@ class OutputFolder:
 
 def file_name(id_: str, suffix: str) -> str:
     """An id as a name that stays readable and cannot leave its folder."""
-    escaped = (c if c.isprintable() and c not in '%/\\:*?"<>|' else f"%{ord(c):02X}" for c in id_)
-    return "".join(escaped) + suffix
+    if id_.isprintable() and _RESERVED.isdisjoint(id_):
+        return id_ + suffix
+    return (
+        "".join(c if c.isprintable() and c not in _RESERVED else quote(c, "") for c in id_) + suffix
+    )
 
 
 def _digest(content: bytes) -> str:
