@@ -22,6 +22,11 @@ def strip_punctuation(token: str, keep: str = "") -> str:
     return token.strip("".join(marks.difference(keep)))
 
 
+def as_field(text: str) -> str:
+    """Join a name that holds spaces with underscores, so that it stays one field of a line."""
+    return "_".join(text.split())
+
+
 class Spellings:
     """Finds a token among words: exactly, then folded, then without punctuation around it."""
 

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from asr.base.checks import checked, refusing_damage, require
 from asr.base.errors import InputError
 from asr.base.store import Format, load_arrays, save_arrays
 from asr.base.types import Bools, Floats, StrPath
@@ -51,23 +52,13 @@ class Calibration:
     @classmethod
     def load(cls, path: StrPath) -> "Calibration":
         arrays, facts, _ = load_arrays(path, FORMAT)
-        try:
+        with refusing_damage(path):
             names = [str(name) for name in facts["names"]]
-            size, units = len(names), arrays["hidden"].shape[1]
-            shapes = (size,), (size,), (size + 1, units), (size + units + 1,)
-            mean, deviation, hidden, output = loaded = [
-                arrays[name].astype(float) for name in ("mean", "deviation", "hidden", "output")
-            ]
-            if (
-                size
-                and tuple(array.shape for array in loaded) == shapes
-                and all(np.isfinite(array).all() for array in loaded)
-                and (deviation > 0).all()
-            ):
-                return cls(names, mean, deviation, hidden, output, float(facts["threshold"]))
-        except (KeyError, IndexError, TypeError, ValueError):
-            pass
-        raise InputError("the calibration is damaged", path)
+            size, hidden = len(names), checked(arrays["hidden"], float, len(names) + 1, None)
+            mean, deviation = (checked(arrays[name], float, size) for name in ("mean", "deviation"))
+            output = checked(arrays["output"], float, size + hidden.shape[1] + 1)
+            require(size and (deviation > 0).all())
+            return cls(names, mean, deviation, hidden, output, float(facts["threshold"]))
 
     def _standardize(self, features: Features) -> Floats:
         scores = (_matrix(features, self.names) - self.mean) / self.deviation

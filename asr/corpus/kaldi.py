@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asr.base.files import read_lines
+from asr.base.spelling import as_field
 from asr.corpus.listing import Entry, checked_span, command, locate
 from asr.corpus.utterance import Recording, Skipped, Utterance
 
@@ -39,7 +40,7 @@ def read_kaldi(folder: Path, encoding: str, allow_commands: bool) -> Iterator[En
         except ValueError as error:
             yield Skipped(name, f"{folder / listing}:{row.line}: {error}")
             continue
-        speaker = "_".join(speakers[name].value.split()) if name in speakers else ""
+        speaker = as_field(speakers[name].value) if name in speakers else ""
         text = " ".join(texts[name].value.split()) if name in texts else None
         yield Utterance(name, recordings[source], speaker or source, text, start, end, channel)
     for name in texts.keys() - rows.keys():

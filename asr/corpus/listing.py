@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 from typing import TypeAlias
 
 from asr.base.errors import InputError, printable
+from asr.base.spelling import as_field
 from asr.base.types import Seconds
 from asr.corpus.utterance import Skipped, Utterance
 
@@ -23,7 +24,7 @@ AUDIO_SUFFIXES = (
 
 def as_id(name: str) -> str:
     """A name as one column of a table: in NFC, with `_` for spaces."""
-    return printable("_".join(unicodedata.normalize("NFC", name).split()))
+    return printable(as_field(unicodedata.normalize("NFC", name)))
 
 
 def distinct_ids(names: Sequence[PurePath]) -> list[str]:

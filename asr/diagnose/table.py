@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from asr.base.errors import InputError
 from asr.base.types import Bools, StrPath
-from asr.confidence.tree import WordTree, fit_tree
+from asr.confidence.tree import WordTree
+from asr.confidence.tree_fitting import fit_tree
 from asr.diagnose.spreadsheet import numbers, read_rows, write_rows
 
 log = logging.getLogger(__name__)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from asr.base.errors import InputError
 from asr.base.files import read_lines, write_text
+from asr.base.spelling import as_field
 from asr.base.types import Seconds, StrPath
 
 ALTERNATION_MARKS = ("<ALT_BEGIN>", "<ALT>", "<ALT_END>", "@")  # their times are `*`, read as NaN
@@ -18,11 +19,6 @@ class CtmWord(NamedTuple):
     duration: Seconds
     word: str
     confidence: float | None = None
-
-
-def as_field(text: str) -> str:
-    """Join a name that holds spaces with underscores, so that it stays one field of a line."""
-    return "_".join(text.split())
 
 
 def format_ctm(words: Iterable[CtmWord]) -> str:

@@ -9,9 +9,10 @@ from typing import Literal, NamedTuple
 
 from asr.base.errors import InputError
 from asr.base.files import peek, read_lines
+from asr.base.spelling import as_field
 from asr.base.types import Seconds, StrPath
 from asr.corpus.utterance import Skipped
-from asr.evaluate.ctm import as_field, finite
+from asr.evaluate.ctm import finite
 from asr.evaluate.plain import plain_words
 
 Layout = Literal["corpus", "decoded", "text", "trn", "stm", "ctm"]

@@ -24,8 +24,6 @@ def apply_cache(
     cache = WordCache(lm, (pair for words in confident for pair in words))
     rescored = []
     for graph, own in zip(graphs, confident, strict=True):
-        changes = np.append(
-            cache.cost_changes(graph.words, own), np.float32(0)
-        )  # NO_WORD's is last
+        changes = np.pad(cache.cost_changes(graph.words, own), (0, 1))  # NO_WORD's is last
         rescored.append(replace(graph, language=graph.language + changes[graph.word]))
     return rescored

@@ -4,19 +4,19 @@ A copy is a node of the new graph: an old node with one LM state. An arc is an e
 """
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from asr.base.errors import InputError
 from asr.base.kernel import leaf_kernel
+from asr.base.scalars import i64
 from asr.base.types import Cost, Floats, Ints
 from asr.lattice.graph import NO_WORD, Weights, WordGraph, keep_edges
 from asr.lattice.paths import forward_backward
 from asr.lm.automaton import NO_STATE, SENTENCE_END, Automaton, first_at_least, step
 
 _NONE = -1
-_wide: Any = np.int64  # gives each kernel one signature, whatever its callers pass
 _CACHE_SIZE = 4096
 _MOST_ARCS = 50_000_000
 _UNIGRAM_SHARE = 0.8  # with its history, a word costs about this much of its unigram
@@ -116,7 +116,7 @@ def _add_unigrams(lm: Automaton, lm_word: Ints, word: Ints, known: Floats, costs
     for edge in range(len(costs)):
         if word[edge] != NO_WORD:
             if known[word[edge]] < 0.0:
-                cost = step(lm, root, _wide(lm_word[edge]))[0]
+                cost = step(lm, root, i64(lm_word[edge]))[0]
                 known[word[edge]] = _UNIGRAM_SHARE * cost if cost < np.inf else 0.0
             costs[edge] += known[word[edge]]
 
@@ -135,7 +135,7 @@ def _expand(
     last = len(old.remaining) - 1
     copies.node[0], copies.state[0], copies.forward[0] = 0, lm.start, 0.0
     old.estimate[0] = old.remaining[0]
-    arc_count, copy_count, first_copy, leader, furthest = 0, _wide(1), _wide(0), 0, 0
+    arc_count, copy_count, first_copy, leader, furthest = 0, i64(1), i64(0), 0, 0
     for node in range(last + 1):
         # Estimates drift as true LM costs replace guesses, so only open nodes are compared.
         if leader < node:
@@ -153,11 +153,11 @@ def _expand(
                 if copies.forward[copy] + old.outlook[edge] > limit:
                     continue
                 target = old.target[edge]
-                language, state = 0.0, _wide(copies.state[copy])
+                language, state = 0.0, i64(copies.state[copy])
                 if old.word[edge] != NO_WORD:
-                    language, state = _cached_step(lm, cache, state, _wide(old.word[edge]))
+                    language, state = _cached_step(lm, cache, state, i64(old.word[edge]))
                 if target == last and state != NO_STATE:
-                    language += _cached_step(lm, cache, state, _wide(SENTENCE_END))[0]
+                    language += _cached_step(lm, cache, state, i64(SENTENCE_END))[0]
                 if language == np.inf:
                     continue
                 arc, forward = arc_count, copies.forward[copy] + old.cost[edge] + language
@@ -190,7 +190,7 @@ def _split(
     arc = old.newest_arc[node]
     while arc != _NONE:
         if arcs.forward[arc] + old.remaining[node] <= limit:
-            state, seen = _wide(arcs.state[arc]), 0
+            state, seen = i64(arcs.state[arc]), 0
             while seen < history_count and histories.state[seen] != state:
                 seen += 1
             if seen == history_count:
@@ -199,7 +199,7 @@ def _split(
                 # Every word to come would back off, so the arc pays now and histories merge.
                 while state != NO_STATE and not _matters(old, lm, node, state):
                     histories.backoff[seen] += lm.backoff_cost[state]
-                    state = _wide(lm.backoff_state[state])
+                    state = i64(lm.backoff_state[state])
                 copy = first_copy
                 while copy < copy_count and copies.state[copy] != state:
                     copy += 1
@@ -229,7 +229,7 @@ def _matters(old: _Old, lm: Automaton, node: int, state: int) -> bool:
             if begin == end:
                 return True
         for follower in range(begin, end):
-            word = _wide(old.word[follower])
+            word = i64(old.word[follower])
             if word == NO_WORD:
                 return True
             if word != checked:

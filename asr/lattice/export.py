@@ -5,8 +5,8 @@ from pathlib import Path
 
 from asr.base.files import write_text
 from asr.base.outputs import OutputFolder
+from asr.base.spelling import as_field
 from asr.base.types import StrPath
-from asr.evaluate.ctm import as_field
 from asr.lattice.graph import NO_WORD, Weights, WordGraph
 from asr.lattice.posteriors import Posteriors
 

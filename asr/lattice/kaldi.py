@@ -7,8 +7,8 @@ import numpy as np
 
 from asr.base.errors import InputError
 from asr.base.files import peek, read_lines, writing
+from asr.base.spelling import as_field
 from asr.base.types import Seconds, StrPath
-from asr.evaluate.ctm import as_field
 from asr.lattice.export import EPSILON, write_symbols
 from asr.lattice.foreign import NON_WORDS, Lattice, assemble
 from asr.lattice.graph import NO_WORD, Weights, node_depths

@@ -1,20 +1,19 @@
 """Pictures of a graph: its likely words over the spectrogram, and their posteriors over time."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from asr.base.errors import InputError
-from asr.base.files import writing
 from asr.base.types import Seconds, StrPath
+from asr.evaluate.plots import plotting
 from asr.lattice.graph import NO_WORD
 from asr.lattice.posteriors import Posteriors
 
 if TYPE_CHECKING:
     from asr.corpus.audio import Audio
 
-_TEXT = {"ha": "center", "fontsize": 8, "parse_math": False, "clip_on": True}
+_TEXT = {"ha": "center", "fontsize": 8, "clip_on": True}
 
 
 def save_picture(
@@ -25,27 +24,20 @@ def save_picture(
     least: float = 0.05,
 ) -> None:
     """Draw both pictures for a stretch of time, as PNG, SVG or PDF."""
-    from matplotlib.figure import Figure
-
-    kind = Path(path).suffix.lower().removeprefix(".")
-    if kind not in ("png", "svg", "pdf"):
-        raise InputError("a picture's name must end in .png, .svg or .pdf", path)
     duration = posteriors.graph.frames * posteriors.graph.frame_step
     span = span[0], min(span[1], duration)
     if span[0] >= span[1]:
         raise InputError(f"there is nothing to draw: the graph lasts {duration:.2f} s")
     width = float(np.clip(2.5 * (span[1] - span[0]), 8, 100))
-    figure = Figure((width, 6), layout="constrained")
-    above, below = figure.subplots(2, sharex=True)
-    if audio is not None:
-        _draw_spectrogram(above, audio, span)
-    draw_graph(above, posteriors, span, least)
-    draw_posteriors(below, posteriors, span, least)
-    with writing(path) as file:
-        figure.savefig(file, format=kind)
+    with plotting(path, width, 6) as figure:
+        above, below = figure.subplots(2, sharex=True)
+        if audio is not None:
+            _draw_spectrogram(above, audio, span)
+        _draw_graph(above, posteriors, span, least)
+        _draw_posteriors(below, posteriors, span, least)
 
 
-def draw_graph(
+def _draw_graph(
     axes: Any, posteriors: Posteriors, span: tuple[Seconds, Seconds], least: float
 ) -> None:
     """Draw each word hypothesis with a posterior of `least` or more as a bar, thick if likely."""
@@ -74,7 +66,7 @@ def draw_graph(
         axes.set(yticks=[])
 
 
-def draw_posteriors(
+def _draw_posteriors(
     axes: Any, posteriors: Posteriors, span: tuple[Seconds, Seconds], least: float
 ) -> None:
     """Draw a curve for each stretch where a word's frame posterior reaches `least`."""

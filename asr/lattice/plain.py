@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from asr.base.ragged import spread
 from asr.evaluate.plain import plain_words
 from asr.lattice.graph import NO_WORD, WordGraph, build_graph
 
@@ -20,8 +21,7 @@ def plain_graph(graph: WordGraph) -> WordGraph:
     if len(flat) == len(spelled):
         return replace(graph, words=list(numbers), word=flat[graph.word])
     parts = lengths[graph.word]
-    edge = np.repeat(np.arange(len(parts)), parts)
-    place = np.arange(len(edge)) - (parts.cumsum() - parts)[edge]
+    edge, place = spread(np.zeros_like(parts), parts)
     # Each new edge starts at a node of its own; those of first parts go unused and are dropped.
     own = len(graph.time) + np.arange(len(edge))
     time = graph.start[edge] + (graph.end - graph.start)[edge] * place // parts[edge]

@@ -10,6 +10,7 @@ import numpy as np
 
 from asr.base.errors import InputError
 from asr.base.kernel import leaf_kernel
+from asr.base.ragged import offsets_of
 from asr.base.types import Bools, Floats, Ints
 from asr.lm.automaton import NO_STATE, SENTENCE_START, Automaton, LanguageModel, first_at_least
 
@@ -53,7 +54,7 @@ def to_cost(probability: Floats) -> Floats:
 
 def find(level: Level, context: Ints, word: Ints) -> Ints:
     """The position of each (context, word) in a level, or ABSENT. A context may be ABSENT."""
-    first = _offsets(np.bincount(level.context, minlength=context.max(initial=0) + 1))
+    first = offsets_of(np.bincount(level.context, minlength=context.max(initial=0) + 1))
     found = np.empty(len(word), np.int32)
     _find(first, level.word, context, np.ascontiguousarray(word), found)
     return found
@@ -68,12 +69,6 @@ def _find(first: Ints, listed: Ints, context: Ints, word: Ints, found: Ints) -> 
             at = first_at_least(listed, first[context[i]], end, word[i])
             if at < end and listed[at] == word[i]:
                 found[i] = at
-
-
-def _offsets(sizes: Ints) -> Ints:
-    offsets = np.zeros(len(sizes) + 1, np.int32)
-    np.cumsum(sizes, out=offsets[1:])
-    return offsets
 
 
 def find_suffixes(levels: Sequence[Level]) -> list[Ints]:
@@ -127,7 +122,7 @@ def to_lm(ngrams: Ngrams, suffixes: Sequence[Ints]) -> LanguageModel:
             sizes.append(arcs[own])
         next_state.append(target)
     automaton = Automaton(
-        first_arc=_offsets(np.concatenate(sizes)),
+        first_arc=offsets_of(np.concatenate(sizes)),
         word=np.concatenate([level.word for level in levels]),
         cost=np.concatenate([level.cost for level in levels]),
         next_state=np.concatenate(next_state[1:]),

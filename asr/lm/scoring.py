@@ -39,13 +39,13 @@ def word_numbers(lm: LanguageModel, words: Iterable[str]) -> Ints:
 
 
 def score_numbers(lm: LanguageModel, numbers: Ints) -> tuple[Floats, Ints]:
-    """The cost of each token, and the order of the n-gram that gave it; 0 if it is barred.
+    """The cost of each token, and the state whose arc gave it; NO_STATE if it is barred.
 
     SENTENCE_START costs nothing and returns to the start state.
     """
     cost, source = np.zeros(len(numbers)), np.full(len(numbers), NO_STATE, np.int32)
     _walk(lm.automaton, numbers, cost, source)
-    return cost, np.searchsorted(_first_states(lm.automaton), source, side="right")
+    return cost, source
 
 
 def _first_states(automaton: Automaton) -> list[int]:
@@ -79,14 +79,6 @@ def _walk(lm: Automaton, numbers: Ints, cost: Floats, source: Ints) -> None:
             cost[i] = np.inf
 
 
-def hit_orders(lm: LanguageModel, sentences: Iterable[Sequence[str]]) -> list[list[int]]:
-    """For each word of each sentence, the order of the n-gram that predicts it; 0 if unknown."""
-    sentences = list(sentences)
-    numbers = word_numbers(lm, (word for words in sentences for word in ("<s>", *words)))
-    orders = iter((score_numbers(lm, numbers)[1] * (numbers != UNKNOWN)).tolist())
-    return [[next(orders) for _ in range(len(words) + 1)][1:] for words in sentences]
-
-
 def perplexity(
     lm: LanguageModel,
     sentences: Iterable[Sequence[str]] | Tokens,
@@ -99,9 +91,11 @@ def perplexity(
         raise InputError("the text has no words")
     numbers, size = word_numbers(lm, tokens.words), len(tokens.words)
     known = (numbers != UNKNOWN) & (numbers != SENTENCE_START)
-    word_cost, hits = np.zeros(size), np.zeros(len(_first_states(lm.automaton)) + 1)
+    first_states = _first_states(lm.automaton)
+    word_cost, hits = np.zeros(size), np.zeros(len(first_states) + 1)
     for block in tokens.blocks():
-        cost, order = score_numbers(lm, numbers[block])
+        cost, source = score_numbers(lm, numbers[block])
+        order = np.searchsorted(first_states, source, side="right")
         word_cost += np.bincount(block, cost, size)
         hits += np.bincount(order[known[block]], minlength=len(hits))
     if hits[0]:

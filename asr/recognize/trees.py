@@ -13,6 +13,7 @@ from asr.lattice.nbest import Sentence, n_best
 from asr.lattice.posteriors import FramePosteriors
 from asr.recognize.model import Model
 from asr.recognize.properties import Columns, Spoken, word_properties
+from asr.search.edges import pronunciations_of
 
 LIST_LENGTH = 100
 DECODER_WEIGHT = 1.0  # the best on LibriSpeech dev
@@ -66,13 +67,7 @@ def _properties(
     model: Model, graph: WordGraph, paths: Sequence[Ints], sentences: Sequence[Sentence], snr: float
 ) -> Columns:
     edges, vocabulary = np.concatenate(paths), model.vocabulary
-    try:
-        numbers = np.array([vocabulary.index[word] for word in graph.words])[graph.word[edges]]
-    except KeyError as error:
-        raise InputError(f"the model lacks the word {error}; did it decode this?") from None
-    pronunciation = vocabulary.first_variant[numbers] + graph.variant[edges]
-    if (pronunciation >= vocabulary.first_variant[numbers + 1]).any():
-        raise InputError("the graph uses a pronunciation that the model's lexicon lacks")
+    pronunciation = pronunciations_of(graph, vocabulary)[edges]
     word, start, end = graph.spans(edges)
     first = offsets_of([len(path) for path in paths])
     spoken = Spoken(first, graph.spell(edges), pronunciation, start, end, graph.acoustic[edges])

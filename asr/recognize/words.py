@@ -63,7 +63,7 @@ def timed_words(
         edges, snr = np.array([word.edge for word in words]), signal_to_noise(evidence.loudness)
         scores = tree_confidence(model, posteriors.graph, edges, snr)
     elif confidence != "calibrated":
-        scores = measure(confidence, posteriors, words)
+        scores = measure(confidence, posteriors, words).clip(0, 1)
     elif match is not None:  # the calibration counts on rivals, which a grammar seldom has
         scores = match * measure("maximum", posteriors, words)
     else:

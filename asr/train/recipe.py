@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 from asr.acoustic.phones import TOPOLOGIES
 from asr.base.errors import InputError
@@ -11,7 +11,6 @@ from asr.base.types import StrPath
 from asr.frontend.analysis import PRESETS, Analysis
 from asr.frontend.augmentation import EFFECTS
 
-Config = TypeVar("Config")
 Step = Literal[
     "flat", "align", "tie", "grow", "update", "lda", "mllt", "fmllr", "unadapted",
     "pronunciations", "augment", "mmi",

@@ -7,7 +7,8 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from asr.base.errors import InputError
-from asr.confidence.tree import WordTree, fit_tree
+from asr.confidence.tree import WordTree
+from asr.confidence.tree_fitting import fit_tree
 
 
 def words(seed, count=4000):

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from asr.confidence.tree import fit_tree
+from asr.confidence.tree_fitting import fit_tree
 from asr.diagnose.table import read_table
 from asr.evaluate.ctm import read_ctm
 from asr.lattice.folder import read_lattices

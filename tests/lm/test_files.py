@@ -69,10 +69,12 @@ def test_kenlm_loads_what_we_write_and_scores_it_alike(tmp_path, smoothing):
     save_lm(lm, tmp_path / "a.arpa")
     peer = kenlm.Model(str(tmp_path / "a.arpa"))
     for sentence in zipf_text(1, 20) + zipf_text(2, 20):
-        costs, orders = score_numbers(lm, word_numbers(lm, [*sentence, "</s>"]))
-        scores, lengths, _ = zip(*peer.full_scores(" ".join(sentence)), strict=True)
+        costs, _ = score_numbers(lm, word_numbers(lm, [*sentence, "</s>"]))
+        scores, lengths, unknown = zip(*peer.full_scores(" ".join(sentence)), strict=True)
         np.testing.assert_allclose(-costs / math.log(10), scores, atol=1e-4)
-        assert tuple(orders) == lengths
+        known = np.array(lengths)[~np.array(unknown)]
+        hits = np.bincount(known, minlength=5)[1:]
+        assert perplexity(lm, [sentence]).hit_rates == pytest.approx(100 * hits / hits.sum())
 
 
 @pytest.mark.parametrize("text", [ODD, "\ufeff" + ODD.replace("\n", "\r\n")])

@@ -3,7 +3,7 @@ import pytest
 from asr.base.errors import InputError
 from asr.lm.estimate import estimate_lm
 from asr.lm.grammar import phrase_lm
-from asr.lm.scoring import hit_orders, perplexity
+from asr.lm.scoring import perplexity
 from tests.lm.oracles import probability
 
 
@@ -22,11 +22,6 @@ def test_perplexity_counts_sentence_ends_and_leaves_out_unknown_words(lm):
     assert figures.perplexity == pytest.approx(whole ** (-1 / 3))
     assert figures.phone_perplexity == pytest.approx(whole ** (-1 / 5))
     assert [figures.oov_rate, *figures.hit_rates] == pytest.approx([100 / 3] * 4)
-
-
-def test_hit_orders(lm):
-    sentences = [["a", "b", "c", "a"], [], ["x", "B", "a"]]
-    assert hit_orders(lm, sentences) == [[2, 3, 3, 1], [], [0, 1, 2]]
 
 
 def test_a_grammar_has_a_perplexity_only_on_its_own_sentences():

@@ -12,8 +12,9 @@ from typing import Any
 from asr.base.errors import InputError
 from asr.base.files import write_text, writing
 from asr.base.locks import exclusively
+from asr.base.spelling import as_field
 from asr.base.types import StrPath
-from asr.evaluate.ctm import CtmWord, as_field, format_ctm
+from asr.evaluate.ctm import CtmWord, format_ctm
 from asr.evaluate.plots import plotting
 from asr.train.selftraining.labels import Label, LabelledShard
 from asr.train.selftraining.rounds import Round, SelfTraining
