@@ -44,8 +44,9 @@ class Path(NamedTuple):
 
 
 def unadapted_speech(acoustics: Acoustics, utterances: Sequence[Cepstra]) -> Speech:
-    normalise = estimate_normalisation(acoustics.front_end.analysis, utterances)
-    features = [acoustics.front_end(normalise(cepstra)) for cepstra in utterances]
+    front_end = acoustics.front_end
+    normalise = estimate_normalisation(front_end.analysis, utterances, front_end.usual)
+    features = [front_end(normalise(cepstra)) for cepstra in utterances]
     first_frame = offsets_of([len(each) for each in features])
     return Speech(acoustics.first_pass, np.concatenate(features), first_frame)
 

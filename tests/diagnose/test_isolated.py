@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from asr.diagnose.distances import read_distances
 from asr.diagnose.isolated import WordList
 from asr.diagnose.realign import sentence_graph, unadapted_speech
 from asr.frontend.extraction import read_cepstra
+from asr.recognize.recognizer import Recognizer
 from asr.search.viterbi import align
 
 
@@ -21,6 +23,17 @@ def test_distances_equal_forced_alignments(model, demo):
     costs = align(acoustic, graph._replace(cost=0 * graph.cost), features, *spans, beam=1e6).cost
     assert np.isinf(costs).tolist() == [False, False, False, True]
     assert words.distances(acoustic, features[:51]) == pytest.approx(costs / 51, rel=1e-4)
+
+
+def test_a_short_clip_has_the_features_that_the_recogniser_gives_it(model, demo):
+    utterance = replace(read_corpus(demo / "test").utterances[0], end=0.8)
+    front_end = replace(model.acoustics.front_end, usual=np.full(13, 5, np.float32))
+    model = replace(model, acoustics=replace(model.acoustics, front_end=front_end))
+    cepstra = read_cepstra(utterance, front_end.analysis)[0]
+    (heard,) = Recognizer(model).recognize_speaker([cepstra])
+    assert np.allclose(
+        unadapted_speech(model.acoustics, [cepstra]).features, heard.evidence.features
+    )
 
 
 def test_a_matrix_from_recordings(run_asr, demo_model, demo, tmp_path):
