@@ -5,27 +5,19 @@
 Run it on an idle machine with two cores or more.
 """
 
-import os
-import subprocess
-import sys
-import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from asr.cli.options import show_table
 from recipes.experiment import Experiment
+from tools.measuring import run_asr
 
 
 def run(*commands: list[object]) -> list[float]:
     """Start the commands together. Gives wall seconds, CPU seconds and the largest's gigabytes."""
-    started, cpu, memory = time.perf_counter(), 0.0, 0.0
-    for process in [
-        subprocess.Popen([sys.executable, "-m", "asr", *map(str, c)]) for c in commands
-    ]:
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"failed: {process.args}")
-        cpu, memory = cpu + usage.ru_utime + usage.ru_stime, max(memory, usage.ru_maxrss * 1024e-9)
-    return [time.perf_counter() - started, cpu, memory]
+    with ThreadPoolExecutor(len(commands)) as threads:
+        _, cpu, wall, memory = zip(*threads.map(lambda each: run_asr(*each), commands), strict=True)
+    return [max(wall), sum(cpu), max(memory)]
 
 
 def main(experiment: Experiment) -> None:

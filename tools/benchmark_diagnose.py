@@ -5,7 +5,6 @@ speed MODEL CORPUS OUT     times the report for a decode, and for it copied to 1
 """
 
 import argparse
-import sys
 import tempfile
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -14,7 +13,6 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from benchmark_scoring import measure
 
 from asr.base.workers import Workers
 from asr.corpus.audio import read_audio
@@ -30,6 +28,7 @@ from asr.recognize.batch import speaker_groups
 from asr.recognize.decode import decode_corpus
 from asr.recognize.model import Model, load_model
 from asr.recognize.recognizer import Recognizer, Settings
+from tools.measuring import run_asr
 
 UTTERANCES = 10  # of each speaker
 NOISE_DB, NOISY_EVERY = 10, 4
@@ -110,8 +109,8 @@ def write_copies(corpus: Path, out: Path, folder: Path) -> tuple[Path, Path]:
 def speed(model: Path, corpus: Path, out: Path, folder: Path) -> None:
     def report(name: str, corpus: Path, out: Path, *options: object) -> None:
         page = folder / f"{name}.html"
-        command = sys.executable, "-m", "asr", "diagnose", model, out, "--ref", corpus, "-o", page
-        cost = measure(*command, "--jobs", 1, "--json", *options)[1]
+        command = "diagnose", model, out, "--ref", corpus, "-o", page
+        cost = run_asr(*command, "--jobs", 1, "--json", *options)
         print(f"{name:8} {cost}, a page of {page.stat().st_size / 1e6:.1f} MB", flush=True)
 
     report("sampled", corpus, out, "--sample", COPIES_SAMPLE)  # also fills the cache of kernels

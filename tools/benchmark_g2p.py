@@ -23,17 +23,18 @@ from asr.lexicon.affixes import read_affixes
 from asr.lexicon.files import load_lexicon
 from asr.lexicon.g2p import with_g2p
 from asr.lexicon.lexicon import Lexicon, Pronunciation
+from asr.lexicon.phones import unstressed
 
 Phones = tuple[str, ...]
 Listed = dict[str, list[Phones]]
 
 
-def unstressed(phones: Phones) -> Phones:
-    return tuple(phone.rstrip("012") for phone in phones)
+def plain(phones: Phones) -> Phones:
+    return tuple(map(unstressed, phones))
 
 
 def without_stress(listed: Listed) -> Listed:
-    return {word: list(dict.fromkeys(map(unstressed, listed[word]))) for word in listed}
+    return {word: list(dict.fromkeys(map(plain, listed[word]))) for word in listed}
 
 
 def split(listed: Listed) -> tuple[Listed, Listed]:
@@ -73,7 +74,7 @@ def run_ours(lexicon: Lexicon, test: Listed) -> tuple[dict[str, Phones], float]:
 
 def wrong(guesses: dict[str, Phones], test: Listed) -> set[str]:
     right = without_stress(test)
-    return {word for word in test if unstressed(guesses.get(word, ())) not in right[word]}
+    return {word for word in test if plain(guesses.get(word, ())) not in right[word]}
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """Measure the word graph tools on stored graphs.
 
-python tools/benchmark_lattice.py speed OUT LM      CPU for each step, and growth with length
-python tools/benchmark_lattice.py quality OUT REF   tuning, decision rules and confidence
+python -m tools.benchmark_lattice speed OUT LM      CPU for each step, and growth with length
+python -m tools.benchmark_lattice quality OUT REF   tuning, decision rules and confidence
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Measure estimation, loading and pruning, beside IRSTLM where it is installed.
 
-python tools/benchmark_lm.py ../shared/corpora/libri WORK_FOLDER
+python -m tools.benchmark_lm ../shared/corpora/libri WORK_FOLDER
 """
 
 import argparse
@@ -8,29 +8,22 @@ import json
 import lzma
 import os
 import shutil
-import subprocess
-import sys
 import time
 from pathlib import Path
 
 from asr.lm.files import load_lm
+from tools.measuring import run, run_asr
 
-ASR = [sys.executable, "-m", "asr", "lm"]
 
-
-def measure(label: str, command: list[str | Path]) -> None:
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {' '.join(map(str, command))}")
-    seconds, gigabytes = usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9
-    print(f"{label:44}{seconds:7.1f} CPU s{gigabytes:7.2f} GB", flush=True)
+def measure(label: str, *arguments: object) -> None:
+    print(f"{label:44}{run_asr('lm', *arguments)}", flush=True)
 
 
 def report_perplexity(model: Path, work: Path) -> None:
     for part in ("dev", "test"):
-        command = [*ASR, "perplexity", model, work / f"{part}.txt", "--json"]
-        figures = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+        figures = json.loads(
+            run_asr("lm", "perplexity", model, work / f"{part}.txt", "--json").stdout
+        )
         print(f"  perplexity on {part}: {figures['perplexity']:.2f}", flush=True)
 
 
@@ -58,10 +51,10 @@ def main() -> None:
     prepare(arguments.corpus, work)
     text, arpa, binary, other = (work / n for n in ("text.txt", "lm.arpa", "lm.bin", "other.bin"))
 
-    measure("warm-up: a small text to ARPA", [*ASR, "train", work / "dev.txt", "-o", arpa])
-    measure("warm-up: its ARPA to binary", [*ASR, "convert", arpa, "-o", binary])
-    measure("trigram to ARPA", [*ASR, "train", text, "-o", arpa])
-    measure("ARPA to binary", [*ASR, "convert", arpa, "-o", binary])
+    measure("warm-up: a small text to ARPA", "train", work / "dev.txt", "-o", arpa)
+    measure("warm-up: its ARPA to binary", "convert", arpa, "-o", binary)
+    measure("trigram to ARPA", "train", text, "-o", arpa)
+    measure("ARPA to binary", "convert", arpa, "-o", binary)
     report_perplexity(binary, work)
     start = time.process_time()
     load_lm(binary)
@@ -69,22 +62,20 @@ def main() -> None:
 
     if tlm := shutil.which("tlm", path=f"{os.environ['PATH']}:/usr/lib/irstlm/bin"):
         options = [f"-tr={work / 'marked.txt'}", "-n=3", "-lm=ikn", "-ps=no", f"-o={arpa}"]
-        measure("IRSTLM: trigram to ARPA", [tlm, *options])
-        measure("IRSTLM's ARPA to binary", [*ASR, "convert", arpa, "-o", other])
+        print(f"{'IRSTLM: trigram to ARPA':44}{run(tlm, *options)}", flush=True)
+        measure("IRSTLM's ARPA to binary", "convert", arpa, "-o", other)
         report_perplexity(other, work)
 
-    measure("trigram with cut-offs 0,2,3", [*ASR, "train", text, "--cutoffs", "0,2,3", "-o", other])
+    measure("trigram with cut-offs 0,2,3", "train", text, "--cutoffs", "0,2,3", "-o", other)
     report_perplexity(other, work)
     longer = [*[text] * 8, "--cutoffs", "0,16,24", "-o", work / "long.bin"]
-    measure("the same n-grams from 8 times the text", [*ASR, "train", *longer])
+    measure("the same n-grams from 8 times the text", "train", *longer)
     size = str(len(load_lm(other).automaton.word))
-    measure(
-        f"trigram pruned to as many: {size}", [*ASR, "prune", binary, "--ngrams", size, "-o", other]
-    )
+    measure(f"trigram pruned to as many: {size}", "prune", binary, "--ngrams", size, "-o", other)
     report_perplexity(other, work)
-    measure("4-gram to binary", [*ASR, "train", text, "--order", "4", "-o", binary])
+    measure("4-gram to binary", "train", text, "--order", "4", "-o", binary)
     report_perplexity(binary, work)
-    measure(f"4-gram pruned to {size}", [*ASR, "prune", binary, "--ngrams", size, "-o", other])
+    measure(f"4-gram pruned to {size}", "prune", binary, "--ngrams", size, "-o", other)
     report_perplexity(other, work)
 
 

@@ -2,14 +2,14 @@
 
 import argparse
 import json
-import os
 import random
 import re
-import subprocess
 import sys
 import tempfile
 from itertools import accumulate
 from pathlib import Path
+
+from tools.measuring import run, run_asr
 
 VOCABULARY = [f"word{rank}" for rank in range(1, 20_001)]
 ZIPF = list(accumulate(1 / rank for rank in range(1, 20_001)))
@@ -31,18 +31,6 @@ def write_pair(folder: Path, lengths: list[int]) -> tuple[Path, Path]:
     return ref, hyp
 
 
-def measure(*command: object) -> tuple[str, str]:
-    """A command's output, and its CPU time and peak memory."""
-    with tempfile.TemporaryFile("w+") as output:
-        process = subprocess.Popen(list(map(str, command)), stdout=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            sys.exit(f"{command[0]} failed")
-        output.seek(0)
-        seconds = usage.ru_utime + usage.ru_stime
-        return output.read(), f"{seconds:6.2f} s {usage.ru_maxrss / 1024:5.0f} MB"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--utterances", type=int, default=100_000)
@@ -54,17 +42,16 @@ def main() -> None:
         f"{options.utterances} utterances": [rng.randint(5, 35) for _ in range(options.utterances)],
         f"one of {options.long} words": [options.long],
     }
-    score = [sys.executable, "-m", "asr", "score", "--json"]
     with tempfile.TemporaryDirectory() as folder:
-        measure(*score, *write_pair(Path(folder), [5]))  # fills the cache of compiled kernels
+        run_asr("score", *write_pair(Path(folder), [5]))  # fills the cache of compiled kernels
         for name, lengths in cases.items():
             ref, hyp = write_pair(Path(folder), lengths)
-            figures, ours = measure(*score, ref, hyp)
+            ours = run_asr("score", ref, hyp, "--json")
             files = ["-r", ref, "trn", "-h", hyp, "trn", "-i", "spu_id"]
-            table, theirs = measure("sctk", "sclite", *files, "-f", 0, "-o", "rsum", "stdout")
-            expected = list(map(int, re.findall(r"\d+", table.split("| Sum")[1])[2:6]))
+            theirs = run("sctk", "sclite", *files, "-f", 0, "-o", "rsum", "stdout")
+            expected = list(map(int, re.findall(r"\d+", theirs.stdout.split("| Sum")[1])[2:6]))
             kinds = ("correct", "substitutions", "deletions", "insertions")
-            if (counts := [json.loads(figures)[kind] for kind in kinds]) != expected:
+            if (counts := [json.loads(ours.stdout)[kind] for kind in kinds]) != expected:
                 sys.exit(f"{name}: asr counts {counts}, sclite {expected}")
             print(f"{name:20} asr {ours}   sclite {theirs}   counts equal", flush=True)
 

@@ -1,21 +1,30 @@
-"""What the benchmarks of transcribing and aligning share."""
+"""What the benchmarks share."""
 
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import soundfile
 
+from asr.cli.options import SOME_SKIPPED
 from asr.corpus.audio import read_audio
 from asr.corpus.utterance import Utterance
 from asr.evaluate.alignment import Counts, align_words
 from asr.evaluate.plain import plain_words
 
 RATE = 16000
+# A process's peak memory starts at its parent's, so a bare Python stands in between.
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+cpu, wall = usage.ru_utime + usage.ru_stime, time.perf_counter() - started
+print(end=f"\\n{cpu} {wall} {usage.ru_maxrss * 1024 / 1e9}")
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 
 
 class Run(NamedTuple):
@@ -24,16 +33,28 @@ class Run(NamedTuple):
     wall: float
     gigabytes: float
 
+    def __str__(self) -> str:
+        return f"{self.cpu:7.2f} CPU s {self.gigabytes:5.2f} GB"
 
-def run_asr(*arguments: object, **environment: str) -> Run:
-    command, started = [sys.executable, "-m", "asr", *map(str, arguments)], time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | environment) as process:
-        stdout = process.stdout.read().decode()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {' '.join(command[:8])}")
-    cpu, wall = usage.ru_utime + usage.ru_stime, time.perf_counter() - started
-    return Run(stdout, cpu, wall, usage.ru_maxrss * 1024 / 1e9)
+
+def run(*command: object, may_skip: bool = False, **environment: str) -> Run:
+    """Run a program to its end. With `may_skip`, asr's exit status 3 is no failure."""
+    arguments = list(map(str, command))
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", _LAUNCHER, *arguments],
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        env=os.environ | environment,
+    )
+    if done.returncode not in (0, SOME_SKIPPED * may_skip):
+        sys.exit(f"failed: {' '.join(arguments[:12])}\n{done.stderr[-2000:]}")
+    stdout, _, figures = done.stdout.rpartition("\n")
+    return Run(stdout, *map(float, figures.split()))
+
+
+def run_asr(*arguments: object, **options: Any) -> Run:
+    return run(sys.executable, "-m", "asr", *arguments, **options)
 
 
 def join_audio(utterances: Iterable[Utterance], path: Path) -> Path:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from stages import DECODER_WEIGHTS, DENSITIES, Experiment
 
 from asr.base.types import Bools, Floats
 from asr.base.workers import Workers
@@ -17,6 +16,7 @@ from asr.confidence.measures import MEASURES
 from asr.evaluate import confidence, plots
 from asr.evaluate.significance import compare_samples
 from asr.recognize.model import load_model
+from recipes.confidence.stages import DECODER_WEIGHTS, DENSITIES, Experiment
 
 TESTS = ("test", "test-other")
 PARTS = ("dev", *TESTS)
