@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from asr.train.adapt import adapt_model
     from asr.train.pipeline import train as train_model
     from asr.train.recipe import Recipe, load_recipe
+    from asr.train.selftraining.rounds import Plan, self_train
+    from asr.train.selftraining.selection import Selection
     from asr.transcribe.aligner import Aligner
     from asr.transcribe.alignment import AlignedPhone, AlignedWord, Alignment
     from asr.transcribe.alignment_files import align_to_folder, alignment_textgrid
@@ -80,6 +82,8 @@ _MODULES = {
     "train.adapt": "adapt_model",
     "train.pipeline": "train_model",
     "train.recipe": "Recipe load_recipe",
+    "train.selftraining.rounds": "Plan self_train",
+    "train.selftraining.selection": "Selection",
     "transcribe.aligner": "Aligner",
     "transcribe.alignment": "AlignedPhone AlignedWord Alignment",
     "transcribe.alignment_files": "align_to_folder alignment_textgrid",
@@ -91,14 +95,14 @@ _MODULES = {
 }
 __all__ = [
     "FAST", "Adaptation", "AlignedPhone", "AlignedWord", "Aligner", "Alignment", "Corpus",
-    "InputError", "LanguageModel", "Lexicon", "Model", "Posteriors", "Pronunciation", "Pruning",
-    "Recipe", "Recognizer", "Score", "Segment", "Settings", "Skipped", "Stream", "TimedWord",
-    "Transcriber", "Transcript", "Utterance", "Weights", "WordGraph", "Workers", "adapt_model",
-    "align_to_folder", "align_words", "alignment_textgrid", "apply_lm", "bundled_model",
-    "confusion_network", "decide", "decode_corpus", "estimate_lm", "find_phrases",
+    "InputError", "LanguageModel", "Lexicon", "Model", "Plan", "Posteriors", "Pronunciation",
+    "Pruning", "Recipe", "Recognizer", "Score", "Segment", "Selection", "Settings", "Skipped",
+    "Stream", "TimedWord", "Transcriber", "Transcript", "Utterance", "Weights", "WordGraph",
+    "Workers", "adapt_model", "align_to_folder", "align_words", "alignment_textgrid", "apply_lm",
+    "bundled_model", "confusion_network", "decide", "decode_corpus", "estimate_lm", "find_phrases",
     "format_transcripts", "load_lexicon", "load_lm", "load_model", "load_recipe", "n_best",
     "read_corpus", "read_lattices", "read_slf", "save_lm", "save_model", "score_files",
-    "train_model", "write_slf",
+    "self_train", "train_model", "write_slf",
 ]  # fmt: skip
 
 

@@ -126,7 +126,9 @@ def confusion(
 @with_graphs
 def search(
     graphs: Graphs,
-    phrases: Annotated[list[str], typer.Argument(metavar="PHRASE...")],
+    phrases: Annotated[
+        list[str], typer.Argument(metavar="PHRASE...", help="Quote a phrase of several words.")
+    ],
     least: Annotated[float, number("Leave out less likely hits.")] = 0.05,
     as_json: Json = False,
 ) -> None:

@@ -29,7 +29,9 @@ Texts = Annotated[list[Path] | None, typer.Option("--text", help="A file of word
 @app.command()
 def pronounce(
     source: Source,
-    words: Annotated[list[str] | None, typer.Argument(metavar="[WORD]...")] = None,
+    words: Annotated[
+        list[str] | None, typer.Argument(metavar="[WORD]...", help="Or give --text.")
+    ] = None,
     texts: Texts = None,
     guesses: Annotated[int, typer.Option(min=1, max=100, help="Of each unlisted word.")] = 1,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: stdout.")] = None,

@@ -102,7 +102,7 @@ def prune(
 
 @app.command()
 def interpolate(
-    models: Annotated[list[Path], typer.Argument(metavar="LM...")],
+    models: Annotated[list[Path], typer.Argument(metavar="LM...", help="N-gram models.")],
     output: Output,
     dev: Dev = None,
     weights: Weights = None,

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Prepare text for language models.", no_args_is_help=True)
 
-Files = Annotated[list[Path], typer.Argument(metavar="TEXT...")]
+Files = Annotated[list[Path], typer.Argument(metavar="TEXT...", help="Files, maybe compressed.")]
 Destination = Annotated[Path | None, typer.Option("--output", "-o", help="Default: stdout.")]
 Language = Annotated[str, typer.Option(help="A code such as en or de.")]
 Corrections = Annotated[Path | None, typer.Option(help="Lines of a word and its replacement.")]
@@ -41,7 +41,7 @@ def normalize(
 
 @app.command()
 def tokens(
-    text: Path,
+    text: Annotated[Path, typer.Argument(help="A file of prose.")],
     output: Destination = None,
     language: Language = "en",
     corrections: Corrections = None,
