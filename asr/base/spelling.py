@@ -4,14 +4,15 @@ import unicodedata
 from collections.abc import Collection
 from functools import cached_property
 
-_APOSTROPHES = str.maketrans("’‘ʼ`´", "'''''")
+_INVISIBLE = "\xad\u200b\u200e\u200f\u2060"  # marks for line breaks and direction, from web pages
+_PLAIN = str.maketrans("’‘ʼ`´", "'''''", _INVISIBLE)
 
 
 def fold(token: str) -> str:
-    """Remove differences of case, Unicode composition and apostrophe shape."""
+    """Remove differences of case, Unicode composition, apostrophe shape and invisible marks."""
     if token.isascii():
         return token.lower()
-    return unicodedata.normalize("NFC", token.translate(_APOSTROPHES).casefold())
+    return unicodedata.normalize("NFC", token.translate(_PLAIN).casefold())
 
 
 def strip_punctuation(token: str, keep: str = "") -> str:

@@ -12,7 +12,7 @@ from asr.corpus.utterance import Recording, Skipped, Utterance
 def read_common_voice(path: Path, encoding: str) -> Iterator[Entry]:
     lines = read_lines(path, encoding)
     number, header = next(lines, (1, ""))
-    columns = [name.strip().lower() for name in header.split("\t")]
+    columns = [as_id(name).lower() for name in header.split("\t")]
     audio_column = next((name for name in ("path", "audio_file") if name in columns), None)
     if audio_column is None:
         message = "a Common Voice table starts with tab-separated column names, `path` among them"

@@ -29,7 +29,7 @@ def read_folder(root: Path, encoding: str) -> Iterator[Entry]:
     lists = [path for path in files if path.name.endswith(_CHAPTER_LIST)]
     transcripts = _by_name(sorted(set(files) - set(lists)), root, _TRANSCRIPT_SUFFIXES)
     listed = {
-        path.parent.relative_to(root) / fields[0]: " ".join(fields[1:])
+        _composed(str(path.parent.relative_to(root) / fields[0])): " ".join(fields[1:])
         for path in lists
         for fields in (line.split() for _, line in read_lines(path, encoding))
     }
@@ -142,7 +142,11 @@ def _by_name(files: list[Path], root: Path, suffixes: tuple[str, ...]) -> dict[P
     chosen.sort(key=lambda path: -suffixes.index(path.suffix.lower()))
     depth = len(root.parts)
     names = ("/".join((*path.parts[depth:-1], path.stem)) for path in chosen)
-    return {Path(unicodedata.normalize("NFC", n)): p for n, p in zip(names, chosen, strict=True)}
+    return dict(zip(map(_composed, names), chosen, strict=True))
+
+
+def _composed(name: str) -> Path:
+    return Path(unicodedata.normalize("NFC", name))
 
 
 def _speaker_depth(names: list[Path]) -> int:

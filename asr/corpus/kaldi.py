@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from asr.base.errors import InputError
 from asr.base.files import read_lines
 from asr.base.spelling import as_field
-from asr.corpus.listing import Entry, checked_span, command, locate
+from asr.corpus.listing import Entry, as_id, checked_span, command, locate
 from asr.corpus.utterance import Recording, Skipped, Utterance
 
 _ARCHIVE_ENTRY = re.compile(r"(.+\.ark):(\d{1,18})")
@@ -30,6 +31,9 @@ def read_kaldi(folder: Path, encoding: str, allow_commands: bool) -> Iterator[En
         for name, row in sources.items()
     }
     listing, rows = ("segments", segments) if segments else ("wav.scp", sources)
+    if speakers and not any(speakers[name].value for name in speakers.keys() & rows.keys()):
+        message = f"expected lines of an id from {listing}, a space and the speaker"
+        raise InputError(message, folder / "utt2spk")
     for name, row in rows.items():
         try:
             source, start, end, channel = (
@@ -51,7 +55,7 @@ def _table(path: Path, encoding: str, repeated: list[Skipped]) -> dict[str, _Row
     rows: dict[str, _Row] = {}
     for number, line in read_lines(path, encoding) if path.exists() else ():
         key, *rest = line.split(maxsplit=1)
-        first = rows.setdefault(key, _Row(number, "".join(rest)))
+        first = rows.setdefault(key := as_id(key), _Row(number, "".join(rest)))
         if first.value != "".join(rest):
             repeated.append(Skipped(key, f"{path}:{number}: repeats the id of line {first.line}"))
     return rows
@@ -77,4 +81,4 @@ def _segment(value: str) -> tuple[str, float, float | None, int | None]:
         span = float(start), None if float(end) == -1 else float(end)
     except ValueError:
         raise ValueError("expected `utterance recording start end [channel]`") from None
-    return recording, *checked_span(*span), channel
+    return as_id(recording), *checked_span(*span), channel

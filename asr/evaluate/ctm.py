@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from typing import NamedTuple
+from unicodedata import normalize
 
 from asr.base.errors import InputError
 from asr.base.files import read_lines, write_text
@@ -43,7 +44,7 @@ def read_ctm(path: StrPath, encoding: str = "utf-8") -> list[CtmWord]:
         if line.startswith(";;"):
             continue
         try:
-            recording, channel, start, duration, word, *rest = line.split()
+            recording, channel, start, duration, word, *rest = normalize("NFC", line).split()
             if word.upper() in ALTERNATION_MARKS:
                 words.append(CtmWord(recording, channel, math.nan, math.nan, word.upper()))
                 continue

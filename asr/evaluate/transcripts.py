@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Literal, NamedTuple
+from unicodedata import normalize
 
 from asr.base.errors import InputError
 from asr.base.files import peek, read_lines
@@ -17,13 +18,16 @@ from asr.evaluate.plain import plain_words
 
 Layout = Literal["corpus", "decoded", "text", "trn", "stm", "ctm"]
 
-_TIME = r"\s+(\d*\.\d+|\*)"
+_TIME = r"\s+(\d*[.,]\d+|\*)"
 _SHAPES: dict[Layout, re.Pattern[str]] = {
     "ctm": re.compile(rf"\S+\s+\S+{_TIME}{_TIME}\s+\S+(\s+\S+)?$"),
     "stm": re.compile(rf"\S+\s+\S+\s+\S+{_TIME}{_TIME}(\s|$)"),
     "trn": re.compile(r".*\([^()]+\)$"),
 }
 _SPEAKER = re.compile(r"[^-_]*(?=[-_])")
+_COLUMN_NAMES = re.compile(
+    r"(id|key|(utt|utterance|file)_?(id|name)?)\s+(text|transcript(ion)?|sentence|words)", re.I
+)
 _TSV_COLUMNS = {"client_id", "sentence", "transcription"}
 
 
@@ -63,10 +67,10 @@ def load_transcripts(path: StrPath, encoding: str = "utf-8") -> Transcripts:
     parse = {"trn": _trn_line, "stm": _stm_line}.get(layout, _text_line)
     utterances: dict[str, Transcript] = {}
     for number, line in read_lines(path, encoding):
-        if line.startswith(";;"):
+        if line.startswith(";;") or (not utterances and _COLUMN_NAMES.fullmatch(line)):
             continue
         try:
-            utterance = parse(line, number)
+            utterance = parse(normalize("NFC", line), number)
         except InputError as error:
             raise InputError(str(error), path, number) from None
         if utterances.setdefault(utterance.id, utterance) is not utterance:
@@ -88,6 +92,8 @@ def layout_of(path: Path, encoding: str = "utf-8") -> Layout:
     suffix = re.sub(r"\.(gz|xz|bz2)$", "", path.name.lower()).rpartition(".")[2]
     if suffix in ("fileids", "jsonl", "json", "scp", "textgrid"):
         return "corpus"
+    if suffix == "csv":
+        raise InputError("CSV is not read; save it with a tab between the id and the words", path)
     for layout in _SHAPES:
         if suffix == layout:
             return layout

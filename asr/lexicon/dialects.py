@@ -1,6 +1,7 @@
 """Dictionaries as text, in the dialects of CMUdict, Sphinx, Kaldi, MFA and LIMSI."""
 
 import itertools
+import logging
 import math
 import re
 import sys
@@ -13,6 +14,9 @@ from asr.base.files import read_lines
 from asr.base.types import StrPath
 from asr.lexicon.lexicon import NOISE, SILENCE, Pauses, Pronunciation
 
+log = logging.getLogger(__name__)
+
+_Row = tuple[int, list[str]]  # a line's number and its fields
 Dialect = Literal["plain", "weighted", "graph", "limsi"]
 MAX_VARIANTS = 1024  # of one pronunciation graph
 
@@ -22,6 +26,9 @@ _NUMBER = re.compile(r"-?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
 # X-SAMPA has the phones { and }, so only a brace that touches a phone marks a graph.
 _GRAPH = re.compile(r"(?<!\S)(\{\w[^{}]*(?<=\w)\}|\[\w+ [\w ]*\w\])(?!\S)")
 _GROUP = re.compile(r"\{([^{}\[\]]+)\}|\[([^{}\[\]]+)\]|(\S+)")
+_SPREADSHEET_CELL = re.compile(r'"[^"]+"|\w[^,;]*[,;].')
+_PROSE = re.compile(r"[^\W\d_]{5}")  # more letters than a phone has
+_HEADING_ROWS = 3
 _SHARED_PHONES = {"sil": SILENCE, "spn": NOISE}
 
 
@@ -42,7 +49,10 @@ def read_entries(
         for number, line in read_lines(path, encoding)
         if (text := unicodedata.normalize("NFC", _COMMENT.sub("", line)))
     ]
-    rows = _fields(lines)
+    rows = _without_heading(_fields(lines), path)
+    if 2 * sum(bool(_SPREADSHEET_CELL.match(fields[0])) for _, fields in rows) > len(rows):
+        message = "is CSV; save it without quotes, and with a tab between a word and its phones"
+        raise InputError(message, path)
     dialect = dialect or _guess_dialect([fields for _, fields in rows])
     for number, (word, *fields) in rows:
         word = _VARIANT_MARK.sub("", word)
@@ -78,7 +88,7 @@ def format_entries(entries: Mapping[str, tuple[Pronunciation, ...]]) -> Iterator
         yield "\t".join((word, *columns, " ".join(phones))) + "\n"
 
 
-def _fields(lines: list[tuple[int, str]]) -> list[tuple[int, list[str]]]:
+def _fields(lines: list[tuple[int, str]]) -> list[_Row]:
     """Where tabs end the words, a phrase such as `new york` becomes the word `new_york`."""
     rows = [(number, text.split()) for number, text in lines]
     heads = {row: text.split("\t")[0] for row, (_, text) in enumerate(lines) if "\t" in text}
@@ -89,6 +99,22 @@ def _fields(lines: list[tuple[int, str]]) -> list[tuple[int, list[str]]]:
             if len(words) > 1 and not (_NUMBER.fullmatch(words[1]) or phones.issuperset(words[1:])):
                 rows[row][1][: len(words)] = ["_".join(words)]
     return rows
+
+
+def _without_heading(rows: list[_Row], path: StrPath) -> list[_Row]:
+    """Drop a title and column names: first lines that alone have words where phones belong."""
+
+    def is_prose(row: _Row) -> bool:
+        word, *phones = row[1]
+        others = (phone for phone in phones if phone.lower() != word.lower())  # as in `yes YES`
+        return word[0].isalpha() and any(map(_PROSE.match, others))
+
+    count = len(list(itertools.takewhile(is_prose, rows[:_HEADING_ROWS])))
+    if not 0 < count < len(rows) - 1 or any(map(is_prose, rows[count:])):
+        return rows
+    for number, _ in rows[:count]:
+        log.warning("%s:%d: taken for a heading, and left out", path, number)
+    return rows[count:]
 
 
 def _guess_dialect(rows: list[list[str]]) -> Dialect:
