@@ -10,14 +10,16 @@ from numpy.typing import DTypeLike, NDArray
 from asr.base.errors import InputError
 from asr.base.types import Ints, StrPath
 
+_MALFORMED = ValueError, LookupError, TypeError, AttributeError, ArithmeticError
+
 
 @contextmanager
 def refusing_damage(path: StrPath) -> Iterator[None]:
     """Turn a failed check, or a missing or malformed entry, into a message about the file."""
     try:
         yield
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
-        raise InputError("the file is damaged", path) from error
+    except (*_MALFORMED, SyntaxError, RecursionError) as error:  # from types and nesting in headers
+        raise InputError("the file is damaged or truncated", path) from error
 
 
 def require(condition: object) -> None:

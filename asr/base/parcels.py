@@ -18,7 +18,7 @@ import numpy as np
 from asr.base.errors import InputError
 from asr.base.store import Format, load_arrays, save_arrays
 
-_FORMAT = Format("parcel", 1)
+_FORMAT = Format("parcel", 1, summed=False)
 _LEAST_MAPPED_BYTES = 4096
 _CACHED_FUNCTION = type(functools.cache(len))
 

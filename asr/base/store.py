@@ -1,18 +1,20 @@
 """The one binary container: a JSON header, then arrays that memory-map. Loading runs no code.
 
-Layout: the magic bytes, the header's length as 8 little-endian bytes, the header, and each array
-in C order at a multiple of 64 bytes.
+Layout: the magic bytes, the header's length as 8 little-endian bytes, the header, each array
+in C order at a multiple of 64 bytes, and optionally a checksum at the next such multiple.
 """
 
 import json
 import math
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from asr.base.checks import refusing_damage, require
 from asr.base.errors import InputError
 from asr.base.files import peek, writing
 from asr.base.types import StrPath
@@ -25,6 +27,7 @@ _ALIGNMENT = 64
 class Format(NamedTuple):
     name: str
     version: int
+    summed: bool = True  # not for caches, of which a run reads only a part
 
 
 class Stored(NamedTuple):
@@ -45,11 +48,23 @@ def save_arrays(
     header = json.dumps(
         {"format": kind.name, "version": kind.version, "arrays": layout, "facts": facts}
     ).encode()
+    pieces = chain(
+        [np.frombuffer(MAGIC + len(header).to_bytes(8, "little") + header, np.uint8)],
+        (np.ascontiguousarray(array).reshape(-1).view(np.uint8) for array in arrays.values()),
+    )
     with writing(path) as file:
-        file.write(MAGIC + len(header).to_bytes(8, "little") + header)
-        for array in arrays.values():
-            file.write(bytes(-file.tell() % _ALIGNMENT))
-            file.write(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+        total = size = 0
+        for piece in pieces:
+            size += file.write(bytes(-size % _ALIGNMENT)) + file.write(piece.data)
+            total += kind.summed and _sum(piece)
+        if kind.summed:
+            file.write(bytes(-size % _ALIGNMENT) + (total % 2**64).to_bytes(8, "little"))
+
+
+def _sum(content: NDArray[np.uint8]) -> int:
+    """Of 64-bit words. It catches stray bytes at the speed of memory, which no hash does."""
+    whole = len(content) // 8 * 8
+    return int(content[:whole].view("<u8").sum()) + int.from_bytes(content[whole:].data, "little")
 
 
 def load_arrays(path: StrPath, kind: Format) -> Stored:
@@ -58,7 +73,7 @@ def load_arrays(path: StrPath, kind: Format) -> Stored:
         raise InputError(f"not a {kind.name} file", path)
     # Copy-on-write keeps the arrays writable, so that kernels need only one signature.
     content = np.asarray(np.memmap(Path(path), mode="c"))
-    try:
+    with refusing_damage(path):
         end = _PREFIX + int.from_bytes(content[len(MAGIC) : _PREFIX].tobytes(), "little")
         header = json.loads(content[_PREFIX:end].tobytes())
         name, version, arrays = header["format"], int(header["version"]), {}
@@ -67,8 +82,9 @@ def load_arrays(path: StrPath, kind: Format) -> Stored:
             end = start + math.prod(map(int, shape)) * np.dtype(dtype).itemsize
             arrays[key] = content[start:end].view(dtype).reshape(shape)
         facts = dict(header["facts"])
-    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
-        raise InputError("the file is damaged or truncated", path) from None
+        if len(content) != end:
+            require(len(content) == end + -end % _ALIGNMENT + 8)
+            require(_sum(content[:-8]) == _sum(content[-8:]))
     if name != kind.name:
         raise InputError(f"holds a {name}, not a {kind.name}", path)
     if version > kind.version:

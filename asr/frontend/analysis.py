@@ -49,6 +49,8 @@ class Analysis:
             raise InputError("the analysis needs 1 <= cepstra <= filters <= 256")
         if not 0 <= self.low < self.top <= self.rate / 2:
             raise InputError("the analysis needs 0 <= low < high <= half the rate")
+        if not (0 <= self.preemphasis <= 1 and self.lifter >= 0):
+            raise InputError("the analysis needs 0 <= preemphasis <= 1 and lifter >= 0")
 
     @property
     def hop(self) -> int:

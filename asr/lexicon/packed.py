@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from asr.base.checks import checked
 from asr.lexicon.lexicon import Pauses, Pronunciation
 
 Arrays = dict[str, NDArray[Any]]
@@ -51,9 +52,7 @@ class PackedEntries(Mapping[str, tuple[Pronunciation, ...]]):
         ):
             raise ValueError("phones out of range")
         if self._weights is not None and not (
-            self._weights.shape == (self._first_variant[-1], 4)
-            and np.isfinite(self._weights).all()
-            and (self._weights[:, 0] > 0).all()
+            (checked(self._weights, float, self._first_variant[-1], 4)[:, 0] > 0).all()
             and (self._weights >= 0).all()
         ):
             raise ValueError("weights out of range")

@@ -17,6 +17,7 @@ from asr.lm.automaton import NO_STATE, SENTENCE_START, Automaton, LanguageModel,
 NEVER = 99 * math.log(10)  # the cost that ARPA files give to probability zero
 ABSENT = -1
 MAX_ORDER = 32
+_DAMAGED = "the language model is damaged: its arcs do not form n-grams"
 _TINY = 1e-12  # probability mass below this is rounding error
 
 
@@ -76,6 +77,8 @@ def find_suffixes(levels: Sequence[Level]) -> list[Ints]:
     suffixes = [levels[0].context, *(level.word for level in levels[1:2])]
     for lower, level in pairwise(levels[1:]):
         suffixes.append(find(lower, suffixes[-1][level.context], level.word))
+        if suffixes[-1].min(initial=0) == ABSENT:
+            raise InputError(_DAMAGED)
     return suffixes
 
 
@@ -151,9 +154,18 @@ def to_ngrams(lm: LanguageModel) -> Ngrams:
         arcs = slice(bounds[0], bounds[-1])
         target = automaton.next_state[arcs]
         own: Bools = target >= end
+        if not np.array_equal(target[own], np.arange(end, end + own.sum())):
+            raise InputError(_DAMAGED)
         backoff = np.zeros(len(target), np.float32)
         backoff[own] = automaton.backoff_cost[target[own]]
         context = np.repeat(owners, np.diff(bounds))
         levels.append(Level(context, automaton.word[arcs], automaton.cost[arcs], backoff))
         first, owners = end, np.flatnonzero(own).astype(np.int32)
+    if first != len(automaton.backoff_state) or not all(map(_is_sorted, levels)):
+        raise InputError(_DAMAGED)
     return Ngrams(lm.words, levels, lm.counts)
+
+
+def _is_sorted(level: Level) -> bool:
+    context, word = level[:2]
+    return bool(((context[1:] > context[:-1]) | (word[1:] > word[:-1])).all())

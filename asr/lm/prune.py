@@ -27,7 +27,11 @@ def prune_lm(lm: LanguageModel, ngrams: int) -> LanguageModel:
         raise InputError(f"the model's {len(lm.words)} words alone are more than {ngrams} n-grams")
     suffixes = find_suffixes(levels)
     renumbered = np.zeros(1, np.int32)
-    for n, keep in enumerate(_most_useful(_losses(levels, suffixes), ngrams)):
+    with np.errstate(all="ignore"):
+        losses = _losses(levels, suffixes)
+    if not all(np.isfinite(loss).all() for loss in losses[1:]):
+        raise InputError("the model's probabilities add up to far more than one")
+    for n, keep in enumerate(_most_useful(losses, ngrams)):
         context, word, cost, backoff = (column[keep] for column in levels[n])
         levels[n] = Level(renumbered[context], word, cost, np.zeros_like(backoff))
         suffixes[n] = renumbered[suffixes[n][keep]]

@@ -104,12 +104,16 @@ def perplexity(
     lengths = np.array([(phones or {}).get(word, 0) for word in tokens.words]) * known
     lengths[SENTENCE_END] = 0
     if spoken := lengths @ tokens.counts:
-        by_phone = math.exp((word_cost[lengths > 0].sum() + word_cost[SENTENCE_END]) / spoken)
+        by_phone = _exp((word_cost[lengths > 0].sum() + word_cost[SENTENCE_END]) / spoken)
     return Perplexity(
-        perplexity=math.exp(word_cost[known].sum() / hits.sum()),
+        perplexity=_exp(word_cost[known].sum() / hits.sum()),
         oov_rate=100 * int(tokens.counts[numbers == UNKNOWN].sum()) / words,
         sentences=lines,
         words=words,
         hit_rates=(100 * hits[1:] / hits.sum()).tolist(),
         phone_perplexity=by_phone,
     )
+
+
+def _exp(cost: float) -> float:
+    return math.exp(min(cost, 700))  # beyond which a float overflows

@@ -26,7 +26,7 @@ from asr.search.phone_graph import PhoneGraph
 from asr.search.viterbi import Alignment
 from asr.train.identity import fingerprint
 
-CACHE = Format("training cache", 1)
+CACHE = Format("training cache", 1, summed=False)
 _SHARD_SECONDS = 30.0, 1200.0
 _FEWEST_SHARDS = 8
 

@@ -7,10 +7,12 @@ its automaton. The narrowband model leaves out the files that it shares with the
 import atexit
 import hashlib
 import logging
+import lzma
 import shutil
 import threading
 import zipfile
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -44,11 +46,8 @@ def bundled_model() -> Path:
 
 
 def unpacked(archive: Path, parent: Path) -> Path:
-    try:
-        with zipfile.ZipFile(archive) as members:
-            listing = [(each.filename, each.CRC) for each in members.infolist()]
-    except (OSError, zipfile.BadZipFile):
-        raise InputError("the bundled model is missing or damaged; reinstall", archive) from None
+    with _opened(archive) as members:
+        listing = [(each.filename, each.CRC) for each in members.infolist()]
     folder = parent / f"{archive.stem}-{hashlib.sha256(repr(listing).encode()).hexdigest()[:12]}"
     try:
         if not folder.is_dir():
@@ -56,6 +55,15 @@ def unpacked(archive: Path, parent: Path) -> Path:
     except OSError as error:
         return _unpacked_for_now(archive, parent, error.strerror)
     return folder
+
+
+@contextmanager
+def _opened(archive: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(archive) as members:
+            yield members
+    except (FileNotFoundError, EOFError, RuntimeError, zipfile.BadZipFile, lzma.LZMAError):
+        raise InputError("the bundled model is missing or damaged; reinstall", archive) from None
 
 
 @cache
@@ -72,7 +80,7 @@ def _unpack(archive: Path, folder: Path) -> None:
     with interrupts.draft(folder.parent, is_folder=True) as temporary:
         log.info("Unpacking the bundled model into %s", folder)
         draft = Path(temporary, "model")
-        with zipfile.ZipFile(archive) as members:
+        with _opened(archive) as members:
             members.extractall(draft)
         parts = _parts(draft)
         save_lm(_read_ngrams(parts / _NGRAMS), parts / _LM)

@@ -20,7 +20,7 @@ from asr.search.guide import StateLoop
 from asr.search.lookahead import Lookahead
 from asr.search.network import ARC, Network
 
-_FORMAT = Format("decoder", 1)
+_FORMAT = Format("decoder", 1, summed=False)
 _WORTH_STORING = range(5_000, 10_000_000)  # arcs of the LM: fewer build at once, more fill the disk
 _KEPT = 6
 

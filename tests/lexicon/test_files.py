@@ -131,7 +131,7 @@ def test_damaged_store_gives_a_lexicon_or_an_input_error(stored, name):
             assert load_lexicon(stored[1]).pronounce(["cat", "cat's", "act"])
         except InputError:
             refused += 1
-    assert refused > 10
+    assert refused == 72
 
 
 PIECES = ["a", "1", "0.5", "1e999", "1e-999", "٣", "{", "}", "{a}", "[a b]", "[", "#", "(2)"]
