@@ -96,9 +96,10 @@ def read_text(path: StrPath, encoding: str = "utf-8") -> str:
 
 
 def read_toml(path: StrPath) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"not TOML: {error}", path) from None
 
 

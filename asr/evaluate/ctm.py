@@ -59,6 +59,6 @@ def read_ctm(path: StrPath, encoding: str = "utf-8") -> list[CtmWord]:
 
 
 def finite(text: str) -> float:
-    if not math.isfinite(value := float(text)):
+    if not abs(value := float(text)) < 1e30:  # so that sums and products stay finite too
         raise ValueError(text)
     return value
