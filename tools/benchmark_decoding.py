@@ -16,7 +16,9 @@ from tools.measuring import run_asr
 def run(*commands: list[object]) -> list[float]:
     """Start the commands together. Gives wall seconds, CPU seconds and the largest's gigabytes."""
     with ThreadPoolExecutor(len(commands)) as threads:
-        _, cpu, wall, memory = zip(*threads.map(lambda each: run_asr(*each), commands), strict=True)
+        _, cpu, wall, memory, _ = zip(
+            *threads.map(lambda each: run_asr(*each), commands), strict=True
+        )
     return [max(wall), sum(cpu), max(memory)]
 
 

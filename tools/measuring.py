@@ -32,6 +32,7 @@ class Run(NamedTuple):
     cpu: float
     wall: float
     gigabytes: float
+    stderr: str
 
     def __str__(self) -> str:
         return f"{self.cpu:7.2f} CPU s {self.gigabytes:5.2f} GB"
@@ -50,7 +51,7 @@ def run(*command: object, may_skip: bool = False, **environment: str) -> Run:
     if done.returncode not in (0, SOME_SKIPPED * may_skip):
         sys.exit(f"failed: {' '.join(arguments[:12])}\n{done.stderr[-2000:]}")
     stdout, _, figures = done.stdout.rpartition("\n")
-    return Run(stdout, *map(float, figures.split()))
+    return Run(stdout, *map(float, figures.split()), done.stderr)
 
 
 def run_asr(*arguments: object, **options: Any) -> Run:
