@@ -12,12 +12,14 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from importlib.metadata import version
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 import soundfile
 
+from asr.base.files import write_text
 from asr.corpus.audio import probe, read_audio
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Utterance
@@ -50,10 +52,9 @@ class Benchmark:
         """Both get the same files, and neither is told who speaks."""
         for part, every in zip(("test", "test-other"), self.arguments.every, strict=True):
             chosen = read_corpus(self.libri / part).utterances[::every]
-            if not (path := self.work / f"pocketsphinx-{part}-{every}.json").exists():
-                path.write_text(json.dumps(pocketsphinx(chosen)))
-            heard, cpu = json.loads(path.read_text())
-            print(f"{len(chosen)} files, {sum(probe(each).duration for each in chosen):.0f} s")
+            heard, cpu = pocketsphinx(chosen, self.work)
+            seconds, speakers = sum(probe(u).duration for u in chosen), {u.speaker for u in chosen}
+            print(f"{part}: {len(chosen)} files of {len(speakers)} speakers, {seconds:.0f} s")
             print(f"PocketSphinx: {word_error(texts(chosen), heard)}, {cpu:.1f} CPU s")
             files = [each.recording.source for each in chosen]
             self.transcribe(f"{part} as files", texts(chosen), *files)
@@ -146,19 +147,26 @@ def texts(utterances: Sequence[Utterance]) -> dict[str, str]:
     return {each.id: each.text for each in utterances}
 
 
-def pocketsphinx(utterances: Sequence[Utterance]) -> tuple[dict[str, str], float]:
-    """Its bundled model and default settings, with each utterance whole, as suits it best."""
+def pocketsphinx(utterances: Sequence[Utterance], work: Path) -> tuple[dict[str, str], float]:
+    """Its bundled model and default settings, with each utterance whole, as suits it best.
+
+    The words and CPU time of each are kept. Loading its model and the audio is not counted.
+    """
     from pocketsphinx import Decoder
 
-    started, heard = time.process_time(), {}
+    path = work / f"pocketsphinx-{version('pocketsphinx')}.json"
+    kept = json.loads(path.read_text()) if path.exists() else {}
     decoder = Decoder(samprate=RATE, loglevel="ERROR")
-    for each in utterances:
+    for each in (each for each in utterances if each.id not in kept):
         samples = np.rint(read_audio(each, RATE).samples.clip(-1, 1) * 32767).astype("<i2")
+        started = time.process_time()
         decoder.start_utt()
         decoder.process_raw(samples.tobytes(), full_utt=True)
         decoder.end_utt()
-        heard[each.id] = decoder.hyp().hypstr if decoder.hyp() else ""
-    return heard, time.process_time() - started
+        found = decoder.hyp()
+        kept[each.id] = found.hypstr if found else "", time.process_time() - started
+        write_text(path, json.dumps(kept))
+    return {u.id: kept[u.id][0] for u in utterances}, sum(kept[u.id][1] for u in utterances)
 
 
 def main() -> None:
@@ -167,7 +175,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("parts", nargs="*", default=PARTS)
     parser.add_argument("--model", type=Path)
-    parser.add_argument("--every", type=int, nargs=2, default=[1, 1], help="nth file, for peer")
+    parser.add_argument("--every", type=int, nargs=2, default=[3, 2], help="nth file, for peer")
     parser.add_argument("--speakers", type=int, default=1, help="every nth, for stream")
     parser.add_argument("--hours", type=float, default=10, help="for memory")
     parser.add_argument("--gap", type=float, default=1, help="between sentences, for memory")

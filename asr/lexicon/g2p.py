@@ -47,7 +47,7 @@ class G2P:
         return {letter: n for n, letter in enumerate(sorted({g[0] for g in self.graphones}))}
 
     @cached_property
-    def _models(self) -> "Models":
+    def models(self) -> "Models":
         from asr.lexicon.g2p_search import estimate_models  # listed words need no numba
 
         return estimate_models(self.graphones, self.text)
@@ -84,7 +84,7 @@ class G2P:
         starts = [0, *accumulate(map(len, words))]
         letters = np.fromiter(chain.from_iterable(words), np.int32)
         width = max(_WIDTH, 4 * guesses)
-        graphones, costs = search(self._models, letters, np.array(starts, np.int64), width)
+        graphones, costs = search(self.models, letters, np.array(starts, np.int64), width)
         runs = [()] * _FIRST + [phones for _, phones in self.graphones]
         for word, ranks in enumerate(np.argsort(costs, axis=1, kind="stable").tolist()):
             candidates = graphones[:, starts[word] : starts[word + 1]]

@@ -16,7 +16,6 @@ from asr.corpus.utterance import Corpus, Skipped
 from asr.lexicon.lexicon import Pronunciation
 from asr.recognize.model import Model
 from asr.recognize.recognizer import Mapper
-from asr.recognize.segmentation import LONGEST
 from asr.transcribe.alignment import Alignment, Spoken, as_written
 from asr.transcribe.bands import Bands
 from asr.transcribe.biased import Listener
@@ -85,13 +84,14 @@ class Aligner:
     ) -> list[Alignment | Skipped]:
         fitter = self._fitters[sources[0].rate]
         listener = partial(listeners.get, fitter)
+        analysis = fitter.model.acoustics.front_end.analysis
 
         def prepare(source: Source) -> tuple[Written, list[Passage]]:
             written = fitter.read(source.utterance.text or "")
             if not written.spoken:
                 raise InputError("it has no transcript, or one without words")
-            pieces = hear(source, fitter.model.acoustics.front_end.analysis, surely_speech=True)
-            if source.duration <= LONGEST or not pieces:
+            pieces = hear(source, analysis, surely_speech=True, whole=ONE_VOICE)
+            if source.duration <= ONE_VOICE or not pieces:
                 return written, [Passage(piece, written.spoken) for piece in pieces]
             inner = mapper if len(sources) == 1 else map
             return written, fitter.passages(pieces, written.spoken, listener(), inner)

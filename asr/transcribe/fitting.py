@@ -10,7 +10,7 @@ from asr.acoustic.statistics import Frames
 from asr.base.types import Floats
 from asr.frontend.normalisation import estimate_normalisation
 from asr.recognize.adaptation import Adaptation, Adapter, Speaker
-from asr.recognize.forced import Forced, force, misfit, worst_stretch
+from asr.recognize.forced import Forced, force, misfit
 from asr.recognize.model import Model
 from asr.recognize.recognizer import Mapper
 from asr.recognize.transcripts import normalizer_for
@@ -21,6 +21,7 @@ from asr.transcribe.anchors import share_text
 from asr.transcribe.biased import Listener
 from asr.transcribe.hearing import Piece, batches
 from asr.transcribe.repair import Slot, reconcile
+from asr.transcribe.suspects import is_suspect, suspect_stretches
 from asr.transcribe.written import Written, read_written
 
 Check = Literal["all", "suspect", "none"]
@@ -28,8 +29,6 @@ Check = Literal["all", "suspect", "none"]
 ONE_VOICE = 40.0  # seconds of a long recording that are adapted to together; its speaker may change
 
 _ADAPTATION_FRAMES = 3000
-_SUSPECT = 11.0  # a mean misfit over _SUSPECT_FRAMES that calls for a search
-_SUSPECT_FRAMES = 20
 _HALF_GOOD = 5.0  # the misfit that makes goodness 0.5
 
 
@@ -84,18 +83,33 @@ class Fitter:
                 forced := force(passage.words, heard, speaker.model, vocabulary)
             ):
                 loss = misfit(forced.states, heard, speaker.model)
-                if is_trusted or worst_stretch(loss, _SUSPECT_FRAMES) < _SUSPECT:
+                if is_trusted or all(
+                    self._is_upheld(passage.words[words], heard[frames], speaker, listener())
+                    for words, frames in suspect_stretches(forced, loss)
+                ):
                     return self._timed(passage, slots, forced, loss)
             return self._repair(passage, heard, speaker, listener())
 
         return list(mapper(fit_one, range(len(passages))))
 
+    def _is_upheld(
+        self, words: Sequence[str], features: Floats, speaker: Speaker, listener: Listener
+    ) -> bool:
+        """Most suspicions are false, and searching just their stretch shows that cheaply."""
+        slots, _ = self._reconciled(words, features, speaker, listener)
+        return slots == [Slot(word, token) for token, word in enumerate(words)]
+
+    def _reconciled(
+        self, words: Sequence[str], features: Floats, speaker: Speaker, listener: Listener
+    ) -> tuple[list[Slot], Vocabulary]:
+        heard = listener.expecting(words).hear(features, speaker.model)
+        vocabulary = self._vocabulary([*words, *heard[0]])
+        return reconcile(words, heard, features, speaker.model, vocabulary), vocabulary
+
     def _repair(
         self, passage: Passage, features: Floats, speaker: Speaker, listener: Listener
     ) -> list[Spoken]:
-        heard = listener.expecting(passage.words).hear(features, speaker.model)
-        vocabulary = self._vocabulary([*passage.words, *heard[0]])
-        slots = reconcile(passage.words, heard, features, speaker.model, vocabulary)
+        slots, vocabulary = self._reconciled(passage.words, features, speaker, listener)
         forced = force([slot.word for slot in slots], features, speaker.model, vocabulary)
         if forced is None:
             return []
@@ -115,13 +129,11 @@ class Fitter:
     ) -> Speaker:
         """On the first speech, less the stretches where the text seems to be wrong."""
         speaker, speech, frames = self._adapter.unadapted, [], 0
-        window = np.full(_SUSPECT_FRAMES, 1 / _SUSPECT_FRAMES)
         for passage, heard in zip(passages, features, strict=True):
             if frames >= _ADAPTATION_FRAMES:
                 break
             if passage.words and (forced := force(passage.words, heard, speaker.model, vocabulary)):
-                loss = np.convolve(misfit(forced.states, heard, speaker.model), window)
-                weight = loss[_SUSPECT_FRAMES // 2 :][: len(heard)] < _SUSPECT
+                weight = ~is_suspect(misfit(forced.states, heard, speaker.model))
                 speech.append(Frames(heard, forced.states, weight.astype(np.float32)))
                 frames += int(speaker.model.is_speech[forced.states[weight]].sum())
         return self._adapter.adapt(speech, speaker, final=False)

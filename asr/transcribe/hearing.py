@@ -92,10 +92,12 @@ def frames_of(cepstra: Cepstra, start: int, end: int | None = None) -> Cepstra:
     return Cepstra(cepstra.values[start:end], cepstra.loudness[start:end])
 
 
-def hear(source: Source, analysis: Analysis, surely_speech: bool = False) -> list[Piece]:
-    """A long recording is cut at pauses. A short one stays whole, if it holds any speech."""
+def hear(
+    source: Source, analysis: Analysis, surely_speech: bool = False, whole: Seconds = LONGEST
+) -> list[Piece]:
+    """A recording over `whole` is cut at pauses. A shorter one is one piece, if it has speech."""
     detector, running, parts = SpeechDetector(), RunningAnalysis(analysis), []
-    origin, is_short = source.utterance.start, source.duration <= LONGEST
+    origin, is_short = source.utterance.start, source.duration <= whole
     if is_short:
         blocks = list(source.blocks(analysis.rate))
         audio = blocks[0]._replace(samples=np.concatenate([block.samples for block in blocks]))

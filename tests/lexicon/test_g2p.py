@@ -53,7 +53,7 @@ def sentence_cost(lm, words):
 @pytest.mark.parametrize("word", ["zob", "kep", "vud"])
 def test_best_guesses_match_exhaustive_search(word):
     g2p = load_lexicon("cmudict").g2p
-    models, numbered = g2p._models, list(enumerate(g2p.graphones, len(MARKERS)))
+    models, numbered = g2p.models, list(enumerate(g2p.graphones, len(MARKERS)))
     costs = {}
     for path in itertools.product(*([(n, p) for n, (c, p) in numbered if c == x] for x in word)):
         numbers, phones = [n for n, _ in path], sum((p for _, p in path), ())

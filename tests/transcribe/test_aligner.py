@@ -6,8 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import asr
+from asr.recognize.forced import Forced
 from asr.recognize.transcripts import normalizer_for
+from asr.search.phone_graph import PAUSE
 from asr.transcribe.anchors import match_words, share_text
+from asr.transcribe.suspects import is_suspect, suspect_stretches
 from asr.transcribe.written import read_written
 
 LEXICON = asr.load_lexicon("cmudict")
@@ -98,3 +101,19 @@ def test_a_repeated_passage_keeps_its_turn():
     assert share_text(verse * 4, [verse, verse[:9] + verse[10:], verse, verse]).tolist() == [
         *range(0, 121, 30)
     ]
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(1, 60), st.booleans()), min_size=1))
+def test_suspect_stretches_hold_every_bad_frame_and_cut_no_word(rows):
+    is_word, lengths, is_bad = map(np.array, zip(*rows, strict=True))
+    token = np.where(is_word, np.cumsum(is_word) - 1, PAUSE)
+    forced = Forced(token, token, np.append(0, np.cumsum(lengths)), np.zeros(lengths.sum(), int))
+    loss, by_frame = np.repeat(is_bad * 30.0, lengths), np.repeat(token, lengths)
+    left = is_suspect(loss)
+    for words, frames in suspect_stretches(forced, loss):
+        inside = set(range(words.start, words.stop))
+        assert set(by_frame[frames]) - {PAUSE} == inside
+        assert inside.isdisjoint(np.delete(by_frame, frames))
+        assert left[frames].any()
+        left[frames] = False
+    assert not left.any()

@@ -5,6 +5,7 @@ import pytest
 
 import asr
 from asr.frontend.normalisation import estimate_normalisation
+from asr.lexicon import g2p_search
 from asr.transcribe import bundle, cache
 
 
@@ -67,3 +68,11 @@ def test_the_usual_mean_is_stored_and_fades_as_speech_grows(demo_model, sentence
     means = [estimate_normalisation(analysis, speech, usual).mean for speech in (long, short)]
     assert np.array_equal(means[0], estimate_normalisation(analysis, long).mean)
     assert np.abs(means[1] - np.arange(13))[1:].max() < 1 < means[1][0]
+
+
+def test_a_stored_g2p_guesses_as_a_fresh_one(demo_model, monkeypatch, tmp_path):
+    monkeypatch.setenv("ASR_CACHE", str(tmp_path))
+    model, words = asr.load_model(demo_model), ["zorblat", "phronsie"]
+    fresh = cache.with_cached_g2p(model).lexicon().pronounce(words, 3)
+    monkeypatch.delattr(g2p_search, "_ngram")
+    assert len(fresh) == 2 and cache.with_cached_g2p(model).lexicon().pronounce(words, 3) == fresh
