@@ -8,11 +8,13 @@ python -m tools.benchmark_align ../shared/corpora/libri WORK_FOLDER [speed] [bou
 import argparse
 import json
 import random
+import time
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import soundfile
 
 from asr.base.files import read_lines
 from asr.corpus.audio import probe
@@ -30,18 +32,27 @@ _UNTRANSCRIBED = 120.0
 def speed(corpus: Path, work: Path, options: list[object]) -> None:
     utterances = read_corpus(corpus / "test").utterances
     seconds = sum(probe(each).duration for each in utterances)
-    for each in utterances:
-        copy = join_audio([each], work / "wav" / each.speaker / f"{each.id}.wav")
-        copy.with_suffix(".txt").write_text(each.text)
+    for kind in ("WAV", "FLAC"):
+        for each in utterances:
+            copy = join_audio([each], work / kind / each.speaker / f"{each.id}.{kind.lower()}")
+            copy.with_suffix(".txt").write_text(each.text)
+    (odd := work / "odd.txt").write_text("zorblat")
+    run_asr("align", copy, odd, "-o", work / "speed", *options)  # compiles, and fills the cache
     for name, path, check in (
+        ("WAV", work / "WAV", "suspect"),
+        ("FLAC", work / "FLAC", "suspect"),
         ("Opus", corpus / "test", "suspect"),
-        ("WAV", work / "wav", "suspect"),
-        ("WAV", work / "wav", "none"),
+        ("WAV", work / "WAV", "none"),
+        ("Opus", corpus / "test", "none"),
     ):
         run = run_asr("align", path, "-o", work / "speed", "--check", check, *options)
         report = json.loads((work / "speed" / "report.json").read_text())["utterances"]
         marks = sum(len(each["mismatches"]) for each in report)
         print(f"{name}, check {check}: {seconds / run.cpu:.0f} x real time, {marks} marks")
+    started = time.process_time()
+    for each in utterances:
+        soundfile.read(each.recording.source, dtype="float32")
+    print(f"decoding the Opus alone: {seconds / (time.process_time() - started):.0f} x real time")
 
 
 def boundaries(corpus: Path, model: Path) -> None:

@@ -8,11 +8,13 @@ are kept in the work folder, since it is slow.
 
 import argparse
 import json
+import mmap
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Sequence
 from importlib.metadata import version
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 
@@ -60,6 +62,7 @@ class Benchmark:
             self.transcribe(f"{part} as files", texts(chosen), *files)
 
     def joined(self) -> None:
+        """To set against `accuracy`'s figure for the cut utterances."""
         self.transcribe("test joined", self._join(1), self.work / "joined")
 
     def microphones(self) -> None:
@@ -78,20 +81,21 @@ class Benchmark:
         clip = min(test, key=lambda each: abs(probe(each).duration - 5))
         audio = join_audio([clip], self.work / "short.wav")
         audio.with_suffix(".txt").write_text(clip.text)
-        commands = {
-            "transcribe": ["transcribe", audio, *self.options],
-            "align": ["align", audio, "-o", self.work / "short", *self.options],
-            "align, searching": ["align", audio, "-o", self.work / "short", "--check", "all"],
-            "help": ["--help"],
-        }
-        commands["align, searching"] += self.options
+        (odd := self.work / "odd.txt").write_text(f"{clip.text} zorblat")
+        align = "-o", self.work / "short", *self.options
         with tempfile.TemporaryDirectory() as empty:
-            for name, command in commands.items():
-                first, *later = (
-                    run_asr(*command, NUMBA_CACHE_DIR=empty, ASR_CACHE=empty) for _ in range(6)
-                )
-                cpu = median(run.cpu for run in later)
-                print(f"{name}: {first.cpu:.1f} CPU s at first, then {cpu:.2f}")
+            for name, cache, command in (
+                ("transcribe", "a", ["transcribe", audio, *self.options]),
+                ("align, with a wrong and unlisted word", "b", ["align", audio, odd, *align]),
+                ("align", "b", ["align", audio, *align]),
+                ("help", "b", ["--help"]),
+            ):
+                folders = dict.fromkeys(("NUMBA_CACHE_DIR", "ASR_CACHE"), f"{empty}/{cache}")
+                first, *later = (run_asr(*command, **folders) for _ in range(6))
+                cpu, wall = median(run.cpu for run in later), min(run.wall for run in later)
+                print(f"{name}: median {cpu:.2f} CPU s, at best {wall:.2f} s by the clock")
+                if "Compiling" in first.stderr:
+                    print(f"  the first run says why: {first.cpu:.1f} CPU s, {first.wall:.1f} s")
 
     def stream(self) -> None:
         references, heard, delays = self._join(self.arguments.speakers), {}, []
@@ -118,20 +122,21 @@ class Benchmark:
 
     def memory(self) -> None:
         """One stream of sentences with faint noise between them. Linux only."""
-        test, hours = read_corpus(self.libri / "test").utterances, self.arguments.hours
-        stream, fed, reported = Transcriber(self.arguments.model).stream(RATE), 0.0, 0.0
+        test, tenth = read_corpus(self.libri / "test").utterances, self.arguments.hours * 360
+        stream, sentences = Transcriber(self.arguments.model).stream(RATE), cycle(test)
         gap = np.random.default_rng(0).normal(0, 1e-4, int(self.arguments.gap * RATE))
-        while fed < hours:
-            for each in test:
-                for samples in (read_audio(each, RATE).samples, gap):
-                    stream.feed(samples)
-                    fed += len(samples) / RATE / 3600
-                if fed >= (reported + 1) * hours / 10:
-                    pages = int(Path("/proc/self/statm").read_text().split()[1])
-                    print(f"{fed:.1f} h: {pages * 4096 / 1e6:.0f} MB", flush=True)
-                    reported += 1
-                if fed >= hours:
-                    break
+        fed = spoken = segments = 0
+        for part in range(1, 11):
+            while fed < part * tenth * RATE:
+                speech = read_audio(next(sentences), RATE).samples
+                segments += len(stream.feed(speech)) + len(stream.feed(gap))
+                fed, spoken = fed + len(speech) + len(gap), spoken + len(speech)
+            pages = int(Path("/proc/self/statm").read_text().split()[1])
+            print(
+                f"{fed / RATE / 3600:.1f} h, {spoken / RATE / 60:.0f} minutes of speech,"
+                f" {segments} segments: {pages * mmap.PAGESIZE / 1e6:.0f} MB",
+                flush=True,
+            )
 
     def _join(self, every: int) -> dict[str, str]:
         speakers = defaultdict(list)
@@ -176,9 +181,9 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=PARTS)
     parser.add_argument("--model", type=Path)
     parser.add_argument("--every", type=int, nargs=2, default=[3, 2], help="nth file, for peer")
-    parser.add_argument("--speakers", type=int, default=1, help="every nth, for stream")
+    parser.add_argument("--speakers", type=int, default=4, help="every nth, for stream")
     parser.add_argument("--hours", type=float, default=10, help="for memory")
-    parser.add_argument("--gap", type=float, default=1, help="between sentences, for memory")
+    parser.add_argument("--gap", type=float, default=75, help="between sentences, for memory")
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
     for part in arguments.parts:

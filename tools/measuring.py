@@ -61,7 +61,7 @@ def run_asr(*arguments: object, **options: Any) -> Run:
 def join_audio(utterances: Iterable[Utterance], path: Path) -> Path:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        with soundfile.SoundFile(draft := path.with_name("draft.wav"), "w", RATE, 1) as joined:
+        with soundfile.SoundFile(draft := path.with_stem("draft"), "w", RATE, 1) as joined:
             for utterance in utterances:
                 joined.write(read_audio(utterance, RATE).samples.clip(-1, 1))
         draft.replace(path)
