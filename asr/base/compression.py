@@ -4,20 +4,18 @@ import bz2
 import gzip
 import io
 import lzma
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
 MAX_RATIO = 200  # text and word graphs shrink 3 to 20 times
-_ANY_RATIO_BYTES = 1 << 23
+_SLACK = 5_000_000  # bytes
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 
 
 def decompressing(file: IO[bytes], path: Path) -> IO[bytes]:
     if opener := _OPENERS.get(path.suffix.lower()):
-        most = max(_ANY_RATIO_BYTES, MAX_RATIO * os.fstat(file.fileno()).st_size)
-        return io.BufferedReader(_Bounded(opener(file), most), 1 << 16)
+        return io.BufferedReader(_Bounded(opener(file), file), 1 << 16)
     return file
 
 
@@ -29,15 +27,15 @@ def compressing(file: IO[bytes], path: Path) -> IO[bytes]:
 
 
 class _Bounded(io.RawIOBase):
-    def __init__(self, file: io.BufferedIOBase, most: int) -> None:
-        self._file, self._left = file, most
+    def __init__(self, file: io.BufferedIOBase, stored: IO[bytes]) -> None:
+        self._file, self._stored, self._given = file, stored, 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
         count = self._file.readinto(buffer)
-        self._left -= count
-        if self._left < 0:
+        self._given += count
+        if self._stored.seekable() and self._given > _SLACK + MAX_RATIO * self._stored.tell():
             raise OSError(f"it expands over {MAX_RATIO} times; if that is right, unpack it first")
         return count

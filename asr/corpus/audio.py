@@ -1,5 +1,6 @@
 """An utterance's samples: one signal, float32, on the scale -1 to 1, at the rate asked for."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,12 +11,12 @@ from numpy.typing import ArrayLike
 from asr.base.errors import InputError
 from asr.base.types import Floats, Seconds, StrPath
 from asr.corpus.channels import distinct_channels, signals
-from asr.corpus.sound import MAX_RATE, MIN_RATE, UNKNOWN_LENGTH, Sound, open_sound
+from asr.corpus.sound import MAX_CHANNELS, MAX_RATE, MIN_RATE, UNKNOWN_LENGTH, Sound, open_sound
 from asr.corpus.utterance import Recording, Utterance
 
+MAX_HOURS = 4  # of audio that is held whole
 MIN_SECONDS = 0.05  # a phone needs three frames
 MAX_OVERSHOOT = 0.5  # seconds by which a segment may outlast its recording, as in Kaldi
-_MAX_CHANNELS = 64
 
 
 class Audio(NamedTuple):
@@ -44,11 +45,13 @@ def probe(item: Utterance | Recording) -> Probe:
 
 def read_audio(utterance: Utterance, rate: int | None = None) -> Audio:
     """Read an utterance, and no more of its recording. By default it keeps its own rate."""
-    blocks = list(read_blocks(utterance, rate))
+    blocks = list(read_blocks(utterance, rate, MAX_HOURS))
     return blocks[0]._replace(samples=np.concatenate([block.samples for block in blocks]))
 
 
-def read_blocks(utterance: Utterance, rate: int | None = None) -> Iterator[Audio]:
+def read_blocks(
+    utterance: Utterance, rate: int | None = None, max_hours: float = math.inf
+) -> Iterator[Audio]:
     """The samples of `read_audio` in blocks of about a minute, for recordings of any length."""
     source = utterance.recording.source
     with open_sound(utterance.recording) as sound:
@@ -56,7 +59,11 @@ def read_blocks(utterance: Utterance, rate: int | None = None) -> Iterator[Audio
         channel = _channel(utterance, sound)
         stream = soxr.ResampleStream(source_rate, rate, 1) if rate != source_rate else None
         frames = 0
-        for block in sound.stretches(*_span(utterance, sound)):
+        first, last = _span(utterance, sound)
+        for block in sound.stretches(first, last):
+            if (last - first if last < UNKNOWN_LENGTH else frames) > 3600 * max_hours * source_rate:
+                hint = "`asr transcribe` and `asr align` take any length"
+                raise InputError(f"an utterance may last {max_hours} hours; {hint}", source)
             samples = _finite(np.ascontiguousarray(block[:, channel]), source)
             frames += len(samples)
             yield Audio(stream.resample_chunk(samples) if stream else samples, rate, source_rate)
@@ -95,7 +102,7 @@ def _unit_scale(array: Floats) -> Floats:
 def _only_signal(array: Floats, rate: int) -> Floats:
     if not array.size:
         return array.ravel()
-    if array.shape[1] > _MAX_CHANNELS:
+    if array.shape[1] > MAX_CHANNELS:
         raise InputError(f"an array of shape {array.shape} has too many channels to be audio")
     channel, *others = distinct_channels([array], array.shape[1], rate)
     if others:

@@ -16,6 +16,7 @@ from asr.base.types import Floats
 from asr.corpus.utterance import Recording
 
 MIN_RATE, MAX_RATE = 2_000, 768_000
+MAX_CHANNELS = 64
 UNKNOWN_LENGTH = 2**62  # libsndfile reports at least this for a stream with no length
 
 _BLOCK_SAMPLES = 1 << 20
@@ -60,6 +61,8 @@ def open_sound(recording: Recording) -> Iterator[Sound]:
         with Sound(_content(recording)) as sound:
             if not MIN_RATE <= sound.samplerate <= MAX_RATE:
                 raise InputError(f"has the unusable sample rate {sound.samplerate} Hz", source)
+            if sound.channels > MAX_CHANNELS:
+                raise InputError(f"has more than {MAX_CHANNELS} channels", source)
             if _is_truncated(sound, recording):
                 raise EOFError
             if sound.format == "MP3" and isinstance(source, Path) and _hides_length(sound, source):

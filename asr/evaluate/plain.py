@@ -11,7 +11,7 @@ from asr.base.types import Bools
 from asr.evaluate.alignment import align_words
 
 _OPENING_QUOTE = re.compile(r"\W*'")
-_CLOSING_QUOTE = re.compile(r"'\W*$")
+_CLOSING_QUOTE = re.compile(r"'[^\w']*$")
 _WORD_BREAK = re.compile(r"[-‐‑‒–—―…，。、！？]|\.\.+|,(?!\d)")
 _NON_SPEECH = re.compile(r"\[[^][]*\]|\+\+\w+\+\+|<(/?s|sil|noise|spoken_noise)>")
 _SPOKEN_MARKS = "%&#@"
