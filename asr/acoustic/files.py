@@ -8,6 +8,8 @@ import numpy as np
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import MOST_PHONES, POSITIONS, PhoneSet, Topology
+from asr.acoustic.subspace import Subspace
+from asr.acoustic.subspace_estimation import MOST_REGIONS
 from asr.acoustic.tying import LEAF, Tying
 from asr.base.checks import checked, in_range, is_offsets, refusing_damage, require
 from asr.base.store import Format, load_arrays, save_arrays
@@ -16,6 +18,7 @@ from asr.frontend.analysis import Analysis
 from asr.frontend.projection import FrontEnd
 
 FORMAT = Format("acoustic model", 1)
+_SUBSPACE = "whitening", "basis", "weight_basis", "first", "weight", "vector"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +26,8 @@ class Acoustics:
     front_end: FrontEnd
     model: AcousticModel
     unadapted: Mixtures | None = None  # for a first pass, if the model expects fMLLR features
-    groups: Mapping[str, "Acoustics"] = field(
-        default_factory=dict
-    )  # such as genders: other mixtures
+    subspace: Subspace | None = None  # a second opinion on the same states and features
+    groups: Mapping[str, "Acoustics"] = field(default_factory=dict)  # such as genders
 
     @property
     def first_pass(self) -> AcousticModel:
@@ -43,9 +45,12 @@ def save_acoustics(acoustics: Acoustics, path: StrPath) -> None:
         for prefix, mixtures in (
             (group, each.model.mixtures),
             (f"{group}unadapted_", each.unadapted),
+            (f"{group}regions_", each.subspace and each.subspace.regions),
         ):
             if mixtures:
                 arrays |= {prefix + f.name: getattr(mixtures, f.name) for f in fields(Mixtures)}
+        for name in _SUBSPACE if each.subspace else ():
+            arrays[f"{group}subspace_{name}"] = getattr(each.subspace, name)
     save_arrays(
         path,
         FORMAT,
@@ -74,9 +79,12 @@ def load_acoustics(path: StrPath) -> Acoustics:
 
         def acoustics(prefix: str) -> Acoustics:
             model = AcousticModel(tying, loop, _mixtures(arrays, prefix, *shape), occupancy)
-            if f"{prefix}unadapted_first" not in arrays:
-                return Acoustics(front_end, model)
-            return Acoustics(front_end, model, _mixtures(arrays, f"{prefix}unadapted_", *shape))
+            unadapted = subspace = None
+            if f"{prefix}unadapted_first" in arrays:
+                unadapted = _mixtures(arrays, f"{prefix}unadapted_", *shape)
+            if f"{prefix}subspace_first" in arrays:
+                subspace = _subspace(arrays, prefix, *shape)
+            return Acoustics(front_end, model, unadapted, subspace)
 
         groups = {str(name): acoustics(f"{n}_") for n, name in enumerate(facts.get("groups", ()))}
         return replace(acoustics(""), groups=groups)
@@ -115,3 +123,22 @@ def _mixtures(arrays: dict[str, Floats], prefix: str, states: int, dimensions: i
     require(is_offsets(first, len(weight)) and np.diff(first).all())
     require(weight.min() > 0 and variance.min() > 0)
     return Mixtures(first, weight, mean, variance)
+
+
+def _subspace(arrays: dict[str, Floats], prefix: str, states: int, size: int) -> Subspace:
+    regions = _mixtures(arrays, f"{prefix}regions_", 1, size)
+    stored = {name: arrays[f"{prefix}subspace_{name}"] for name in _SUBSPACE}
+    count, substates = len(regions.weight), len(stored["weight"])
+    subspace = Subspace(
+        regions,
+        checked(stored["whitening"], np.float32, count, size, size),
+        checked(stored["basis"], np.float32, count, size, size),
+        checked(stored["weight_basis"], np.float32, count, size),
+        checked(stored["first"], np.int32, states + 1),
+        checked(stored["weight"], np.float32, substates),
+        checked(stored["vector"], np.float32, substates, size),
+    )
+    require(is_offsets(subspace.first, substates) and np.diff(subspace.first).all())
+    require(subspace.weight.min() > 0 and np.diagonal(subspace.whitening, 0, 1, 2).min() > 0)
+    require(count <= MOST_REGIONS)
+    return subspace

@@ -3,6 +3,7 @@
 Both maximise  count · log|det A| + Σ_d (w_d · k_d − w_d G_d w_d / 2)  over the rows w_d.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.statistics import Frames, score_frames
 from asr.base.kernel import inline_kernel, leaf_kernel
+from asr.base.scalars import f32
 from asr.base.types import Floats
 
 FULL_FRAMES, DIAGONAL_FRAMES, BIAS_FRAMES = 500, 150, 50  # the least speech for each form
@@ -33,13 +35,10 @@ class RowStatistics:
         size = inputs.shape[1]
         upper = np.triu_indices(size)
         packed = np.zeros((precision.shape[1], len(upper[0])))
-        products = np.empty((_BATCH, len(upper[0])), np.float32)
         inputs = np.ascontiguousarray(inputs, np.float32)
         precision = precision.astype(np.float32, copy=False)
-        for start in range(0, len(inputs), _BATCH):
-            batch = inputs[start : start + _BATCH]
-            _upper_products(batch, products)
-            packed += precision[start : start + _BATCH].T @ products[: len(batch)]
+        for batch, products in _products(inputs):
+            packed += precision[batch].T @ products
         quadratic = np.empty((len(packed), size, size))
         quadratic[:, upper[0], upper[1]] = quadratic[:, upper[1], upper[0]] = packed
         return cls(count, quadratic, (targets.T @ inputs).astype(np.float64))
@@ -51,6 +50,26 @@ class RowStatistics:
 
     def __mul__(self, factor: float) -> "RowStatistics":
         return RowStatistics(self.count * factor, self.quadratic * factor, self.linear * factor)
+
+
+def quadratic_forms(vectors: Floats, matrices: Floats) -> Floats:
+    """v M v for each float32 vector and each symmetric matrix, as [vectors, matrices]."""
+    rows, columns = np.triu_indices(vectors.shape[1])
+    packed = matrices[:, rows, columns] * np.where(rows == columns, 1, 2).astype(np.float32)
+    forms = np.empty((len(vectors), len(matrices)), np.float32)
+    for batch, products in _products(vectors):
+        forms[batch] = products @ packed.T
+    return forms
+
+
+def _products(vectors: Floats) -> Iterator[tuple[slice, Floats]]:
+    """The upper triangle of each vector's outer product, a batch at a time."""
+    size = vectors.shape[1]
+    products = np.empty((_BATCH, size * (size + 1) // 2), np.float32)
+    for start in range(0, len(vectors), _BATCH):
+        batch = slice(start, start + _BATCH)
+        _upper_products(vectors[batch], products)
+        yield batch, products[: len(vectors) - start]
 
 
 def with_one(vectors: Floats) -> Floats:
@@ -144,8 +163,8 @@ def _upper_products(vectors: Floats, out: Floats) -> None:
 
 
 @inline_kernel
-def _dot(a: Floats, b: Floats) -> float:
-    total = 0.0
+def dot(a: Floats, b: Floats) -> float:
+    total = f32(0)  # it widens if the arrays are wider
     for i in range(min(len(a), len(b))):
         total += a[i] * b[i]
     return total
@@ -168,8 +187,8 @@ def _sweep_rows(
         row = turn % size
         cofactors = inverse[row]
         for i in range(inputs):
-            pull[i], fit[i] = _dot(solver[row, i], cofactors), _dot(solver[row, i], linear[row])
-        a, b = _dot(cofactors, pull), _dot(cofactors, fit)
+            pull[i], fit[i] = dot(solver[row, i], cofactors), dot(solver[row, i], linear[row])
+        a, b = dot(cofactors, pull), dot(cofactors, fit)
         step = (np.sqrt(b * b + 4 * a * count) - b) / (2 * a)  # the root that keeps det A > 0
         for i in range(inputs):
             change[i] = step * pull[i] + fit[i] - matrix[row, i]
@@ -177,6 +196,6 @@ def _sweep_rows(
         for i in range(size):  # Sherman and Morrison's update, with `pull` as the old cofactors
             pull[i] = cofactors[i] / (step * a + b)
         for other in range(size):
-            factor = _dot(inverse[other], change)
+            factor = dot(inverse[other], change)
             for i in range(size):
                 inverse[other, i] -= factor * pull[i]

@@ -80,9 +80,8 @@ def decode(
         loaded = loaded.with_language(load_lm(lm, encoding))
     if words:
         loaded = loaded.with_words(load_lexicon(words, encoding).entries)
-    weights = loaded.decision.weights._replace(
-        **given(lm_weight=lm_weight, word_penalty=word_penalty)
-    )
+    chosen = given(lm_weight=lm_weight, word_penalty=word_penalty)
+    weights = loaded.decision.weights._replace(**chosen)
     loaded = replace(
         loaded, decision=loaded.decision._replace(**given(weights=weights, rule=decision))
     )
@@ -92,6 +91,7 @@ def decode(
         replace(preset.adaptation, **given(method=adapt, selection=adapt_on)),
         cache and adapt != "none",
         load_lm(rescore, encoding) if rescore else None,
+        preset.search_weights._replace(**chosen),
     )
     with open_workers(jobs, scheduler, output) as workers, exclusively(output, "lattices"):
         report = decode_corpus(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from asr.evaluate.plain import plain_words, recognized_correctly
 from asr.lattice.graph import NO_WORD
 from asr.lattice.paths import best_path
 from asr.lattice.posteriors import Posteriors
+from asr.search.edges import SecondOpinion
 
 Method = Literal["none", "fmllr", "mllr", "both"]
 Selection = Literal["all", "threshold", "soft", "graph", "tree", "oracle", "supervised"]
@@ -51,6 +53,7 @@ class Speaker(NamedTuple):
 
     model: AcousticModel
     transform: Floats | None = None
+    second: SecondOpinion | None = None  # for rescoring
 
     def hear(self, features: Floats) -> Floats:
         return features if self.transform is None else apply_transform(self.transform, features)
@@ -90,7 +93,8 @@ def identify_group(acoustics: Acoustics, features: Floats) -> str:
 class Adapter:
     def __init__(self, acoustics: Acoustics, adaptation: Adaptation) -> None:
         self.acoustics, self.adaptation = acoustics, adaptation
-        self.unadapted = Speaker(acoustics.first_pass)
+        second = acoustics.subspace.log_likelihood if acoustics.subspace else None
+        self.unadapted = Speaker(acoustics.first_pass, None, second)
         self._priors: dict[AcousticModel, RowStatistics] = {}
 
     def adapt(self, speech: Sequence[Frames], earlier: Speaker, final: bool) -> Speaker:
@@ -112,9 +116,10 @@ class Adapter:
             spoken = Frames(frames.features, frames.state, speech_weight)[chosen]
             # Without a full transform, a speaker-adaptive model fits worse than its twin.
             model = self.acoustics.model if spoken.weight.sum() >= FULL_FRAMES else speaker.model
-            speaker = Speaker(model, self._transform(model, spoken, earlier.transform))
+            transform = self._transform(model, spoken, earlier.transform)
+            speaker = speaker._replace(model=model, transform=transform)
         if method == "mllr" or (method == "both" and final and seconds >= _MLLR_SECONDS):
-            speaker = speaker._replace(model=self._mllr(speaker, frames))
+            speaker = self._mllr(speaker, frames)
         return speaker
 
     def _transform(self, model: AcousticModel, frames: Frames, transform: Floats | None) -> Floats:
@@ -124,13 +129,16 @@ class Adapter:
 
         return estimate(estimate(estimate(None)) if transform is None else transform)
 
-    def _mllr(self, speaker: Speaker, frames: Frames) -> AcousticModel:
+    def _mllr(self, speaker: Speaker, frames: Frames) -> Speaker:
         heard = Frames(speaker.hear(frames.features), frames.state, frames.weight)
         moments = mixture_moments(speaker.model.mixtures, heard)
         mixtures = adapt_means(speaker.model, moments, self.adaptation.classes)
         if self.adaptation.variances:
             mixtures = scale_variances(mixtures, moments)
-        return speaker.model.with_mixtures(mixtures)
+        if subspace := self.acoustics.subspace:
+            shifts = subspace.speaker_shifts(heard[:: len(heard.state) // _FMLLR_FRAMES + 1])
+            speaker = speaker._replace(second=partial(subspace.log_likelihood, shifts=shifts))
+        return speaker._replace(model=speaker.model.with_mixtures(mixtures))
 
     def _prior(self, model: AcousticModel) -> RowStatistics:
         if model not in self._priors:

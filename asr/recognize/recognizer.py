@@ -14,13 +14,13 @@ from asr.frontend.analysis import Cepstra
 from asr.frontend.normalisation import estimate_normalisation
 from asr.lattice.cache import apply_cache
 from asr.lattice.decide import decide
-from asr.lattice.graph import WordGraph
+from asr.lattice.graph import Weights, WordGraph
 from asr.lattice.posteriors import Posteriors
 from asr.lattice.rescore import apply_lm
 from asr.lm.automaton import LanguageModel
 from asr.lm.ngrams import is_ngram
 from asr.recognize.adaptation import Adaptation, Adapter, Speaker, identify_group, trusted_edges
-from asr.recognize.model import Model
+from asr.recognize.model import Decision, Model
 from asr.recognize.properties import signal_to_noise
 from asr.recognize.transcripts import align_transcript
 from asr.recognize.trees import tree_confidence
@@ -41,6 +41,7 @@ class Settings:
     adaptation: Adaptation = field(default_factory=Adaptation)
     cache: bool = True  # whether the LM favours the words that the speaker has used
     rescoring_lm: LanguageModel | None = None  # replaces the search's LM in the word graphs
+    search_weights: Weights = Decision().weights  # noqa: RUF009  # tuned ones would shift the beam
 
     def suited_to(self, lm: LanguageModel) -> "Settings":
         """Under a grammar the beam widens. Adapting stops, as it would make other speech fit."""
@@ -50,9 +51,7 @@ class Settings:
         return replace(self, pruning=pruning, adaptation=replace(self.adaptation, method="none"))
 
 
-FAST = Settings(
-    Pruning(beam=9.0, most_tokens=1000, graph_beam=6.0), Adaptation(first_pass_speech=25)
-)
+FAST = Settings(Pruning(beam=9.5, graph_beam=6.0), Adaptation(first_pass_speech=25))
 
 
 class Hypothesis(NamedTuple):
@@ -123,6 +122,7 @@ class Recognizer:
         found = list(mapper(partial(self._search, speaker, settings.pruning), speech))
         if adapting:
             speaker = adapter.adapt(self._trusted(speaker, usable, found, mapper), speaker, True)
+        if adapting or speaker.second:
             found = list(mapper(partial(self._rescore, speaker), zip(speech, found, strict=True)))
         return self._with_cache(found) if settings.cache and len(found) > 1 else found
 
@@ -133,7 +133,7 @@ class Recognizer:
         return Hypothesis(graph, evidence)
 
     def _search(self, speaker: Speaker, pruning: Pruning, speech: _Speech) -> Hypothesis:
-        features, weights = speaker.hear(speech.features), self.model.decision.weights
+        features, weights = speaker.hear(speech.features), self.settings.search_weights
         if speech.graph is None:
             search = Search(self.decoder, speaker.model, weights, pruning)
             search.feed(features)
@@ -176,8 +176,8 @@ class Recognizer:
         speech, found = pair
         if found.graph is None:
             return found
-        features = speaker.hear(speech.features)
-        graph = rescore_acoustics(found.graph, features, speaker.model, self.model.vocabulary)
+        features, vocabulary = speaker.hear(speech.features), self.model.vocabulary
+        graph = rescore_acoustics(found.graph, features, speaker.model, vocabulary, speaker.second)
         return found._replace(graph=graph or found.graph)
 
     def _with_cache(self, found: list[Hypothesis]) -> list[Hypothesis]:

@@ -19,6 +19,7 @@ from asr.search.vocabulary import Vocabulary
 from asr.search.word_ends import word_graph
 
 _ANTICIPATION = 2.5
+_MOST_TOKENS = 10_000
 _UNFINISHED_COST = 5.0  # the guide's, for being within a word when the audio ends
 
 
@@ -26,12 +27,17 @@ _UNFINISHED_COST = 5.0  # the guide's, for being within a word when the audio en
 class Pruning:
     """Beams are in LM units."""
 
-    beam: float = 12.0
-    most_tokens: int = 3000  # in a frame; beyond that the beam narrows
+    beam: float = 13.0
+    most_tokens: int | None = None  # in a frame, beyond which the beam narrows; see `token_limit`
     graph_beam: float = 10.0  # how much worse than the best a path in the word graph may be
     word_end_margin: float = 1.0  # taken off the beam at word ends
     chunk: int = 272  # frames searched at a time
     horizon: int = 16  # frames beyond a chunk that the guide sees
+
+    @property
+    def token_limit(self) -> int:
+        """By default it grows with the beam, or a wider beam would find nothing more."""
+        return self.most_tokens or int(min(1000 * 1.35 ** (self.beam - 13), _MOST_TOKENS))
 
 
 class Decoder:
@@ -85,10 +91,10 @@ class Search:
             f32(pruning.beam),
             f32(pruning.word_end_margin),
             f32(_ANTICIPATION),
-            pruning.most_tokens,
+            pruning.token_limit,
         )
         self.state = first_hypotheses(
-            decoder.space, decoder.borrow_cache(), pruning.beam, pruning.most_tokens
+            decoder.space, decoder.borrow_cache(), pruning.beam, pruning.token_limit
         )
         self._loop_costs: list[Floats] = []
         self._open_end = np.zeros(decoder.network.loop.sounds, np.float32)

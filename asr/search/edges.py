@@ -1,5 +1,6 @@
 """Aligning the edges of a word graph, each within its own times."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import SILENCE_PHONE
-from asr.acoustic.statistics import Frames
+from asr.acoustic.statistics import Frames, score_frames
 from asr.base.errors import InputError
 from asr.base.ragged import spread
 from asr.base.types import Floats, Ints
@@ -15,6 +16,10 @@ from asr.lattice.graph import NO_WORD, WordGraph, keep_edges
 from asr.search.phone_graph import PhoneGraph, chain_graph
 from asr.search.viterbi import UNALIGNED, Alignment, align, aligned_states
 from asr.search.vocabulary import Vocabulary
+
+SecondOpinion = Callable[[Floats, Ints, Ints], Floats]  # log likelihoods of (frame, state) pairs
+# They add up to more than 1 because subspace mixtures are flatter, and the LM weight should hold.
+_OWN_WEIGHT, _SECOND_WEIGHT = 0.4, 0.95
 
 
 class EdgeAlignment(NamedTuple):
@@ -69,10 +74,33 @@ def align_edges(
 
 
 def rescore_acoustics(
-    graph: WordGraph, features: Floats, model: AcousticModel, vocabulary: Vocabulary
+    graph: WordGraph,
+    features: Floats,
+    model: AcousticModel,
+    vocabulary: Vocabulary,
+    second: SecondOpinion | None = None,
 ) -> WordGraph | None:
     """Replace the acoustic costs by another model's. Edges too short for it are dropped."""
     aligned = align_edges(graph, np.arange(len(graph.word)), features, model, vocabulary)
-    cost = aligned.alignment.cost[aligned.span].astype(np.float32)
+    change = _second_opinion(aligned, features, model, second) if second else 0
+    cost = (aligned.alignment.cost + change)[aligned.span].astype(np.float32)
     cost[np.isinf(cost) & (graph.word == NO_WORD)] = 0  # a null edge
     return keep_edges(replace(graph, acoustic=cost), np.isfinite(cost))
+
+
+def _second_opinion(
+    aligned: EdgeAlignment, features: Floats, model: AcousticModel, second: SecondOpinion
+) -> Floats:
+    """What combining two models along the first one's alignments adds to each span's cost.
+
+    Each frame's best score stays as it was, so that costs still compare with the first model's.
+    """
+    span, frame = spread(aligned.start, np.diff(aligned.alignment.first_frame))
+    state, states = aligned_states(model.tying, aligned.phones, aligned.alignment), len(model.loop)
+    keys, pair = np.unique(frame.astype(np.int64) * states + state, return_inverse=True)
+    frame, state = (column.astype(np.int32) for column in np.divmod(keys, states))
+    own = score_frames(model.mixtures, Frames(features[frame], state, np.ones_like(state, "f4")))[0]
+    both = _OWN_WEIGHT * own + _SECOND_WEIGHT * second(features, frame, state)
+    _, first, counts = np.unique(frame, return_index=True, return_counts=True)
+    level = np.maximum.reduceat(own, first) - np.maximum.reduceat(both, first)
+    return np.bincount(span, (own - both - level.repeat(counts))[pair], len(aligned.start))

@@ -17,8 +17,8 @@ from asr.base.scalars import f32, u32
 from asr.base.types import Floats, Ints
 from asr.lattice.graph import Weights
 
-_TRUST = 0.9  # in single Gaussians, against the whole mixtures
-_MOVE_COST = 0.5  # stands in for the lexicon and the LM, without which the loop fits anything
+_TRUST = 0.75  # in single Gaussians, against the whole mixtures
+_MOVE_COST = 0.42  # stands in for the lexicon and the LM, without which the loop fits anything
 _SIGHT = 16  # the fewest frames that a row looks ahead
 
 

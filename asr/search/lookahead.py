@@ -13,6 +13,7 @@ from asr.search.network import Network
 from asr.search.vocabulary import Vocabulary
 
 CACHE_BITS = 19
+UNIGRAM_ALLOWANCE = 1.0  # the best of many rare words understates their chance together
 _BLOCK = 16
 _BATCH = 1 << 19  # arcs sorted at a time
 
@@ -48,6 +49,7 @@ def build_lookahead(lm: Automaton, vocabulary: Vocabulary, network: Network) -> 
     blocks = cost.reshape(-1, _BLOCK).min(axis=1)
     lookahead = Lookahead(first, rank, cost, blocks, np.empty(len(network.ranges), np.float32))
     _fill_range_costs(lookahead, network.ranges)
+    lookahead.range_cost[:] -= UNIGRAM_ALLOWANCE
     return lookahead
 
 

@@ -9,6 +9,7 @@ from asr.acoustic.files import Acoustics
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.mllr import adapt_means
 from asr.acoustic.model import AcousticModel
+from asr.acoustic.subspace_estimation import adapt_subspace
 from asr.base.errors import InputError
 from asr.base.files import read_lines
 from asr.base.interrupts import scratch
@@ -87,14 +88,17 @@ def _adapt(
             trainer.align()
             plain = _map(trainer, old.first_pass, prior_frames)
         skipped += unread + unaligned(trainer)
-        if old.unadapted is None:
-            return Acoustics(old.front_end, old.model.with_mixtures(plain))
-        trainer.model = old.model
-        for turn in range(_ROUNDS):
-            trainer.prefix = folder / f"normalised{turn}"
-            trainer.fmllr()
-        normalised = _map(trainer, old.model, prior_frames)
-    return Acoustics(old.front_end, old.model.with_mixtures(normalised), plain)
+        if old.unadapted:
+            trainer.first_pass, trainer.model = plain, old.model
+            for turn in range(_ROUNDS):
+                trainer.prefix = folder / f"normalised{turn}"
+                trainer.fmllr()
+            _map(trainer, old.model, prior_frames)
+        if old.subspace:
+            task = partial(tasks.subspace_moments, old.subspace, slice(None))
+            moments = workers.sum(task, trainer.shards)
+            trainer.rescoring = adapt_subspace(old.subspace, moments, prior_frames)
+    return trainer.acoustics
 
 
 def _map(trainer: Trainer, original: AcousticModel, prior_frames: float) -> Mixtures:

@@ -67,7 +67,7 @@ def restore_checkpoint(trainer: Trainer, stage_folder: Path) -> list[StepRecord]
     acoustics_file, vocabulary_file = _model_files(stage_folder, progress["steps"])
     acoustics = load_acoustics(acoustics_file)
     trainer.front_end, trainer.model = acoustics.front_end, acoustics.model
-    trainer.first_pass = acoustics.unadapted
+    trainer.first_pass, trainer.rescoring = acoustics.unadapted, acoustics.subspace
     trainer.vocabulary = replace(trainer.vocabulary, **read(vocabulary_file))
     originals, trainer.shards = trainer.shards, []
     for number, entry in enumerate(progress["shards"]):

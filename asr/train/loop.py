@@ -130,7 +130,7 @@ def _run_stage(
     trainer.stage = stage
     for number in track(range(first, len(stage.steps)), stage.name, len(stage.steps) - first):
         trainer.prefix, trainer.steps_left = folder / str(number), stage.steps[number + 1 :]
-        trainer.log_likelihood, started = None, time.perf_counter()
+        trainer.log_likelihood, trainer.rescoring, started = None, None, time.perf_counter()
         getattr(trainer, step := stage.steps[number])()
         size = trainer.model.mixtures.states, len(trainer.model.mixtures.weight)
         seconds = time.perf_counter() - started

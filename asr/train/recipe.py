@@ -13,7 +13,7 @@ from asr.frontend.augmentation import EFFECTS
 
 Step = Literal[
     "flat", "align", "tie", "grow", "update", "lda", "mllt", "fmllr", "unadapted",
-    "pronunciations", "augment", "mmi",
+    "pronunciations", "augment", "mmi", "subspace",
 ]  # fmt: skip
 _MOST_REPEATS, _WIDEST_SPLICE = 1000, 30
 
@@ -62,6 +62,8 @@ class Stage:
     variance_smoothing: float = 10.0
     splice: int = 4  # frames on each side
     dimensions: int = 40
+    regions: Size = Size(64, 0.6, 500)
+    substates: Size = Size(2000, 0.7, 50_000)
     mmi_iterations: int = 4
     mmi_smoothing: float = 100.0
     augmentations: tuple[str, ...] = ()
@@ -123,7 +125,7 @@ def _stage(table: dict[str, Any], folder: Path) -> Stage:
     if not {"name", "steps"} <= table.keys():
         raise InputError("each stage needs `name` and `steps`")
     special: dict[str, Any] = {"steps": _steps(table.pop("steps"))}
-    for key in table.keys() & {"states", "gaussians"}:
+    for key in table.keys() & {"states", "gaussians", "regions", "substates"}:
         size = table.pop(key)
         special[key] = Size(
             **_settings(Size, size if isinstance(size, dict) else {"at_one_hour": size})

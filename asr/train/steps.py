@@ -22,6 +22,14 @@ from asr.acoustic.model import AcousticModel, loop_probabilities
 from asr.acoustic.phones import NOISE_PHONE
 from asr.acoustic.questions import cluster_phones, make_questions
 from asr.acoustic.statistics import Moments
+from asr.acoustic.subspace import Subspace
+from asr.acoustic.subspace_estimation import (
+    MOST_REGIONS,
+    first_subspace,
+    split_substates,
+    update_subspace,
+    update_vectors,
+)
 from asr.acoustic.transforms import estimate_mllt, fmllr_prior
 from asr.acoustic.tree import grow_by_count, grow_by_likelihood
 from asr.base.errors import InputError
@@ -43,6 +51,9 @@ from asr.train.shards import Shard
 
 _MLLT_FRAMES = 200_000
 _UNADAPTED_UPDATES = 2
+_SUBSTATE_GROWTH = 0, 0, 0, 0, 0, 0, 0.35, 0.35, 0.7, 0.7, 1, 1, 1, 1  # the power of the final size
+_SUBSTATE_FRAMES = 100  # for each substate in a pass; more gained nothing
+_COPRIME = 37  # moves each pass's sample far from the last one's
 
 
 @dataclass
@@ -56,6 +67,7 @@ class Trainer:
     front_end: FrontEnd
     model: AcousticModel
     first_pass: Mixtures | None = None
+    rescoring: Subspace | None = None
     log_likelihood: float | None = None  # per frame, at the last update
     stage: Stage = field(init=False)
     prefix: Path = field(init=False)  # of the files that the current step writes
@@ -160,6 +172,24 @@ class Trainer:
             )
             self.model = self.model.with_mixtures(mixtures)
 
+    def subspace(self) -> None:
+        """Train the mixtures that rescore word graphs. Any later step discards them."""
+        occupancy, stage = self.model.occupancy, self.stage
+        subspace = first_subspace(self.model, min(stage.regions(self._hours), MOST_REGIONS))
+        share = occupancy**stage.occupancy_power
+        sizes = np.maximum(share * stage.substates(self._hours) / share.sum(), 1)
+        for turn, growth in enumerate(_SUBSTATE_GROWTH):
+            subspace = split_substates(subspace, np.rint(sizes**growth).astype(int))
+            stride = int(occupancy.sum() / _SUBSTATE_FRAMES / len(subspace.weight)) + 1
+            sample = slice(turn * _COPRIME % stride, None, stride)
+            moments = self._sum(tasks.subspace_moments, subspace, sample)
+            if turn:
+                subspace = update_subspace(subspace, moments, with_basis=turn % 2 == 0)
+            else:
+                subspace = update_vectors(subspace, moments)
+        self.log_likelihood = moments.log_likelihood / moments.count.sum(dtype=float)
+        self.rescoring = subspace
+
     def augment(self) -> None:
         """Add altered copies of the audio as new speakers. They count from the next `align`."""
         analysis = self.front_end.analysis
@@ -174,7 +204,7 @@ class Trainer:
 
     @property
     def acoustics(self) -> Acoustics:
-        return Acoustics(self.front_end, self.model, self.first_pass)
+        return Acoustics(self.front_end, self.model, self.first_pass, self.rescoring)
 
     def prepare(self) -> None:
         """Make the files that a checkpoint does not keep."""

@@ -10,6 +10,7 @@ from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import BEGINS_WORD, SILENCE_PHONE, PhoneSet
 from asr.acoustic.statistics import Frames, Moments, class_moments, mixture_moments
+from asr.acoustic.subspace import Subspace, SubspaceMoments
 from asr.acoustic.transforms import (
     RowStatistics,
     apply_transform,
@@ -152,6 +153,10 @@ def unadapted_moments(front_end: FrontEnd, mixtures: Mixtures, shard: Shard) -> 
     return mixture_moments(
         mixtures, Frames(_features(front_end, shard), frames.state, frames.weight)
     )
+
+
+def subspace_moments(subspace: Subspace, sample: slice, shard: Shard) -> SubspaceMoments:
+    return subspace.moments(shard.frames()[sample])
 
 
 def context_moments(phones: PhoneSet, cross_word: bool, shard: Shard) -> ContextMoments:

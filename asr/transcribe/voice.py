@@ -47,7 +47,7 @@ class Voice:
             self._adapt()
         recognizer = self._recognizer
         pruning = replace(recognizer.settings.pruning, chunk=_CHUNK, horizon=_HORIZON)
-        weights = recognizer.model.decision.weights
+        weights = recognizer.settings.search_weights
         return Search(recognizer.decoder, self._speaker.model, weights, pruning)
 
     def listen(self, current: Cepstra) -> None:

@@ -1,0 +1,226 @@
+"""Subspace Gaussian mixtures (Povey and others, 2011), which rescore word graphs.
+
+All states share a few hundred full-covariance regions of the feature space. A state is a mixture
+of substates, each only a short vector, of which its mean and log weight in every region are linear
+functions. So few parameters are a state's own that they generalise where diagonal mixtures do not.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.acoustic.mixtures import Mixtures, expanded
+from asr.acoustic.statistics import Frames
+from asr.acoustic.transforms import dot, quadratic_forms, with_one
+from asr.base.kernel import inline_kernel, leaf_kernel
+from asr.base.ragged import offsets_of
+from asr.base.scalars import f32
+from asr.base.types import Floats, Ints
+
+NEAREST = 4  # the regions in which a frame is scored; more gained nothing
+_BATCH = 8192  # frames
+_NEGLIGIBLE = 5.0  # nats behind the best pair of a substate and a region
+_SHIFT_PRIOR_FRAMES = 30.0
+
+
+@dataclass(frozen=True, eq=False)
+class SubspaceMoments:
+    count: Floats  # float32[substates, regions]
+    pull: Floats  # float32[substates, size]: the sum of the frames' projections on the subspace
+    products: Floats  # float64[regions, dimensions + 1, ...]: [x, 1] times [x, 1, vector]
+    log_likelihood: float = 0.0
+
+    def __add__(self, other: "SubspaceMoments") -> "SubspaceMoments":
+        return SubspaceMoments(
+            self.count + other.count,
+            self.pull + other.pull,
+            self.products + other.products,
+            self.log_likelihood + other.log_likelihood,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Subspace:
+    regions: Mixtures  # one diagonal mixture, which picks the nearest regions
+    whitening: Floats  # float32[regions, dimensions, dimensions]: lower Cholesky, of the precision
+    basis: Floats  # float32[regions, dimensions, size]: from a vector to a mean
+    weight_basis: Floats  # float32[regions, size]
+    first: Ints  # int32[states + 1]: each state's substates
+    weight: Floats  # float32[substates]
+    vector: Floats  # float32[substates, size]
+
+    @cached_property
+    def white_basis(self) -> Floats:
+        return self.whitening.transpose(0, 2, 1) @ self.basis
+
+    @cached_property
+    def metric(self) -> Floats:
+        """[regions, size, size]: a vector's quadratic form is its mean's under the precision."""
+        return self.white_basis.transpose(0, 2, 1) @ self.white_basis
+
+    @cached_property
+    def _projection(self) -> Floats:
+        """From a frame to its whitened form and its projection on the subspace."""
+        return np.concatenate([self.whitening, self.whitening @ self.white_basis], axis=2)
+
+    @cached_property
+    def _constants(self) -> Floats:
+        """[substates, regions]: the part of the log density that no frame changes."""
+        diagonal = np.diagonal(self.whitening, axis1=1, axis2=2)
+        volume = np.log(diagonal / np.float32(np.sqrt(2 * np.pi))).sum(axis=1)
+        constants = log_weights(self.vector, self.weight_basis)
+        constants -= quadratic_forms(self.vector, self.metric / 2)
+        constants += volume
+        constants += np.log(self.weight)[:, None]
+        return constants
+
+    def log_likelihood(
+        self, features: Floats, frame: Ints, state: Ints, shifts: Floats | None = None
+    ) -> Floats:
+        """Of pairs of a frame and a state, in order of frames. `shifts` are a speaker's."""
+        likelihood = np.empty(len(frame), np.float32)
+        no_sums = _Sums(*np.empty((3, 0, 0), np.float32))
+        for start, near in self._batches(features, shifts):
+            pairs = slice(*np.searchsorted(frame, [start, start + _BATCH]))
+            arguments = frame[pairs] - start, state[pairs], likelihood[:0], likelihood[pairs]
+            _score(self._tables(), near, *arguments, no_sums)
+        return likelihood
+
+    def moments(self, frames: Frames) -> SubspaceMoments:
+        """The E step."""
+        frames, (regions, dimensions, size) = (
+            frames[np.flatnonzero(frames.weight)],
+            self.basis.shape,
+        )
+        count, pull = np.zeros(self._constants.shape, np.float32), np.zeros_like(self.vector)
+        products = np.zeros((regions, dimensions + 1, dimensions + 1 + size))
+        likelihood = np.empty(len(frames.state), np.float32)
+        for start, near in self._batches(frames.features):
+            part, vectors = slice(start, start + _BATCH), np.zeros((near.row.size, 1 + size), "f4")
+            frame, sums = np.arange(len(near.row), dtype=np.int32), _Sums(count, pull, vectors)
+            arguments = frame, frames.state[part], frames.weight[part], likelihood[part]
+            _score(self._tables(), near, *arguments, sums)
+            used = np.flatnonzero(vectors[:, 0])
+            left, vectors = with_one(near.features[used]), vectors[used]
+            right = np.hstack([left * vectors[:, :1], vectors[:, 1:]])
+            for region, (low, high) in enumerate(pairwise(np.searchsorted(used, near.first))):
+                products[region] += left[low:high].T @ right[low:high]
+        return SubspaceMoments(count, pull, products, float(likelihood @ frames.weight))
+
+    def speaker_shifts(self, frames: Frames) -> Floats:
+        """[regions, dimensions]: how far a speaker's frames lie from their means, by MAP."""
+        dimensions, sums = self.basis.shape[1], self.moments(frames).products[:, -1]
+        linear, count, vectors = np.split(sums, [dimensions, dimensions + 1], axis=1)
+        expected = (self.basis @ vectors[..., None])[..., 0]
+        return ((linear - expected) / (count + _SHIFT_PRIOR_FRAMES)).astype(np.float32)
+
+    def _tables(self) -> "_Tables":
+        scratch = np.empty((np.diff(self.first).max(), NEAREST), np.float32)
+        return _Tables(self.first, self.vector, self._constants, scratch)
+
+    def _batches(
+        self, features: Floats, shifts: Floats | None = None
+    ) -> Iterator[tuple[int, "_Near"]]:
+        """Frames are grouped by region, so that projecting them is one product for each."""
+        for start in range(0, len(features), _BATCH):
+            batch = features[start : start + _BATCH]
+            region = _highest(expanded(batch) @ self.regions.densities.rows.T)
+            order = np.argsort(region.ravel(), kind="stable")
+            first = offsets_of(np.bincount(region.ravel(), minlength=len(self.basis)))
+            row, grouped = np.empty(len(order), np.int32), batch[order // region.shape[1]]
+            row[order] = np.arange(len(order))
+            if shifts is not None:
+                grouped -= shifts.repeat(np.diff(first), axis=0)
+            projected = np.empty((len(order), self._projection.shape[2]), np.float32)
+            for matrix, (low, high) in zip(self._projection, pairwise(first.tolist()), strict=True):
+                np.dot(grouped[low:high], matrix, out=projected[low:high])
+            yield start, _Near(region, row.reshape(region.shape), first, grouped, projected)
+
+
+def log_weights(vector: Floats, weight_basis: Floats) -> Floats:
+    """[substates, regions]"""
+    logs = vector @ weight_basis.T
+    logs -= logs.max(axis=1, keepdims=True)
+    logs -= np.log(np.exp(logs).sum(axis=1, keepdims=True))
+    return logs
+
+
+def _highest(scores: Floats) -> Ints:
+    """The best few columns of each row. For so few, this is much faster than partitioning."""
+    best = np.empty((len(scores), min(NEAREST, scores.shape[1])), np.uint16)
+    for column in best.T:
+        column[:] = scores.argmax(axis=1)
+        scores[np.arange(len(scores)), column] = -np.inf
+    return best
+
+
+class _Tables(NamedTuple):
+    first: Ints
+    vector: Floats
+    constants: Floats
+    shares: Floats  # [most substates, NEAREST]: scratch
+
+
+class _Near(NamedTuple):
+    """Each frame in each of its nearest regions."""
+
+    region: Ints  # uint16[frames, NEAREST]
+    row: Ints  # int32[frames, NEAREST]: into the arrays below
+    first: Ints  # each region's rows
+    features: Floats
+    projected: Floats  # the whitened frame, then its projection on the subspace
+
+
+class _Sums(NamedTuple):
+    count: Floats
+    pull: Floats
+    vectors: Floats  # by row: the sum of [1, vector] over substates, by their posteriors
+
+
+@leaf_kernel
+def _score(
+    tables: _Tables,
+    near: _Near,
+    frame: Ints,
+    state: Ints,
+    weight: Floats,
+    likelihood: Floats,
+    sums: _Sums,
+) -> None:
+    """It adds to `sums` only if there are weights."""
+    shares, size = tables.shares, tables.vector.shape[1]
+    for pair in range(len(frame)):
+        low, high = tables.first[state[pair]], tables.first[state[pair] + 1]
+        regions, rows, best = near.region[frame[pair]], near.row[frame[pair]], f32(-np.inf)
+        for k in range(len(rows)):
+            white, projection = near.projected[rows[k], :-size], near.projected[rows[k], -size:]
+            own = f32(-0.5) * dot(white, white)
+            for substate in range(low, high):
+                score = own + tables.constants[substate, regions[k]]
+                score += dot(projection, tables.vector[substate])
+                shares[substate - low, k], best = score, max(best, score)
+        total = f32(0)
+        for substate in range(high - low):
+            for k in range(len(rows)):
+                behind = best - shares[substate, k]
+                shares[substate, k] = np.exp(-behind) if behind < _NEGLIGIBLE else f32(0)
+                total += shares[substate, k]
+        likelihood[pair] = best + np.log(total)
+        for substate in range(low, high if len(weight) else low):
+            for k in range(len(rows)):
+                posterior = shares[substate - low, k] / total * weight[pair]
+                if posterior > 0:
+                    sums.count[substate, regions[k]] += posterior
+                    sums.vectors[rows[k], 0] += posterior
+                    _add(sums.vectors[rows[k], 1:], posterior, tables.vector[substate])
+                    _add(sums.pull[substate], posterior, near.projected[rows[k], -size:])
+
+
+@inline_kernel
+def _add(total: Floats, factor: float, part: Floats) -> None:
+    for i in range(len(total)):
+        total[i] += factor * part[i]
