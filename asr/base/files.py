@@ -73,7 +73,8 @@ def read_blocks(path: StrPath, encoding: str = "utf-8") -> Iterator[tuple[int, s
             except UnicodeEncodeError:
                 line += _NOT_TEXT.split(block, 1)[0].count("\n")
                 raise _not_text(path, encoding, line) from None
-            block = _WIDE_CONTROL.sub(b" ", content.translate(_BLANKS)).decode()
+            content = content if block.isascii() else _WIDE_CONTROL.sub(b" ", content)
+            block = content.translate(_BLANKS).decode()
             yield line, block if block.endswith("\n") else block + "\n"
             line += content.count(b"\n")
 

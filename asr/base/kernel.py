@@ -4,7 +4,6 @@ import hashlib
 import logging
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -44,8 +43,10 @@ def inline_kernel(function: Function) -> Function:
 
 def _compile(function: Any, **options: bool) -> Any:
     compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options)(function)
-    with suppress(RuntimeError):  # no folder is writable: compile in each process
+    try:
         compiled._cache = _SourceKeyedCache(function)
+    except RuntimeError:
+        _explain_lack_of_cache()
     return compiled
 
 
@@ -73,6 +74,13 @@ class _SourceKeyedCache(FunctionCache):
 def _explain_delay() -> None:
     logging.getLogger(__name__).info(
         "Compiling for this processor, which takes up to a minute. Later runs reuse the result."
+    )
+
+
+@cache
+def _explain_lack_of_cache() -> None:
+    logging.getLogger(__name__).warning(
+        "No folder can keep compiled code, so each run compiles; set NUMBA_CACHE_DIR to one."
     )
 
 

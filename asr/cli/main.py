@@ -75,7 +75,7 @@ def main() -> None:
     logging.getLogger("asr").setLevel(logging.INFO)
     try:
         app(prog_name="asr")
-    except InputError as error:
+    except (InputError, PermissionError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
     except OSError as error:

@@ -27,6 +27,6 @@ def covers(rate: float, analysis: Analysis) -> bool:
 def check_bandwidth(audio: Audio, analysis: Analysis) -> None:
     if not covers(audio.source_rate, analysis):
         raise InputError(
-            f"the audio is sampled at {audio.source_rate} Hz, but the model listens up to "
-            f"{analysis.top:.0f} Hz; use a model trained on audio of that rate"
+            f"the audio is sampled at {audio.source_rate} Hz, but the model is for "
+            f"{analysis.rate} Hz; use a model trained on narrowband audio"
         )

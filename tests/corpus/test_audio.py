@@ -165,3 +165,10 @@ def test_damaged_headers_give_audio_or_an_input_error(put, voice, case, damage):
         content[position] = byte
     with suppress(InputError):
         assert np.isfinite(read_audio(whole(put(case[0], bytes(content))), 16000).samples).all()
+
+
+def test_limits_on_channels_and_length(put, monkeypatch):
+    monkeypatch.setattr("asr.corpus.audio.MAX_HOURS", 1e-4)
+    for path, reason in [(put("a.wav", np.zeros((9, 65))), "64 channels"), (put("b.wav"), "hours")]:
+        with pytest.raises(InputError, match=reason):
+            read_audio(Utterance("a", Recording("a", path), "a"))

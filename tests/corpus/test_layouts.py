@@ -9,9 +9,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from asr.base.errors import InputError
+from asr.base.files import write_text
 from asr.corpus.audio import read_audio
 from asr.corpus.layouts import read_corpus
 from asr.corpus.textgrid import read_textgrid
+from asr.lattice.folder import lattice_files, lattice_path
 
 GRID = """File type = "ooTextFile"
 Object class = "TextGrid"
@@ -239,3 +241,29 @@ def test_any_manifest_gives_a_corpus_or_an_input_error(put, data):
         (utterance,) = read_corpus(put("cuts.jsonl", json.dumps(item))).utterances
         assert utterance.start >= 0 and utterance.id
         read_audio(utterance)
+
+
+def test_ids_match_in_either_composition(put, tmp_path):
+    put("k/wav.scp", f"e\u0301 {put('a.wav')}")
+    put("k/text", "é yes")
+    put("tree/e\u0301.wav")
+    put("tree/a.trans.txt", "e\u0301 yes")
+    for corpus in map(read_corpus, (tmp_path / "k", tmp_path / "tree")):
+        assert [(u.id, u.text) for u in corpus.utterances] == [("é", "yes")] and not corpus.skipped
+
+
+def test_an_id_must_fit_a_file_name_and_utt2spk_must_name_speakers(put, tmp_path):
+    put("wav.scp", f"{'я' * 120} a.wav\n{'я' * 130} a.wav")
+    (kept,), (lost,) = (corpus := read_corpus(tmp_path)).utterances, corpus.skipped
+    assert "245 bytes" in lost.reason
+    write_text(lattice_path(tmp_path, kept.id), "")
+    assert list(lattice_files(tmp_path)) == [kept.id]
+    put("utt2spk", f"{kept.id},anna")
+    with pytest.raises(InputError, match="utt2spk: expected"):
+        read_corpus(tmp_path)
+
+
+def test_common_voice_sample(shared):
+    utterances = {u.id: u for u in read_corpus(shared / "formats/commonvoice/train.tsv").utterances}
+    assert len(utterances) == 5
+    assert (utterances["c4b"].speaker, utterances["c4b"].text) == ("17e", "Man sollte")

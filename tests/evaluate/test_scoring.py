@@ -170,3 +170,22 @@ def test_any_text_gives_a_score_or_a_message(tmp_path_factory, ref, hyp, a, b, u
         paths[-1].write_text(pattern.format(text), "utf-8")
     with suppress(InputError):
         assert score_files(*paths, unit=unit, optional_words=optional).figures()["utterances"]
+
+
+@pytest.mark.parametrize(
+    ("name", "saved"),
+    [
+        ("a.txt", "ID\tTranscript\nx\tle café\n"),
+        ("a.txt", "x le ca\xadfé\u200e\n"),
+        ("a.trn", "le cafe\u0301 (x)\n"),
+        ("a.stm", "x A x 0 1 le cafe\u0301\n"),
+    ],
+)
+def test_references_as_people_save_them(write, name, saved):
+    heard = write("heard.ctm", "x A 0.1 0.1 le\nx A 0.2 0.3 café\n")
+    assert score_files(write(name, saved), heard).counts == (2, 0, 0, 0)
+
+
+def test_csv_is_refused(write):
+    with pytest.raises(InputError, match="CSV is not read"):
+        read_transcripts(write("a.csv", "x,one two\n"))

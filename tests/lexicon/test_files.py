@@ -147,3 +147,23 @@ def test_any_text_gives_a_lexicon_or_an_input_error(load, text, dialect):
         for variants in load(text, dialect=dialect).entries.values():
             assert all(variant.phones for variant in variants)
             assert max(variant.probability for variant in variants) == 1
+
+
+ROWS = "hello\tHH AH L OW\nread\tR IY D\nred\tR EH D\n"
+
+
+@pytest.mark.parametrize("heading", ["word\tphones\n", "My lexicon, 2\n\nWord Pronunciation\n"])
+def test_a_heading_is_left_out_with_a_warning(load, caplog, heading):
+    assert load(heading + ROWS).entries == load(ROWS).entries
+    assert "dict:1: taken for a heading" in caplog.text
+
+
+@pytest.mark.parametrize("first", ["<noise> NOISE", "silence SILENCE", "a LONGA\nb B\nc LONGA"])
+def test_long_phone_names_are_no_heading(load, first):
+    assert first.split()[0] in load(f"{first}\n{ROWS}").entries
+
+
+@pytest.mark.parametrize("row", ["red,R EH D", "red;1.0;R EH D", '"red"\t"R EH D"'])
+def test_csv_is_refused(load, row):
+    with pytest.raises(InputError, match="is CSV"):
+        load(row)

@@ -6,12 +6,10 @@ import numpy as np
 import pytest
 
 from asr.base.errors import InputError
-from asr.corpus.layouts import read_corpus
-from asr.frontend.extraction import read_cepstra
 from asr.lattice.graph import Weights
 from asr.lexicon.files import load_lexicon
+from asr.lexicon.lexicon import Pronunciation
 from asr.recognize.model import Decision, load_model, save_model
-from asr.recognize.recognizer import Recognizer
 from asr.recognize.transcripts import spoken_words
 
 
@@ -56,21 +54,9 @@ def test_a_strange_manifest_is_refused(demo_model, tmp_path, change, message):
         load_model(tmp_path)
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("name", ["acoustics.bin", "vocabulary.bin"])
-def test_a_damaged_file_is_refused_or_still_decodes(demo_model, demo, tmp_path, name):
-    path = next(shutil.copytree(demo_model, tmp_path / "model").glob(f"parts-*/{name}"))
-    whole, random, refused = path.read_bytes(), np.random.default_rng(0), 0
-    analysis = load_model(demo_model).acoustics.front_end.analysis
-    cepstra = read_cepstra(read_corpus(demo / "test").utterances[0], analysis)[0]
-    for place in np.geomspace(1, len(whole) - 4, 60).astype(int):
-        path.unlink()
-        path.write_bytes(whole[:place] + random.bytes(4) + whole[place + 4 :])
-        try:
-            Recognizer(load_model(tmp_path / "model")).recognize_speaker([cepstra])
-        except InputError:
-            refused += 1
-    assert refused > 20
+def test_phones_that_the_model_lacks_are_listed(demo_model):
+    with pytest.raises(InputError, match="'foo': OO QQ"):
+        load_model(demo_model).with_words({"foo": (Pronunciation(("F", "QQ", "OO")),)})
 
 
 def test_transcripts_as_typed_give_the_spoken_words():

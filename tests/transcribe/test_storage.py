@@ -76,3 +76,12 @@ def test_a_stored_g2p_guesses_as_a_fresh_one(demo_model, monkeypatch, tmp_path):
     fresh = cache.with_cached_g2p(model).lexicon().pronounce(words, 3)
     monkeypatch.delattr(g2p_search, "_ngram")
     assert len(fresh) == 2 and cache.with_cached_g2p(model).lexicon().pronounce(words, 3) == fresh
+
+
+def test_a_damaged_archive_is_refused_and_leaves_nothing(tmp_path):
+    content = bytearray(bundle.ARCHIVE.read_bytes())
+    content[5000] ^= 1
+    (tmp_path / "a.zip").write_bytes(content)
+    with pytest.raises(asr.InputError, match="reinstall"):
+        bundle.unpacked(tmp_path / "a.zip", tmp_path / "cache")
+    assert not list((tmp_path / "cache").iterdir())
