@@ -27,7 +27,9 @@ def read_folder(root: Path, encoding: str) -> Iterator[Entry]:
     files = list(_walk(root, set()))
     audio = _by_name(files, root, AUDIO_SUFFIXES)
     lists = [path for path in files if path.name.endswith(_CHAPTER_LIST)]
-    transcripts = _by_name(sorted(set(files) - set(lists)), root, _TRANSCRIPT_SUFFIXES)
+    transcripts = _by_name(
+        [p for p in files if not p.name.endswith(_CHAPTER_LIST)], root, _TRANSCRIPT_SUFFIXES
+    )
     listed = {
         _composed(str(path.parent.relative_to(root) / fields[0])): " ".join(fields[1:])
         for path in lists

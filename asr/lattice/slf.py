@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from asr.base.files import reading
 from asr.base.types import Floats, Ints, StrPath
 from asr.lattice.foreign import NON_WORDS, Lattice, assemble
 from asr.lattice.graph import NO_WORD, Weights
+from asr.lattice.slf_scanner import scan_columns
 from asr.lattice.slf_writer import FORMAT_VERSION
 from asr.lattice.slf_writer import write_slf as write_slf
 
@@ -40,7 +41,7 @@ _SHORT_NAMES = {
 class _Table(NamedTuple):
     """The node lines or the link lines, by field. An absent value is empty."""
 
-    columns: dict[str, list[bytes]]
+    columns: dict[str, Any]  # lists of bytes, or arrays of numbers that are already read
     lines: Sequence[int]
     path: StrPath
 
@@ -49,6 +50,8 @@ class _Table(NamedTuple):
 
     def numbers(self, name: str, default: float = math.nan) -> Floats:
         """A value that is absent and has no default is an error."""
+        if isinstance(known := self.columns.get(name), np.ndarray):
+            return known
         texts = self.texts(name)
         try:
             values = np.fromiter(map(float, texts), np.float64, len(texts))
@@ -190,7 +193,7 @@ def _parse(content: bytes, path: StrPath) -> tuple[dict[str, bytes], _Table, _Ta
 
 
 def _parse_ours(content: bytes, path: StrPath) -> tuple[dict[str, bytes], _Table, _Table] | None:
-    """Our own files have the same fields on every line, so one split finds the columns."""
+    """None if the file is not ours, or has been edited."""
     match = _OUR_HEADER.search(content, 0, 2000)
     if not match:
         return None
@@ -199,12 +202,13 @@ def _parse_ours(content: bytes, path: StrPath) -> tuple[dict[str, bytes], _Table
     middle = content.find(b"\nJ=") + 1
     tables = []
     for names, begin, end in (("It", match.end(), middle), ("JSEWvalr", middle, len(content))):
-        tokens, width = content[begin:end].replace(b"=", b" ").split(), 2 * len(names)
-        count, line = len(tokens) // width, content.count(b"\n", 0, begin) + 1
-        if tokens[::2] != [name.encode() for name in names] * count or len(tokens) % width:
+        if not (scanned := scan_columns(content[begin:end], names)):
             return None
-        columns = {name: tokens[2 * place + 1 :: width] for place, name in enumerate(names)}
-        tables.append(_Table(columns, range(line, line + count), path))
+        (values, words), line = scanned, content.count(b"\n", 0, begin) + 1
+        columns: dict[str, Any] = dict(zip(names, values, strict=True))
+        if words:
+            columns["W"] = np.array(words, object)[columns["W"].astype(int)].tolist()
+        tables.append(_Table(columns, range(line, line + values.shape[1]), path))
     return _parse(content[: match.end()], path)[0], tables[0], tables[1]
 
 
@@ -221,7 +225,8 @@ def _number_words(labels: list[bytes], path: StrPath) -> tuple[list[str], Ints]:
 def _text(value: bytes, path: StrPath) -> str:
     if len(value) > 1 and value[0] == value[-1] and value[0] in b"'\"":
         value = value[1:-1]
-    value = _ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if len(m[1]) == 3 else m[1], value)
+    if b"\\" in value:
+        value = _ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if len(m[1]) == 3 else m[1], value)
     try:
         return printable(unicodedata.normalize("NFC", value.decode()))
     except UnicodeDecodeError:

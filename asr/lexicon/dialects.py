@@ -47,7 +47,7 @@ def read_entries(
     lines = [
         (number, text)
         for number, line in read_lines(path, encoding)
-        if (text := unicodedata.normalize("NFC", _COMMENT.sub("", line)))
+        if (text := unicodedata.normalize("NFC", _without_comment(line)))
     ]
     rows = _without_heading(_fields(lines), path)
     if 2 * sum(bool(_SPREADSHEET_CELL.match(fields[0])) for _, fields in rows) > len(rows):
@@ -55,7 +55,7 @@ def read_entries(
         raise InputError(message, path)
     dialect = dialect or _guess_dialect([fields for _, fields in rows])
     for number, (word, *fields) in rows:
-        word = _VARIANT_MARK.sub("", word)
+        word = _VARIANT_MARK.sub("", word) if word[-1] == ")" else word
         try:
             for variant in _parse(fields, dialect):
                 if not variant.phones:
@@ -88,9 +88,13 @@ def format_entries(entries: Mapping[str, tuple[Pronunciation, ...]]) -> Iterator
         yield "\t".join((word, *columns, " ".join(phones))) + "\n"
 
 
+def _without_comment(line: str) -> str:
+    return _COMMENT.sub("", line) if "#" in line or line[0] == ";" else line
+
+
 def _fields(lines: list[tuple[int, str]]) -> list[_Row]:
     """Where tabs end the words, a phrase such as `new york` becomes the word `new_york`."""
-    rows = [(number, text.split()) for number, text in lines]
+    rows = [(number, [*map(sys.intern, text.split())]) for number, text in lines]  # saves memory
     heads = {row: text.split("\t")[0] for row, (_, text) in enumerate(lines) if "\t" in text}
     spaced = {row: head.split() for row, head in heads.items() if " " in head.strip()}
     if spaced:
@@ -123,7 +127,9 @@ def _guess_dialect(rows: list[list[str]]) -> Dialect:
         return "weighted"
     if seconds == {"1"} and all(len(fields) > 2 for fields in rows):
         return "weighted"
-    return "graph" if any(_GRAPH.search(" ".join(fields[1:])) for fields in rows) else "plain"
+    spelled = (" ".join(fields[1:]) for fields in rows)
+    is_graph = any(_GRAPH.search(each) for each in spelled if "{" in each or "[" in each)
+    return "graph" if is_graph else "plain"
 
 
 def _parse(fields: list[str], dialect: Dialect) -> list[Pronunciation]:
@@ -135,8 +141,8 @@ def _parse(fields: list[str], dialect: Dialect) -> list[Pronunciation]:
     return [Pronunciation(phones) for graph in graphs for phones in _expand(graph)]
 
 
-def _phones(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple([_SHARED_PHONES.get(name) or sys.intern(name) for name in names])
+def _phones(names: list[str]) -> tuple[str, ...]:
+    return tuple(map(_SHARED_PHONES.get, names, names))
 
 
 def _weighted(fields: list[str]) -> Pronunciation:
@@ -171,4 +177,4 @@ def _expand(graph: str) -> list[tuple[str, ...]]:
         paths *= len(choices[-1])
         if paths > MAX_VARIANTS:
             raise ValueError(f"has more than {MAX_VARIANTS} variants")
-    return [_phones(itertools.chain(*path)) for path in itertools.product(*choices)]
+    return [_phones([*itertools.chain(*path)]) for path in itertools.product(*choices)]

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from asr.base.errors import InputError
+from asr.lattice import slf
 from asr.lattice.decide import decide
 from asr.lattice.slf import read_slf, write_slf
 from tests.lattice.oracles import WEIGHTS, damaged, random_graph, scored_sentences
@@ -111,3 +112,23 @@ def test_damage_gives_a_graph_or_a_message(tmp_path):
         else:
             assert all(0 <= word.confidence <= 1 for word in words)
     assert 0 < refused < 600
+
+
+def test_the_scanner_reads_what_the_general_parser_does(tmp_path, monkeypatch):
+    def outcome():
+        try:
+            graph = read_slf(path).graph
+        except InputError:
+            return None
+        costs = graph.costs(WEIGHTS).round(4).tolist()
+        return graph.spell(slice(None)), graph.start.tolist(), graph.end.tolist(), costs
+
+    write_slf(path := tmp_path / "a.slf", random_graph(0, nodes=4, extra=2), WEIGHTS)
+    whole = path.read_text()
+    assert slf._parse_ours(whole.encode(), path)
+    for text in whole, *(damaged(whole, seed) for seed in range(300)):
+        path.write_text(text)
+        scanned = outcome()
+        with monkeypatch.context() as patch:
+            patch.setattr(slf, "scan_columns", lambda *_: None)
+            assert outcome() == scanned
