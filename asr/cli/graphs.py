@@ -42,6 +42,7 @@ class Graphs:
         Literal["end", "start"] | None,
         typer.Option(help="For SLF with words on nodes: HTK has end, PocketSphinx start."),
     ] = None
+    only: str | None = field(default=None, init=False)  # an utterance's id
     skipped: list[tuple[str, str]] = field(default_factory=list, init=False)
 
     def __iter__(self) -> Iterator["Lattice"]:
@@ -50,7 +51,7 @@ class Graphs:
 
         weights = given(**{name: getattr(self, name) for name in Weights._fields})
         options: dict[str, Any] = {"symbols": self.words, "node_times": self.node_times}
-        for lattice in read_lattices(self.path, self.skipped, **options):
+        for lattice in read_lattices(self.path, self.skipped, only=self.only, **options):
             yield lattice._replace(weights=lattice.weights._replace(**weights))
 
     def for_posteriors(self) -> Iterator["Lattice"]:

@@ -245,7 +245,8 @@ def plot(
     from asr.lattice.pictures import save_picture
     from asr.lattice.posteriors import Posteriors
 
-    lattice = next((x for x in graphs.for_posteriors() if utterance in (None, x.utterance)), None)
+    graphs.only = utterance
+    lattice = next(graphs.for_posteriors(), None)
     if lattice is None:
         raise InputError(f"has no usable graph for {utterance or 'any utterance'}", graphs.path)
     sound = None

@@ -56,14 +56,16 @@ def read_lattices(
     *,
     symbols: StrPath | None = None,
     node_times: NodeTimes | None = None,
+    only: str | None = None,
 ) -> Iterator[Lattice]:
     """Read a folder, an SLF file, or a Kaldi archive (named .ark or .ark.txt, or with `symbols`).
 
-    Given a list, the bad graphs of a folder or an archive go there, as (id, reason).
+    Given a list, the bad graphs of a folder or an archive go there, as (id, reason). `only` is
+    the id of the one graph to read.
     """
     path = Path(path)
     if path.is_dir():
-        files = lattice_files(path)
+        files = {name: file for name, file in lattice_files(path).items() if only in (None, name)}
         for utterance, file in track(files.items(), "Word graphs", len(files)):
             try:
                 yield read_slf(file, node_times)._replace(utterance=utterance)
@@ -74,7 +76,9 @@ def read_lattices(
     elif symbols is not None or format_of(path) == "kaldi":
         from asr.lattice.kaldi import read_kaldi
 
-        yield from read_kaldi(path, symbols, skipped=skipped)
+        archive = read_kaldi(path, symbols, skipped=skipped)
+        yield from (each for each in archive if only in (None, each.utterance))
     else:
         lattice = read_slf(path, node_times)
-        yield lattice._replace(utterance=lattice.utterance or _id_of(path))
+        if only in (None, utterance := lattice.utterance or _id_of(path)):
+            yield lattice._replace(utterance=utterance)

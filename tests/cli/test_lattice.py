@@ -78,6 +78,7 @@ def test_convert(run, run_asr, out, tmp_path):
 
 
 def test_plot(run, out, tmp_path):
+    (out / "lattices" / "a.slf").write_text("damaged, but never read")
     soundfile.write(tmp_path / "a.wav", np.sin(np.arange(8000) ** 1.5 / 99) / 2, 16000)
     run("plot", out, "--id", "y", "--audio", tmp_path / "a.wav", "-o", tmp_path / "y.svg")
     picture = (tmp_path / "y.svg").read_text()

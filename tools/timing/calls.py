@@ -90,8 +90,8 @@ def _textgrid(i: Inputs, n: int) -> Callable[[], object]:
 
 
 def _train(i: Inputs, n: int) -> Callable[[], object]:
-    data = asr.read_corpus(i.recording(n)), asr.load_lexicon("cmudict"), i.out
-    return partial(asr.train_model, *data, recipe=asr.load_recipe().until("mono"), workers=ONE)
+    data = asr.read_corpus(i.utterances(n)), asr.load_lexicon("cmudict"), i.out
+    return partial(asr.train_model, *data, recipe=asr.load_recipe().until("tri"), workers=ONE)
 
 
 def _self_train(i: Inputs, n: int) -> Callable[[], object]:
@@ -154,7 +154,7 @@ CALLS = [
         "save_lm", s.LM, lambda i, n: partial(asr.save_lm, asr.load_lm(i.lm(n)), i.out / "a.arpa")
     ),
     Call("load_recipe", s.fixed("the default"), lambda i, n: asr.load_recipe),
-    Call("train_model", s.shape("monophones on one utterance of {} s", 5, 30), _train),
+    Call("train_model", s.shape("triphones on {} utterances", 2, 15), _train),
     Call(
         "self_train",
         s.shape("monophones, and a pool of {} speakers of two words", 2, 50),
