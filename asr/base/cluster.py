@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 from asr.base.checks import refusing_damage
 from asr.base.errors import InputError
 from asr.base.files import reading
+from asr.base.interrupts import draft
 from asr.base.parcels import Parcel, pack, unpack
 from asr.base.types import Seconds, StrPath
 from asr.base.workers import Submit, Workers
@@ -50,20 +51,18 @@ class Cluster(Workers):
 
     @contextmanager
     def _running(self, function: Callable[[Any], Any]) -> Iterator[Submit]:
-        parcel = pack(function, self.folder)
-
         def submit(item: Any) -> Callable[[], Any]:
             # As bytes, the item is not rebuilt by the scheduler or searched for Dask's keys.
             task = partial(_run, parcel, cloudpickle.dumps(item))
             return partial(self._result, self.client.submit(task, key=f"asr-{secrets.token_hex()}"))
 
         try:
-            yield submit
+            with draft(self.folder) as path:
+                parcel = pack(function, path)
+                yield submit
         except KilledWorker as error:
             message = f"one task has ended several workers, the last at {error.last_worker.address}"
             raise OSError(f"{message}; do they have enough memory?") from None
-        finally:
-            parcel.path.unlink(missing_ok=True)
 
     def _result(self, future: Any) -> Any:
         result, seconds = future.result()

@@ -116,7 +116,7 @@ def writing(path: StrPath) -> Iterator[IO[bytes]]:
     if path.is_dir():
         raise InputError("is a folder, where a file is needed", path)
     if is_stream(path):
-        with path.open("ab") as file, compressing(file, path) as packed:
+        with path.open("ab") as stream, compressing(stream, path) as packed:
             yield packed
         return
     with draft(path.parent) as partial:

@@ -8,7 +8,6 @@ import functools
 import hashlib
 import io
 import pickle
-import secrets
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,7 +34,7 @@ class _Pickler(cloudpickle.Pickler):
         return super().reducer_override(value)
 
 
-def pack(value: object, folder: Path) -> Parcel:
+def pack(value: object, path: Path) -> Parcel:
     buffers = []
 
     def is_inline(buffer: pickle.PickleBuffer) -> bool:
@@ -45,8 +44,6 @@ def pack(value: object, folder: Path) -> Parcel:
         return False
 
     _Pickler(stream := io.BytesIO(), 5, is_inline).dump(value)
-    # This name is the one of half-written files, which the next run in the folder sweeps away.
-    path = folder / f".{secrets.token_hex(8)}.partial"
     arrays = [np.frombuffer(stream.getbuffer(), np.uint8), *buffers]
     save_arrays(path, _FORMAT, {str(number): array for number, array in enumerate(arrays)})
     return Parcel(path, hashlib.sha256(stream.getbuffer()).hexdigest())

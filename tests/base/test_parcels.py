@@ -9,14 +9,16 @@ from asr.base.parcels import pack, unpack
 
 def test_a_closure_arrives_with_its_arrays_writable_and_in_their_order(tmp_path):
     large, small = np.asfortranarray(np.arange(6000.0).reshape(3, -1)), np.arange(3)
-    arrived_large, arrived_small = unpack(pack(cache(lambda: (large, small)), tmp_path))()
+    arrived_large, arrived_small = unpack(
+        pack(cache(lambda: (large, small)), tmp_path / "parcel")
+    )()
     assert np.array_equal(arrived_large, large) and np.array_equal(arrived_small, small)
     assert arrived_large.flags.f_contiguous and arrived_large.flags.writeable
 
 
 def test_a_changed_or_unseen_file_is_not_opened(tmp_path):
-    parcel = pack("sent", tmp_path)
-    pack("other", tmp_path).path.replace(parcel.path)
+    parcel = pack("sent", tmp_path / "parcel")
+    pack("other", tmp_path / "parcel").path.replace(parcel.path)
     with pytest.raises(InputError, match="was changed"):
         unpack(parcel)
     parcel.path.unlink()
