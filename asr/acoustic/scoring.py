@@ -10,6 +10,7 @@ import numpy as np
 
 from asr.acoustic.lanes import LANES, Lanes, broadcast, exp, load, log, maximum, store
 from asr.base.kernel import inline_kernel, leaf_kernel
+from asr.base.prefetch import prefetch
 from asr.base.scalars import u32
 from asr.base.types import Floats, Ints
 
@@ -72,6 +73,9 @@ def state_cost(scorer: Scorer, state: int, lane: int) -> float:
         scorer.scored[state] = scorer.clock[0]
         first, rows = scorer.densities
         mixture = rows[first[state] : first[state + 1]]
+        for gaussian in range(len(mixture)):  # the CPU does not foresee rows read side by side
+            for column in range(0, rows.shape[1], LANES):
+                prefetch(mixture[gaussian], column)
         likelihood = score_mixture(mixture, scorer.block, scorer.components)
         store(scorer.cost, state, broadcast(0.0) - likelihood)
     return scorer.cost[state, lane]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.base.kernel import leaf_kernel
+from asr.base.scalars import i64, u32
 from asr.base.spelling import Spellings
 from asr.base.types import Cost, Floats, Ints
 
@@ -46,13 +47,12 @@ class LanguageModel:
 @leaf_kernel
 def first_at_least(values: Ints, low: int, high: int, wanted: int) -> int:
     """The first position in ascending values[low:high] that holds `wanted` or more, else high."""
-    while low < high:
-        middle = (low + high) >> 1
-        if values[middle] < wanted:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    left = high - low
+    while left > 1:  # by arithmetic, since a branch here would be mispredicted half the time
+        half = left >> 1
+        low += half & (i64(values[u32(low + half - 1)]) - wanted) >> 63
+        left -= half
+    return low + (left > 0 and values[u32(low)] < wanted)
 
 
 @leaf_kernel
@@ -60,8 +60,10 @@ def step(lm: Automaton, state: int, word: int) -> tuple[Cost, int]:
     """The cost of `word` in `state`, and the next state; infinity and NO_STATE if it is barred."""
     cost = 0.0
     while state != NO_STATE:
-        end = lm.first_arc[state + 1]
-        arc = first_at_least(lm.word, lm.first_arc[state], end, word)
+        first, end = i64(lm.first_arc[state]), i64(lm.first_arc[state + 1])
+        arc = first + word  # where it is among unigrams
+        if arc >= end or lm.word[arc] != word:
+            arc = first_at_least(lm.word, first, end, word)
         if arc < end and lm.word[arc] == word:
             return cost + lm.cost[arc], lm.next_state[arc]
         cost += lm.backoff_cost[state]

@@ -5,12 +5,12 @@ import numpy as np
 from asr.acoustic.lanes import LANES
 from asr.acoustic.scoring import Scorer, start_block, state_cost
 from asr.base.kernel import inline_kernel, leaf_kernel
+from asr.base.prefetch import prefetch
 from asr.base.scalars import f32, i64, u32
 from asr.base.types import Floats, Ints
 from asr.lm.automaton import step
 from asr.search.lookahead import cache_slot, look_ahead
 from asr.search.network import NO_RANGE, SAME_RANGE
-from asr.search.prefetch import prefetch
 from asr.search.tokens import BATCH, BUCKET_BITS, NONE, Hypotheses, Record, Space, Tuning
 
 
@@ -58,6 +58,7 @@ def _expand(
     Most arcs fail on the guide alone. They are sifted out without a branch, a batch at a time.
     """
     now, scale, gathered = state.progress[0], tuning.acoustic_scale, 0
+    boundaries = space.sides**2
     for number in range(len(tokens)):
         token = tokens[number]
         if low <= token.node < high:
@@ -67,7 +68,9 @@ def _expand(
             for index in range(space.first_arc[token.node], space.first_arc[token.node + 1]):
                 arc, entry = space.arcs[u32(index)], state.batch[u32(gathered)]
                 entry[0], entry[1] = number, index
-                gathered += scale * arc.cost + guide[arc.sound] < room
+                toll = tuning.word_end_margin if arc.target < boundaries else tuning.anticipation
+                toll *= f32(arc.target < space.first_state)  # the least that the arc will add
+                gathered += scale * arc.cost + toll + guide[arc.sound] < room
         if gathered >= BATCH or number == 0 or number == len(tokens) - 1:
             _follow_batch(space, tuning, state, tokens, state.batch[:gathered], guide)
             gathered = 0
@@ -90,7 +93,7 @@ def _follow_batch(
 ) -> None:
     for entry in range(len(batch)):
         token, arc = tokens[batch[entry, 0]], space.arcs[batch[entry, 1]]
-        prefetch(state.moves, cache_slot(_move_key(space, token, arc)))
+        prefetch(state.moves, cache_slot(_move_key(space, token, arc) * (arc.label != SAME_RANGE)))
         prefetch(space.first_arc, arc.target)
     now, boundaries = state.progress[0], space.sides**2
     for entry in range(len(batch)):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.base.kernel import inline_kernel, leaf_kernel
+from asr.base.prefetch import prefetch
 from asr.base.ragged import rows_of, spread
 from asr.base.scalars import f32, i64, u32, u64
 from asr.base.types import Cost, Floats, Ints
@@ -12,7 +13,7 @@ from asr.lm.automaton import NO_STATE, Automaton, first_at_least
 from asr.search.network import Network
 from asr.search.vocabulary import Vocabulary
 
-CACHE_BITS = 19
+CACHE_BITS = 17
 UNIGRAM_ALLOWANCE = 1.0  # the best of many rare words understates their chance together
 _BLOCK = 16
 _BATCH = 1 << 19  # arcs sorted at a time
@@ -88,6 +89,11 @@ def cache_slot(key: int) -> int:
     return u64(key * 0x61C8864680B583EB) >> u64(64 - CACHE_BITS)
 
 
+@inline_kernel
+def _own_key(state: int, number: int) -> int:
+    return 1 << 62 | state << 32 | number
+
+
 @leaf_kernel
 def look_ahead(
     lm: Automaton, lookahead: Lookahead, ranges: Ints, cache: Ints, state: int, number: int
@@ -102,9 +108,10 @@ def look_ahead(
         if state == 0:
             own = lookahead.range_cost[number]
         elif state == start:
+            prefetch(cache, cache_slot(_own_key(i64(lm.backoff_state[state]), number)))
             own = _least(lookahead, state, ranges[number])
         else:  # many histories back off to this one, and its long list is slow to search
-            key = 1 << 62 | state << 32 | number
+            key = _own_key(state, number)
             known = cache[cache_slot(key)]
             if known.key != key:
                 known.key, known.ahead = key, _least(lookahead, state, ranges[number])

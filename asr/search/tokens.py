@@ -113,7 +113,7 @@ def first_hypotheses(space: Space, moves: Ints, beam: float, most_tokens: int) -
         np.zeros(most_tokens + space.sides, TOKEN),
         np.zeros(room, TOKEN),
         np.empty(1 << BUCKET_BITS, np.int32),
-        np.empty(4 * room, WORD_END),
+        np.empty(16 * room, WORD_END),
         moves,
         np.empty((BATCH + space.most_arcs + 1, 2), np.uint32),
     )

@@ -28,7 +28,7 @@ from asr.lexicon.files import load_lexicon
 from asr.lm.files import load_lm
 from asr.recognize.batch import Recognized, recognize_corpus
 from asr.recognize.model import MANIFEST, Model, load_model, save_model
-from asr.recognize.recognizer import FAST, Recognizer, Settings
+from asr.recognize.recognizer import Recognizer, Settings
 from asr.train.identity import contents, fingerprint
 from asr.train.pipeline import train
 from asr.train.recipe import load_recipe
@@ -79,10 +79,7 @@ class Experiment:
     def __init__(self, options: argparse.Namespace) -> None:
         self.libri, self.work, self.workers = options.libri, options.work, Workers(options.jobs)
         self.lexicon, self.lm = load_lexicon("cmudict"), load_lm(options.lm)
-        self.settings, self.recipe = (
-            FAST if options.fast else Settings(),
-            load_recipe(options.recipe),
-        )
+        self.settings, self.recipe = Settings(), load_recipe(options.recipe)
         self.dev, self.corpora = read_corpus(self.libri / "dev"), self.work / "corpora"
         if not (self.corpora / "all" / "text").exists():
             write_corpora(self.libri, self.corpora)
@@ -137,10 +134,9 @@ def main() -> None:
     parser.add_argument("libri", type=Path, help="has train, pool, dev, test, pool-reference.txt")
     parser.add_argument("work", type=Path)
     parser.add_argument("--lm", type=Path, required=True)
-    parser.add_argument("--recipe", type=Path, default=Path(__file__).with_name("stages.toml"))
+    parser.add_argument("--recipe", type=Path)
     parser.add_argument("--filters", nargs="+", default=FILTERS, help="the first is the baseline")
     parser.add_argument("--rounds", type=int, default=Plan.rounds)
-    parser.add_argument("--fast", action="store_true", help="narrow beams for dev and test too")
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")

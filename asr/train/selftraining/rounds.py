@@ -17,7 +17,8 @@ from asr.lexicon.lexicon import Lexicon
 from asr.lm.automaton import LanguageModel
 from asr.lm.estimate import estimate_lm
 from asr.recognize.model import Decision, Model, load_model
-from asr.recognize.recognizer import FAST, Settings
+from asr.recognize.recognizer import Settings
+from asr.search.decoder import Pruning
 from asr.train.extraction import extract_corpus
 from asr.train.loop import blank_acoustics, holding_work_folder
 from asr.train.pipeline import complete_lexicon, fit_to_audio, transcribed_examples
@@ -32,13 +33,15 @@ from asr.train.shards import Shard
 
 log = logging.getLogger(__name__)
 
+_POOL_DECODING = Settings(Pruning(beam=11.0, graph_beam=8.0))
+
 
 @dataclass(frozen=True)
 class Plan:
     rounds: int = 6  # at most
     selection: Selection = field(default_factory=Selection)
     recipe: Recipe = field(default_factory=load_recipe)
-    pool_decoding: Settings = FAST
+    pool_decoding: Settings = _POOL_DECODING
     dev_decoding: Settings = field(default_factory=Settings)
     captions: Mapping[str, str] = field(default_factory=dict)  # by the pool's own ids
     references: References = field(default_factory=dict)  # only reported on, but for the oracle
