@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -39,7 +40,7 @@ def demo():
 
 @pytest.fixture(scope="session")
 def demo_model(demo, tmp_path_factory):
-    """The folder of a model trained on the synthetic corpus by the default recipe, until `sat`."""
+    """The folder of a model trained on the synthetic corpus without the slow stage `perturbed`."""
     from asr.corpus.layouts import read_corpus
     from asr.lexicon.files import load_lexicon
     from asr.recognize.model import save_model
@@ -48,7 +49,9 @@ def demo_model(demo, tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("demo")
     inputs = read_corpus(demo / "train"), load_lexicon("cmudict"), folder / "work"
-    training = train(*inputs, recipe=load_recipe().until("sat"))
+    recipe = load_recipe()
+    stages = tuple(stage for stage in recipe.stages if stage.name != "perturbed")
+    training = train(*inputs, recipe=replace(recipe, stages=stages))
     save_model(training.model, folder / "model")
     return folder / "model"
 

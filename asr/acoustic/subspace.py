@@ -176,7 +176,7 @@ class _Near(NamedTuple):
 
 
 class _Sums(NamedTuple):
-    count: Floats
+    occupancy: Floats
     pull: Floats
     vectors: Floats  # by row: the sum of [1, vector] over substates, by their posteriors
 
@@ -214,7 +214,7 @@ def _score(
             for k in range(len(rows)):
                 posterior = shares[substate - low, k] / total * weight[pair]
                 if posterior > 0:
-                    sums.count[substate, regions[k]] += posterior
+                    sums.occupancy[substate, regions[k]] += posterior
                     sums.vectors[rows[k], 0] += posterior
                     _add(sums.vectors[rows[k], 1:], posterior, tables.vector[substate])
                     _add(sums.pull[substate], posterior, near.projected[rows[k], -size:])

@@ -74,7 +74,7 @@ def update_vectors(old: Subspace, moments: SubspaceMoments) -> Subspace:
 
 
 def update_subspace(old: Subspace, moments: SubspaceMoments, with_basis: bool) -> Subspace:
-    """The M step. Vectors and basis each assume that the other stays, so not every step does both."""
+    """The M step. Vectors and basis each assume that the other stays, so do both only at times."""
     new, second = update_vectors(old, moments), _vector_products(old, moments)
     basis = _basis(old, moments, second, _BASIS_PRIOR) if with_basis else old.basis
     size = basis.shape[1]

@@ -94,7 +94,8 @@ class Adapter:
     def __init__(self, acoustics: Acoustics, adaptation: Adaptation) -> None:
         self.acoustics, self.adaptation = acoustics, adaptation
         second = acoustics.subspace.log_likelihood if acoustics.subspace else None
-        self.unadapted = Speaker(acoustics.first_pass, None, second)
+        self._normalised = Speaker(acoustics.model, None, second)  # expects any fMLLR of training
+        self.unadapted = Speaker(acoustics.first_pass) if acoustics.unadapted else self._normalised
         self._priors: dict[AcousticModel, RowStatistics] = {}
 
     def adapt(self, speech: Sequence[Frames], earlier: Speaker, final: bool) -> Speaker:
@@ -114,10 +115,10 @@ class Adapter:
             chosen = np.flatnonzero(speech_weight > _FAINT_EDGE)
             chosen = chosen[:: len(chosen) // _FMLLR_FRAMES + 1]
             spoken = Frames(frames.features, frames.state, speech_weight)[chosen]
-            # Without a full transform, a speaker-adaptive model fits worse than its twin.
-            model = self.acoustics.model if spoken.weight.sum() >= FULL_FRAMES else speaker.model
-            transform = self._transform(model, spoken, earlier.transform)
-            speaker = speaker._replace(model=model, transform=transform)
+            if spoken.weight.sum() >= FULL_FRAMES:  # with less, the unadapted twin fits better
+                speaker = self._normalised
+            transform = self._transform(speaker.model, spoken, earlier.transform)
+            speaker = speaker._replace(transform=transform)
         if method == "mllr" or (method == "both" and final and seconds >= _MLLR_SECONDS):
             speaker = self._mllr(speaker, frames)
         return speaker
@@ -135,7 +136,7 @@ class Adapter:
         mixtures = adapt_means(speaker.model, moments, self.adaptation.classes)
         if self.adaptation.variances:
             mixtures = scale_variances(mixtures, moments)
-        if subspace := self.acoustics.subspace:
+        if speaker.second and (subspace := self.acoustics.subspace):
             shifts = subspace.speaker_shifts(heard[:: len(heard.state) // _FMLLR_FRAMES + 1])
             speaker = speaker._replace(second=partial(subspace.log_likelihood, shifts=shifts))
         return speaker._replace(model=speaker.model.with_mixtures(mixtures))

@@ -41,7 +41,7 @@ class Settings:
     adaptation: Adaptation = field(default_factory=Adaptation)
     cache: bool = True  # whether the LM favours the words that the speaker has used
     rescoring_lm: LanguageModel | None = None  # replaces the search's LM in the word graphs
-    search_weights: Weights = Decision().weights  # noqa: RUF009  # tuned ones would shift the beam
+    search_weights: Weights = Decision().weights  # tuned ones would shift the beam
 
     def suited_to(self, lm: LanguageModel) -> "Settings":
         """Under a grammar the beam widens. Adapting stops, as it would make other speech fit."""

@@ -19,4 +19,5 @@ def test_more_speech_brings_more_adaptation(demo_model):
     assert none is adapter.unadapted
     assert diagonal.model is adapter.unadapted.model and diagonal.transform[0, 1] == 0
     assert full.model is acoustics.model and full.transform[0, 1] != 0
+    assert full.second and means_too.second and not diagonal.second
     assert not np.array_equal(means_too.model.mixtures.mean, acoustics.model.mixtures.mean)

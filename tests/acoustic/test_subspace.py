@@ -1,0 +1,102 @@
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp, softmax
+from scipy.stats import multivariate_normal
+
+from asr.acoustic.statistics import Frames, score_frames
+from asr.acoustic.subspace import NEAREST
+from asr.acoustic.subspace_estimation import (
+    adapt_subspace,
+    first_subspace,
+    split_substates,
+    update_subspace,
+    update_vectors,
+)
+
+STATES = 12
+
+
+def trained(mixtures, frames, regions, turns=10):
+    """The model, and its log likelihood before each update."""
+    ones = np.ones(mixtures.states)
+    subspace = first_subspace(
+        SimpleNamespace(mixtures=mixtures, occupancy=ones, is_speech=ones > 0), regions
+    )
+    subspace, history = update_vectors(subspace, subspace.moments(frames)), []
+    for turn in range(turns):
+        if turn == turns // 2:
+            subspace = split_substates(subspace, 1 + np.arange(mixtures.states) % 3)
+        history.append((moments := subspace.moments(frames)).log_likelihood)
+        subspace = update_subspace(subspace, moments, with_basis=turn % 2 == 1)
+    return subspace, np.array(history) / frames.weight.sum()
+
+
+@pytest.fixture(scope="module")
+def world(random_mixtures, draw):
+    mixtures = random_mixtures([2] * STATES, spread=1.5)
+    frames = draw(mixtures, 12_000)
+    return mixtures, frames, *trained(mixtures, frames, NEAREST)
+
+
+def scores(subspace, frames, shifts=None):
+    frame = np.arange(len(frames.state), dtype=np.int32)
+    return subspace.log_likelihood(frames.features, frame, frames.state, shifts)
+
+
+def test_scores_are_those_of_the_full_mixture(world):
+    _, frames, model, _ = world
+    frame, state = np.indices((5, STATES), np.int32).reshape(2, -1)
+    shifts = np.random.default_rng(0).normal(0, 0.3, model.regions.mean.shape).astype(np.float32)
+
+    def expected(x, state):
+        return logsumexp(
+            [
+                np.log(model.weight[u] * softmax(model.weight_basis @ model.vector[u])[i])
+                + multivariate_normal.logpdf(
+                    x, model.basis[i] @ model.vector[u] + shifts[i], np.linalg.inv(root @ root.T)
+                )
+                for u in range(*model.first[state : state + 2])
+                for i, root in enumerate(model.whitening.astype(float))
+            ]
+        )
+
+    found = model.log_likelihood(frames.features[:5], frame, state, shifts)
+    np.testing.assert_allclose(found, [*map(expected, frames.features[frame], state)], atol=0.03)
+
+
+def test_training_nears_the_true_model_on_new_frames(world, draw):
+    mixtures, _, model, history = world
+    assert (np.diff(history) > -0.01).all() and history[-1] > history[0] + 0.3
+    new = draw(mixtures, 5000, seed=1)
+    truth, single = (score_frames(each, new)[0].mean() for each in (mixtures, mixtures.merged))
+    assert (truth + single) / 2 < scores(model, new).mean() < truth
+
+
+def test_weights_count_as_copies_and_moments_add(world):
+    _, frames, model, _ = world
+    weighted = model.moments(replace(frames, weight=np.float32(np.arange(12_000) % 3)))
+    once = model.moments(frames[1::3]) + model.moments(frames[2::3]) + model.moments(frames[2::3])
+    for name in ("count", "pull", "products", "log_likelihood"):
+        np.testing.assert_allclose(getattr(weighted, name), getattr(once, name), 1e-3, 0.05)
+
+
+def test_both_adaptations_follow_a_planted_shift(world):
+    _, frames, model, _ = world
+    shift = np.float32([0.5, -0.5, 0, 0, 0.5, 0])
+    moved = replace(frames, features=frames.features + shift)
+    best, unadapted = scores(model, frames).mean(), scores(model, moved).mean()
+    shifts = model.speaker_shifts(moved)
+    np.testing.assert_allclose(model.regions.weight @ shifts, shift, atol=0.15)
+    by_map = adapt_subspace(model, model.moments(moved), prior_frames=5)
+    for adapted in scores(model, moved, shifts), scores(by_map, moved):
+        assert best - adapted.mean() < (best - unadapted) / 4
+
+
+@pytest.mark.parametrize("regions", [1, 9])
+def test_a_few_equal_frames_leave_a_usable_model(world, regions):
+    mixtures, frames, *_ = world
+    same = Frames(np.ones((7, 6), np.float32), np.zeros(7, np.int32), np.ones(7, np.float32))
+    assert np.isfinite(scores(trained(mixtures, same, regions)[0], frames)).all()
