@@ -9,7 +9,9 @@ test part and takes 0 to 4. Each clip is heard alone, with nothing known of its 
 import argparse
 import random
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +19,6 @@ import soxr
 
 from asr.corpus.audio import read_audio
 from asr.corpus.layouts import read_corpus
-from asr.corpus.utterance import Corpus
 from asr.evaluate.plain import plain_words
 from asr.recognize.rejection import match_features
 from asr.recognize.words import decide_words
@@ -37,16 +38,17 @@ class Clip(NamedTuple):
 
 def read_phrases(corpus: Path, model: Path | None) -> list[Clip]:
     """Up to six words between two pauses, cut from read speech."""
-    clips, utterances = [], Corpus(read_corpus(corpus).utterances[::2])
+    clips, utterances = [], read_corpus(corpus)
     for result in Aligner(model, check="none", jobs=1).align_corpus(utterances):
-        words, (samples, rate, _) = result.words, read_audio(result.utterance)
+        words = result.words
         cuts = [i for i in range(1, len(words)) if words[i].start - words[i - 1].end >= _PAUSE]
         for first, last in zip([0, *cuts], [*cuts, len(words)], strict=True):
             if 0 < last - first <= _MOST_WORDS:
                 start, end = max(words[first].start - _PAUSE, 0), words[last - 1].end + _PAUSE
                 text = " ".join(word.text.lower() for word in words[first:last])
-                clips.append(Clip(text, samples[int(start * rate) : int(end * rate)], rate))
-    return random.Random(0).sample(clips, min(len(clips), 2 * _CLIPS))
+                clips.append(replace(result.utterance, text=text, start=start, end=end))
+    chosen = random.Random(0).sample(clips, min(len(clips), 3 * _CLIPS))
+    return [Clip(each.text, *read_audio(each)[:2]) for each in chosen]
 
 
 def trials(
@@ -65,9 +67,9 @@ def trials(
         if int(each.id.rpartition("_")[2]) // 5 == 2 * dev
     ]
     narrow = [Clip(text, soxr.resample(samples, rate, 8000), 8000) for text, samples, rate in read]
-    yield "read phrases, against others", read[::2], read[1::2]
-    yield "AN4, against read phrases", an4, read[:_CLIPS]
-    yield "digits, against read phrases at 8 kHz", digits, narrow[:_CLIPS]
+    yield "read phrases, against others", read[:_CLIPS], read[_CLIPS:]
+    yield "AN4, against read phrases", an4, read[_CLIPS:]
+    yield "digits, against read phrases at 8 kHz", digits, narrow[_CLIPS:]
     low = DIGITS[:5]
     yield "zero to four, against five to nine", [c for c in digits if c.text in low], digits
 
@@ -80,23 +82,44 @@ def features_of(transcriber: Transcriber, clip: Clip) -> tuple[str, np.ndarray |
     return " ".join(words), match_features(words, hypothesis.evidence, engine.model)
 
 
+def fit(lists: list[list[tuple[np.ndarray | None, bool, bool]]]) -> None:
+    """From each clip's features, whether it is inside, and whether it was heard rightly.
+
+    The bias makes the worst rate as good as it can be. The last list, of near rivals, has no say.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    clear = [(x, right) for rows in lists for x, inside, right in rows if right or not inside]
+    examples = zip(*(pair for pair in clear if pair[0] is not None), strict=True)
+    weights = LogisticRegression(class_weight="balanced").fit(*examples).coef_[0].round(2)
+
+    def rates(bias: float) -> list[float]:
+        return [
+            fmean(
+                (x is not None and x @ weights + bias > 0) == side for x, i, _ in rows if i == side
+            )
+            for rows in lists[:-1]
+            for side in (True, False)
+        ]
+
+    bias = max(np.arange(0, 20, 0.1), key=lambda bias: sorted(rates(bias)))
+    print(f"weights {weights.tolist()}, bias {bias:.1f}: rates {np.round(rates(bias), 3)}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--model", type=Path)
     parser.add_argument("--fit", action="store_true")
     arguments = parser.parse_args()
-    rows, labels = [], []
+    lists = []
     for name, inside, others in trials(arguments.corpora, arguments.model, arguments.fit):
         phrases = sorted({clip.text for clip in inside})
         outside = [clip for clip in others if clip.text not in phrases]
         transcriber = Transcriber(arguments.model, phrases=phrases, jobs=1)
         if arguments.fit:
-            for clip in inside + outside:
-                text, features = features_of(transcriber, clip)
-                if features is not None and (text == clip.text or clip.text not in phrases):
-                    rows.append(features)
-                    labels.append(text == clip.text)
+            found = [(clip.text, *features_of(transcriber, clip)) for clip in inside + outside]
+            lists.append([(x, said in phrases, said == heard) for said, heard, x in found])
             continue
         heard = [transcriber.transcribe(*clip[1:]).text for clip in inside]
         right = np.mean([text == clip.text for text, clip in zip(heard, inside, strict=True)])
@@ -107,10 +130,7 @@ def main() -> None:
             f" of {len(outside)} outside, {rejected:.1%} rejected"
         )
     if arguments.fit:
-        from sklearn.linear_model import LogisticRegression
-
-        fitted = LogisticRegression(class_weight="balanced").fit(rows, labels)
-        print("weights", fitted.coef_[0].round(2).tolist(), "bias", fitted.intercept_[0].round(2))
+        fit(lists)
 
 
 if __name__ == "__main__":

@@ -183,7 +183,7 @@ def main() -> None:
     parser.add_argument("--every", type=int, nargs=2, default=[3, 2], help="nth file, for peer")
     parser.add_argument("--speakers", type=int, default=4, help="every nth, for stream")
     parser.add_argument("--hours", type=float, default=10, help="for memory")
-    parser.add_argument("--gap", type=float, default=75, help="between sentences, for memory")
+    parser.add_argument("--gap", type=float, default=110, help="between sentences, for memory")
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
     for part in arguments.parts:

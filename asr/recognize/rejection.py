@@ -22,11 +22,10 @@ from asr.search.phone_graph import PAUSE
 LEAST_MATCH = 0.5
 
 # A logistic regression on `match_features`, from tools/benchmark_rejection.py --fit.
-_WEIGHTS = np.array([-0.73, -0.18])
-_BIAS = 8.23 + 0.9  # raised, so that about as many are wrongly accepted as wrongly rejected
+_WEIGHTS, _BIAS = np.array([-0.69, -1.52]), 10.4
 _SUREST = 5.0  # as a logit
 _LOUD = 20.0  # decibels under the loudest of the words
-_STRETCH = 25  # frames: about a syllable
+_STRETCH = 10  # frames: about a phone
 
 
 def match_probability(words: Sequence[str], evidence: Evidence, model: Model) -> float:
@@ -37,7 +36,7 @@ def match_probability(words: Sequence[str], evidence: Evidence, model: Model) ->
 
 
 def match_features(words: Sequence[str], evidence: Evidence, model: Model) -> Floats | None:
-    """The loss against the best states, as a mean and in the worst stretch.
+    """The mean loss of its states against the best, and that of its phones in the worst stretch.
 
     Only the words' frames count, and loud ones that the sentence leaves to silence.
     """
@@ -47,17 +46,23 @@ def match_features(words: Sequence[str], evidence: Evidence, model: Model) -> Fl
         return None
     spoken = np.repeat(forced.token != PAUSE, np.diff(forced.first_frame))
     counted = spoken | (loudness > np.percentile(loudness[spoken], 95) - _LOUD)
-    scorer, loss = new_scorer(acoustic.mixtures.densities), np.zeros(counted.sum(), np.float32)
-    _losses(scorer, evidence.features[counted], forced.states[counted], loss)
-    return np.array([loss.mean(), worst_stretch(loss, _STRETCH)])
+    states, scorer = forced.states[counted], new_scorer(acoustic.mixtures.densities)
+    losses = np.empty((2, len(states)), np.float32)
+    _losses(scorer, acoustic.tying.state_phone, evidence.features[counted], states, losses)
+    return np.array([losses[0].mean(), worst_stretch(np.sqrt(losses[1]), _STRETCH)])
 
 
 @leaf_kernel
-def _losses(scorer: Scorer, features: Floats, states: Ints, loss: Floats) -> None:
+def _losses(scorer: Scorer, phone: Ints, features: Floats, states: Ints, losses: Floats) -> None:
+    """By frame, against the best of all states: its own state's, and that of its phone's best."""
     for frame in range(len(features)):
-        lane = u32(frame % LANES)
+        lane, own = u32(frame % LANES), u32(states[frame])
         if lane == 0:
             start_block(scorer, features, frame)
-        own = state_cost(scorer, u32(states[frame]), lane)
-        for state in range(len(scorer.scored)):
-            loss[frame] = max(loss[frame], own - state_cost(scorer, u32(state), lane))
+        best = of_phone = of_state = state_cost(scorer, own, lane)
+        for state in range(len(phone)):
+            cost = state_cost(scorer, u32(state), lane)
+            best = min(best, cost)
+            if phone[state] == phone[own]:
+                of_phone = min(of_phone, cost)
+        losses[0, frame], losses[1, frame] = of_state - best, of_phone - best
