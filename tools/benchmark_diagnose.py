@@ -113,7 +113,7 @@ def speed(model: Path, corpus: Path, out: Path, folder: Path) -> None:
         cost = run_asr(*command, "--jobs", 1, "--json", *options)
         print(f"{name:8} {cost}, a page of {page.stat().st_size / 1e6:.1f} MB", flush=True)
 
-    report("sampled", corpus, out, "--sample", COPIES_SAMPLE)  # also fills the cache of kernels
+    report("warm-up", corpus, out, "--sample", COPIES_SAMPLE)  # fills the cache of kernels
     report("whole", corpus, out)
     report("copies", *write_copies(corpus, out, folder), "--sample", COPIES_SAMPLE)
 
