@@ -116,7 +116,8 @@ def _code(layer: str) -> bytes:
 
 
 def _save(path: Path, tables: Any) -> None:
-    arrays, plain = {}, {}  # the store holds no records, so those go as bytes and a description
+    arrays, plain = {}, dict[str, Any]()
+    # the store holds no records, so those go as bytes and a description
     for name, value in _leaves(tables, ""):
         if not isinstance(value, np.ndarray):
             plain[name] = int(value)
