@@ -13,9 +13,10 @@ SAMPLE_SECONDS = 0.01
 ANONYMOUS = re.compile(r"RssAnon:\s+(\d+) kB")
 
 
-def measure(corpus: Path, work: Path, until: str) -> tuple[float, float, float]:
+def measure(corpus: Path, work: Path, until: str | None) -> tuple[float, float, float]:
     """Peak anonymous and resident megabytes, and CPU seconds."""
-    options = "--lexicon", "cmudict", "--until", until, "--jobs", "1", "-o", work / "model"
+    options = "--lexicon", "cmudict", "--jobs", "1", "-o", work / "model"
+    options += ("--until", until) if until else ()
     process = subprocess.Popen([sys.executable, "-m", "asr", "train", corpus, *options])
     peak, status_file = 0, Path(f"/proc/{process.pid}/status")
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
@@ -31,7 +32,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="gets a new folder for each corpus")
     parser.add_argument("corpora", type=Path, nargs="+", help="the smallest first")
-    parser.add_argument("--until", default="sat", help="the last stage")
+    parser.add_argument("--until", help="the last stage; by default all run")
     options = parser.parse_args()
     first = None
     for corpus in options.corpora:

@@ -21,8 +21,6 @@ from asr.base.workers import Workers
 from asr.corpus.audio import read_audio
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Corpus, Recording, Utterance
-from asr.frontend.extraction import read_cepstra
-from asr.frontend.normalisation import estimate_normalisation
 from asr.lexicon.files import load_lexicon
 from asr.lm.automaton import LanguageModel
 from asr.lm.estimate import estimate_lm
@@ -97,13 +95,6 @@ def rounded(acoustics: Acoustics) -> Acoustics:
     return replace(acoustics, model=model, unadapted=mixtures(acoustics.first_pass.mixtures))
 
 
-def with_usual_mean(model: Model, speech: Corpus) -> Model:
-    front_end = model.acoustics.front_end
-    sample = [read_cepstra(each, front_end.analysis)[0] for each in speech.utterances[::20]]
-    front_end = replace(front_end, usual=estimate_normalisation(front_end.analysis, sample).mean)
-    return replace(model, acoustics=replace(model.acoustics, front_end=front_end))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
@@ -124,7 +115,7 @@ def main() -> None:
             model = train(speech, lexicon, work / band, lm=lm, recipe=recipe, workers=workers).model
             model = replace(model, acoustics=rounded(model.acoustics))
             save_model(tune_model(model, dev, workers)[0], folder)
-        return with_usual_mean(load_model(folder), speech)
+        return load_model(folder)
 
     wide, narrow = build("wideband"), build(NARROWBAND)
     save_model(wide, work / "model")

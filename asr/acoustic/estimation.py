@@ -10,6 +10,7 @@ from asr.base.types import Floats, Ints
 
 _VARIANCE_FLOOR = 0.01  # of the average variance within states
 _FEWEST_FRAMES = 3.0  # a Gaussian with fewer is dropped
+_BATCH = 4096  # Gaussians
 _SPLIT_DISTANCE = 0.2  # in standard deviations
 
 
@@ -25,18 +26,19 @@ def update_mixtures(
     mixtures: Mixtures, moments: Moments, smoothing: float = 0.0, pooled: bool = False
 ) -> Mixtures:
     """The M step. Variances lean on their state's by `smoothing` frames, or are all one."""
-    state, count = mixtures.state, moments.count
+    state, count = mixtures.state, moments.count.astype(np.float32)
     occupancy = mixtures.sum_by_state(count)
-    mean, variance = moments.mean_and_variance()
-    scatter = variance * count[:, None]
+    mean, variance = np.empty((2, *mixtures.mean.shape), np.float32)
+    for start in range(0, len(count), _BATCH):  # only this step needs double precision
+        rows = slice(start, start + _BATCH)
+        mean[rows], variance[rows] = Moments(moments.sums[rows]).mean_and_variance()
+    scatter = mixtures.sum_by_state(variance * count[:, None])
     average = np.maximum(scatter.sum(axis=0) / count.sum(), 1e-6)
     if pooled:
         variance[:] = average
     elif smoothing:
-        prior = (mixtures.sum_by_state(scatter) + smoothing * average) / (
-            occupancy[:, None] + smoothing
-        )
-        variance = (scatter + smoothing * prior[state]) / (count[:, None] + smoothing)
+        prior = (scatter + smoothing * average) / (occupancy[:, None] + smoothing)
+        variance += (prior[state] - variance) * (smoothing / (count[:, None] + smoothing))
     np.maximum(variance, _VARIANCE_FLOOR * average, out=variance)
 
     enough = count >= _FEWEST_FRAMES

@@ -22,25 +22,23 @@ from asr.base.scalars import f32
 from asr.base.types import Floats, Ints
 
 NEAREST = 4  # the regions in which a frame is scored; more gained nothing
-_BATCH = 8192  # frames
+_BATCH = 4096  # frames
 _NEGLIGIBLE = 5.0  # nats behind the best pair of a substate and a region
-_SHIFT_PRIOR_FRAMES = 30.0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class SubspaceMoments:
     count: Floats  # float32[substates, regions]
     pull: Floats  # float32[substates, size]: the sum of the frames' projections on the subspace
     products: Floats  # float64[regions, dimensions + 1, ...]: [x, 1] times [x, 1, vector]
     log_likelihood: float = 0.0
 
-    def __add__(self, other: "SubspaceMoments") -> "SubspaceMoments":
-        return SubspaceMoments(
-            self.count + other.count,
-            self.pull + other.pull,
-            self.products + other.products,
-            self.log_likelihood + other.log_likelihood,
-        )
+    def __iadd__(self, other: "SubspaceMoments") -> "SubspaceMoments":
+        self.count += other.count
+        self.pull += other.pull
+        self.products += other.products
+        self.log_likelihood += other.log_likelihood
+        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,13 +76,11 @@ class Subspace:
         constants += np.log(self.weight)[:, None]
         return constants
 
-    def log_likelihood(
-        self, features: Floats, frame: Ints, state: Ints, shifts: Floats | None = None
-    ) -> Floats:
-        """Of pairs of a frame and a state, in order of frames. `shifts` are a speaker's."""
+    def log_likelihood(self, features: Floats, frame: Ints, state: Ints) -> Floats:
+        """Of pairs of a frame and a state, in order of frames."""
         likelihood = np.empty(len(frame), np.float32)
         no_sums = _Sums(*np.empty((3, 0, 0), np.float32))
-        for start, near in self._batches(features, shifts):
+        for start, near in self._batches(features):
             pairs = slice(*np.searchsorted(frame, [start, start + _BATCH]))
             arguments = frame[pairs] - start, state[pairs], likelihood[:0], likelihood[pairs]
             _score(self._tables(), near, *arguments, no_sums)
@@ -111,20 +107,11 @@ class Subspace:
                 products[region] += left[low:high].T @ right[low:high]
         return SubspaceMoments(count, pull, products, float(likelihood @ frames.weight))
 
-    def speaker_shifts(self, frames: Frames) -> Floats:
-        """[regions, dimensions]: how far a speaker's frames lie from their means, by MAP."""
-        dimensions, sums = self.basis.shape[1], self.moments(frames).products[:, -1]
-        linear, count, vectors = np.split(sums, [dimensions, dimensions + 1], axis=1)
-        expected = (self.basis @ vectors[..., None])[..., 0]
-        return ((linear - expected) / (count + _SHIFT_PRIOR_FRAMES)).astype(np.float32)
-
     def _tables(self) -> "_Tables":
         scratch = np.empty((np.diff(self.first).max(), NEAREST), np.float32)
         return _Tables(self.first, self.vector, self._constants, scratch)
 
-    def _batches(
-        self, features: Floats, shifts: Floats | None = None
-    ) -> Iterator[tuple[int, "_Near"]]:
+    def _batches(self, features: Floats) -> Iterator[tuple[int, "_Near"]]:
         """Frames are grouped by region, so that projecting them is one product for each."""
         for start in range(0, len(features), _BATCH):
             batch = features[start : start + _BATCH]
@@ -133,8 +120,6 @@ class Subspace:
             first = offsets_of(np.bincount(region.ravel(), minlength=len(self.basis)))
             row, grouped = np.empty(len(order), np.int32), batch[order // region.shape[1]]
             row[order] = np.arange(len(order))
-            if shifts is not None:
-                grouped -= shifts.repeat(np.diff(first), axis=0)
             projected = np.empty((len(order), self._projection.shape[2]), np.float32)
             for matrix, (low, high) in zip(self._projection, pairwise(first.tolist()), strict=True):
                 np.dot(grouped[low:high], matrix, out=projected[low:high])

@@ -3,7 +3,9 @@
 Every update leans on the old value, so that a pass over only a sample of the frames is enough.
 """
 
+import operator
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -20,7 +22,7 @@ _DRAWS = 200  # for each region, to find the first regions
 _PAUSE_WEIGHT = 0.3  # or pauses would get regions in proportion to their length
 _VECTOR_PRIOR, _BASIS_PRIOR, _COVARIANCE_PRIOR = 3.0, 20.0, 50.0  # in frames
 _SPLIT_VARIANCE = 0.3
-_BATCH = 512  # substates
+_BATCH = 1024  # substates
 
 
 def first_subspace(model: AcousticModel, count: int) -> Subspace:
@@ -60,10 +62,9 @@ def update_vectors(old: Subspace, moments: SubspaceMoments) -> Subspace:
     metric = old.metric.reshape(-1, size * size)
     bends = (old.weight_basis[:, :, None] * old.weight_basis[:, None]).reshape(metric.shape)
     prior, vector = _VECTOR_PRIOR * _usual_metric(old), np.empty_like(old.vector)
-    for start in range(0, len(vector), _BATCH):
-        rows = slice(start, start + _BATCH)
+    for rows in _batches(old):
         count, now = moments.count[rows], old.vector[rows]
-        expected = occupancy[rows, None] * np.exp(log_weights(now, old.weight_basis))
+        expected = _expected_counts(now, old.weight_basis, count)
         means = (count @ metric).reshape(-1, size, size)
         slope = moments.pull[rows] + (count - expected) @ old.weight_basis
         slope -= (means @ now[..., None])[..., 0]
@@ -137,15 +138,30 @@ def _usual_products(subspace: Subspace) -> Floats:
 
 def _weight_basis(old: Subspace, count: Floats, steps: int = 2, halvings: int = 8) -> Floats:
     """Newton steps for all regions at once, each halved until it gains."""
-    basis, occupancy = old.weight_basis, count.sum(axis=1, keepdims=True)
-    logs = log_weights(old.vector, basis)
+    parts = [(old.vector[rows], count[rows]) for rows in _batches(old)]
+
+    def objective(basis: Floats) -> float:
+        return sum(float(np.vdot(seen, log_weights(vector, basis))) for vector, seen in parts)
+
+    def problem(basis: Floats, vector: Floats, seen: Floats) -> RowStatistics:
+        expected = _expected_counts(vector, basis, seen)
+        return RowStatistics.of(vector, np.maximum(seen, expected), seen - expected, 0.0)
+
+    basis, reached = old.weight_basis, objective(old.weight_basis)
     for _ in range(steps):
-        expected = occupancy * np.exp(logs)
-        problem = RowStatistics.of(old.vector, np.maximum(count, expected), count - expected, 0.0)
-        step = np.linalg.solve(problem.quadratic + _usual_products(old), problem.linear[..., None])
+        total = reduce(operator.add, (problem(basis, *part) for part in parts))
+        step = np.linalg.solve(total.quadratic + _usual_products(old), total.linear[..., None])
         for halving in range(halvings):
             moved = basis + step[..., 0].astype(np.float32) / 2**halving
-            if np.vdot(count, (better := log_weights(old.vector, moved)) - logs) >= 0:
-                basis, logs = moved, better
+            if (value := objective(moved)) >= reached:
+                basis, reached = moved, value
                 break
     return basis
+
+
+def _expected_counts(vector: Floats, weight_basis: Floats, count: Floats) -> Floats:
+    return count.sum(axis=1, keepdims=True) * np.exp(log_weights(vector, weight_basis))
+
+
+def _batches(subspace: Subspace) -> list[slice]:
+    return [slice(start, start + _BATCH) for start in range(0, len(subspace.vector), _BATCH)]

@@ -21,7 +21,7 @@ class ContextMoments:
     """Moments of each emission of each phone in each context that was seen."""
 
     keys: Ints  # ascending
-    sums: Floats
+    sums: Floats  # float32, as they are the largest thing in training
     entries: Floats  # how often each was entered
 
     @classmethod
@@ -32,11 +32,11 @@ class ContextMoments:
         keys, run_class = np.unique(contexts.keys() * _EMISSIONS + emission, return_inverse=True)
         frames = Frames(features, np.repeat(run_class.astype(np.int32), lengths), weight)
         entries = np.bincount(run_class, weight[np.cumsum(lengths) - 1], len(keys))
-        return cls(keys, class_moments(frames, len(keys)).sums, entries)
+        return cls(keys, class_moments(frames, len(keys)).sums.astype(np.float32), entries)
 
     def __add__(self, other: "ContextMoments") -> "ContextMoments":
         keys = np.union1d(self.keys, other.keys)
-        sums, entries = np.zeros((len(keys), self.sums.shape[1])), np.zeros(len(keys))
+        sums, entries = np.zeros((len(keys), self.sums.shape[1]), "f4"), np.zeros(len(keys))
         mine, theirs = np.searchsorted(keys, self.keys), np.searchsorted(keys, other.keys)
         sums[mine], entries[mine] = self.sums, self.entries
         sums[theirs] += other.sums
@@ -108,7 +108,7 @@ def grow_by_likelihood(
 ) -> Tying:
     """Keep making the split that most raises the likelihood under one Gaussian a leaf."""
     forest = _Forest(phones, moments)
-    floor = 0.01 * Moments(moments.sums.sum(axis=0)).mean_and_variance()[1] + 1e-10
+    floor = 0.01 * Moments(moments.sums.sum(axis=0, dtype=float)).mean_and_variance()[1] + 1e-10
     by_value = np.zeros((4, questions.members.shape[1], moments.sums.shape[1]))
     sides = np.zeros((2, moments.sums.shape[1]))
     candidates: list[tuple[float, int, int]] = []

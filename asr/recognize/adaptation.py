@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from asr.acoustic.files import Acoustics
 from asr.acoustic.mixtures import expanded
 from asr.acoustic.mllr import Classes, adapt_means, scale_variances
 from asr.acoustic.model import AcousticModel
+from asr.acoustic.opinion import SecondOpinion
 from asr.acoustic.statistics import Frames, mixture_moments
 from asr.acoustic.transforms import (
     FULL_FRAMES,
@@ -25,7 +25,6 @@ from asr.evaluate.plain import plain_words, recognized_correctly
 from asr.lattice.graph import NO_WORD
 from asr.lattice.paths import best_path
 from asr.lattice.posteriors import Posteriors
-from asr.search.edges import SecondOpinion
 
 Method = Literal["none", "fmllr", "mllr", "both"]
 Selection = Literal["all", "threshold", "soft", "graph", "tree", "oracle", "supervised"]
@@ -93,7 +92,7 @@ def identify_group(acoustics: Acoustics, features: Floats) -> str:
 class Adapter:
     def __init__(self, acoustics: Acoustics, adaptation: Adaptation) -> None:
         self.acoustics, self.adaptation = acoustics, adaptation
-        second = acoustics.subspace.log_likelihood if acoustics.subspace else None
+        second = acoustics.subspace and SecondOpinion(acoustics.subspace, acoustics.model.mixtures)
         self._normalised = Speaker(acoustics.model, None, second)  # expects any fMLLR of training
         self.unadapted = Speaker(acoustics.first_pass) if acoustics.unadapted else self._normalised
         self._priors: dict[AcousticModel, RowStatistics] = {}
@@ -120,7 +119,7 @@ class Adapter:
             transform = self._transform(speaker.model, spoken, earlier.transform)
             speaker = speaker._replace(transform=transform)
         if method == "mllr" or (method == "both" and final and seconds >= _MLLR_SECONDS):
-            speaker = self._mllr(speaker, frames)
+            speaker = speaker._replace(model=self._mllr(speaker, frames))
         return speaker
 
     def _transform(self, model: AcousticModel, frames: Frames, transform: Floats | None) -> Floats:
@@ -130,16 +129,13 @@ class Adapter:
 
         return estimate(estimate(estimate(None)) if transform is None else transform)
 
-    def _mllr(self, speaker: Speaker, frames: Frames) -> Speaker:
+    def _mllr(self, speaker: Speaker, frames: Frames) -> AcousticModel:
         heard = Frames(speaker.hear(frames.features), frames.state, frames.weight)
         moments = mixture_moments(speaker.model.mixtures, heard)
         mixtures = adapt_means(speaker.model, moments, self.adaptation.classes)
         if self.adaptation.variances:
             mixtures = scale_variances(mixtures, moments)
-        if speaker.second and (subspace := self.acoustics.subspace):
-            shifts = subspace.speaker_shifts(heard[:: len(heard.state) // _FMLLR_FRAMES + 1])
-            speaker = speaker._replace(second=partial(subspace.log_likelihood, shifts=shifts))
-        return speaker._replace(model=speaker.model.with_mixtures(mixtures))
+        return speaker.model.with_mixtures(mixtures)
 
     def _prior(self, model: AcousticModel) -> RowStatistics:
         if model not in self._priors:

@@ -39,8 +39,8 @@ _PARTS = re.compile(r"parts-[0-9a-f]{12}")
 class Decision(NamedTuple):
     """How a word graph becomes a sentence: what tuning sets."""
 
-    weights: Weights = Weights(16.0, 0.0, 0.8)
-    rule: Rule = "tfer"
+    weights: Weights = Weights(17.0, 0.5, 0.8)
+    rule: Rule = "consensus"
     normalisation: float = NORMALISATION
 
 

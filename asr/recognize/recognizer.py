@@ -20,7 +20,7 @@ from asr.lattice.rescore import apply_lm
 from asr.lm.automaton import LanguageModel
 from asr.lm.ngrams import is_ngram
 from asr.recognize.adaptation import Adaptation, Adapter, Speaker, identify_group, trusted_edges
-from asr.recognize.model import Decision, Model
+from asr.recognize.model import Model
 from asr.recognize.properties import signal_to_noise
 from asr.recognize.transcripts import align_transcript
 from asr.recognize.trees import tree_confidence
@@ -31,6 +31,7 @@ from asr.search.network import build_network
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
+_SEARCH_WEIGHTS = Weights(16.0, 0.0)  # not the tuned ones, which would shift the beam
 _FIRST_PASS_NARROWING = 3.0
 _GRAMMAR_BEAM = 25.0  # a grammar has few paths, and none to fall back on if the right one is lost
 
@@ -41,7 +42,7 @@ class Settings:
     adaptation: Adaptation = field(default_factory=Adaptation)
     cache: bool = True  # whether the LM favours the words that the speaker has used
     rescoring_lm: LanguageModel | None = None  # replaces the search's LM in the word graphs
-    search_weights: Weights = Decision().weights  # tuned ones would shift the beam
+    search_weights: Weights = _SEARCH_WEIGHTS
 
     def suited_to(self, lm: LanguageModel) -> "Settings":
         """Under a grammar the beam widens. Adapting stops, as it would make other speech fit."""

@@ -11,7 +11,9 @@ from asr.base.types import Floats, Ints
 from asr.lm.automaton import step
 from asr.search.lookahead import cache_slot, look_ahead
 from asr.search.network import NO_RANGE, SAME_RANGE
-from asr.search.tokens import BATCH, BUCKET_BITS, NONE, Hypotheses, Record, Space, Tuning
+from asr.search.tokens import BATCH, BUCKET_BITS, MOST_GIVE, NONE, Hypotheses, Record, Space, Tuning
+
+_GIVE = 1.8  # times the tokens, for each unit by which the beam has narrowed
 
 
 @leaf_kernel
@@ -224,7 +226,7 @@ def _prune_and_emit(
     if now.candidates == 0 or least == np.inf:
         now.tokens = 0
         return
-    width = _affordable_beam(state, least, now.beam, tuning.most_tokens)
+    width = _affordable_beam(state, least, tuning.beam, tuning.most_tokens)
     now.beam, kept = min(tuning.beam, width + f32(0.5)), 1
     for number in range(now.candidates):
         token = state.candidates[number]
@@ -238,9 +240,12 @@ def _prune_and_emit(
 
 
 @leaf_kernel
-def _affordable_beam(state: Hypotheses, least: float, beam: float, most: int) -> float:
-    """Histogram pruning. The hash buckets are done with for this frame, and serve as the bins."""
-    count, bins = state.progress[0].candidates, state.buckets[:256]
+def _affordable_beam(state: Hypotheses, least: float, full_beam: float, most: int) -> float:
+    """Histogram pruning, whose limit gives way as the beam narrows, or hard speech would suffer.
+
+    The hash buckets are done with for this frame, and serve as the bins.
+    """
+    count, beam, bins = state.progress[0].candidates, state.progress[0].beam, state.buckets[:256]
     if count <= most:
         return beam
     for number in range(len(bins)):
@@ -248,8 +253,10 @@ def _affordable_beam(state: Hypotheses, least: float, beam: float, most: int) ->
     for token in state.candidates[:count]:
         if token.outlook - least < beam:
             bins[min(int((token.outlook - least) / beam * len(bins)), len(bins) - 1)] += 1
+    kept, step = 0, beam / len(bins)
+    allowed, falling = most * _GIVE**full_beam, _GIVE**-step
     for number in range(len(bins)):
-        most -= bins[number]
-        if most < 0:
-            return f32(beam * (number + 1) / len(bins))
+        kept, allowed = kept + bins[number], allowed * falling
+        if kept > min(allowed, most * MOST_GIVE):
+            return f32(step * (number + 1))
     return beam

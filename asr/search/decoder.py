@@ -19,7 +19,7 @@ from asr.search.vocabulary import Vocabulary
 from asr.search.word_ends import word_graph
 
 _ANTICIPATION = 2.5
-_MOST_TOKENS = 10_000
+_MOST_TOKENS = 5000
 _UNFINISHED_COST = 5.0  # the guide's, for being within a word when the audio ends
 
 
@@ -27,7 +27,7 @@ _UNFINISHED_COST = 5.0  # the guide's, for being within a word when the audio en
 class Pruning:
     """Beams are in LM units."""
 
-    beam: float = 13.0
+    beam: float = 12.5
     most_tokens: int | None = None  # in a frame, beyond which the beam narrows; see `token_limit`
     graph_beam: float = 10.0  # how much worse than the best a path in the word graph may be
     word_end_margin: float = 1.0  # taken off the beam at word ends
@@ -37,7 +37,7 @@ class Pruning:
     @property
     def token_limit(self) -> int:
         """By default it grows with the beam, or a wider beam would find nothing more."""
-        return self.most_tokens or int(min(1000 * 1.35 ** (self.beam - 13), _MOST_TOKENS))
+        return self.most_tokens or int(min(600 * 1.3 ** (self.beam - 13), _MOST_TOKENS))
 
 
 class Decoder:

@@ -1,14 +1,14 @@
 """Aligning the edges of a word graph, each within its own times."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from asr.acoustic.model import AcousticModel
+from asr.acoustic.opinion import SecondOpinion
 from asr.acoustic.phones import SILENCE_PHONE
-from asr.acoustic.statistics import Frames, score_frames
+from asr.acoustic.statistics import Frames
 from asr.base.errors import InputError
 from asr.base.ragged import spread
 from asr.base.types import Floats, Ints
@@ -17,10 +17,6 @@ from asr.search.phone_graph import PhoneGraph, chain_graph
 from asr.search.viterbi import UNALIGNED, Alignment, align, aligned_states
 from asr.search.vocabulary import Vocabulary
 
-SecondOpinion = Callable[[Floats, Ints, Ints], Floats]  # log likelihoods of (frame, state) pairs
-# They add up to more than 1 because subspace mixtures are flatter, and the LM weight should hold.
-_OWN_WEIGHT, _SECOND_WEIGHT = 0.4, 0.95
-
 
 class EdgeAlignment(NamedTuple):
     span: Ints  # of each edge asked for; edges that differ only in LM history share one
@@ -28,12 +24,16 @@ class EdgeAlignment(NamedTuple):
     phones: PhoneGraph
     alignment: Alignment
 
+    def visits(self, model: AcousticModel) -> tuple[Ints, Ints, Ints]:
+        """The span, the frame and the tied state of the spans' frames end to end."""
+        span, frame = spread(self.start, np.diff(self.alignment.first_frame))
+        return span, frame, aligned_states(model.tying, self.phones, self.alignment)
+
     def frames(self, model: AcousticModel, features: Floats, edge_weights: Floats) -> Frames:
         """The spans' frames end to end, weighted by their edges."""
-        span, frame = spread(self.start, np.diff(self.alignment.first_frame))
+        span, frame, state = self.visits(model)
         weight = np.bincount(self.span, edge_weights, len(self.start))[span]
         weight *= self.alignment.unit != UNALIGNED
-        state = aligned_states(model.tying, self.phones, self.alignment)
         return Frames(features[frame], state, weight.astype(np.float32))
 
 
@@ -82,25 +82,11 @@ def rescore_acoustics(
 ) -> WordGraph | None:
     """Replace the acoustic costs by another model's. Edges too short for it are dropped."""
     aligned = align_edges(graph, np.arange(len(graph.word)), features, model, vocabulary)
-    change = _second_opinion(aligned, features, model, second) if second else 0
-    cost = (aligned.alignment.cost + change)[aligned.span].astype(np.float32)
+    cost = aligned.alignment.cost
+    if second:  # along the first model's alignments
+        span, frame, state = aligned.visits(model)
+        changes = second.cost_changes(model.mixtures, features, frame, state)
+        cost = cost + np.bincount(span, changes, len(cost))
+    cost = cost[aligned.span].astype(np.float32)
     cost[np.isinf(cost) & (graph.word == NO_WORD)] = 0  # a null edge
     return keep_edges(replace(graph, acoustic=cost), np.isfinite(cost))
-
-
-def _second_opinion(
-    aligned: EdgeAlignment, features: Floats, model: AcousticModel, second: SecondOpinion
-) -> Floats:
-    """What combining two models along the first one's alignments adds to each span's cost.
-
-    Each frame's best score stays as it was, so that costs still compare with the first model's.
-    """
-    span, frame = spread(aligned.start, np.diff(aligned.alignment.first_frame))
-    state, states = aligned_states(model.tying, aligned.phones, aligned.alignment), len(model.loop)
-    keys, pair = np.unique(frame.astype(np.int64) * states + state, return_inverse=True)
-    frame, state = (column.astype(np.int32) for column in np.divmod(keys, states))
-    own = score_frames(model.mixtures, Frames(features[frame], state, np.ones_like(state, "f4")))[0]
-    both = _OWN_WEIGHT * own + _SECOND_WEIGHT * second(features, frame, state)
-    _, first, counts = np.unique(frame, return_index=True, return_counts=True)
-    level = np.maximum.reduceat(own, first) - np.maximum.reduceat(both, first)
-    return np.bincount(span, (own - both - level.repeat(counts))[pair], len(aligned.start))

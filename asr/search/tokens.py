@@ -15,6 +15,7 @@ from asr.search.lookahead import CACHE_BITS, Lookahead
 Record = Any
 NONE = -1
 BUCKET_BITS = 12
+MOST_GIVE = 5  # times `most_tokens` is the hard limit
 BATCH = 256  # arcs that are gathered before any is followed
 
 TOKEN = np.dtype(
@@ -107,18 +108,20 @@ def new_cache() -> Ints:
 
 def first_hypotheses(space: Space, moves: Ints, beam: float, most_tokens: int) -> Hypotheses:
     """A token at each boundary that follows a pause."""
-    room = 6 * most_tokens + space.sides
+    survivors = MOST_GIVE * most_tokens + space.sides
+    room = 3 * survivors
     state = Hypotheses(
         np.zeros(1, PROGRESS),
-        np.zeros(most_tokens + space.sides, TOKEN),
-        np.zeros(room, TOKEN),
+        np.empty(survivors, TOKEN),
+        np.empty(room, TOKEN),
         np.empty(1 << BUCKET_BITS, np.int32),
-        np.empty(16 * room, WORD_END),
+        np.empty(8 * room, WORD_END),
         moves,
         np.empty((BATCH + space.most_arcs + 1, 2), np.uint32),
     )
     state.word_ends[0] = 0, 0, 0, NONE, NONE, space.lm.start, 0
     tokens = state.tokens[: space.sides]
+    tokens[:] = 0
     tokens["node"], tokens["history"] = np.arange(space.sides), space.lm.start
     tokens["pronunciation"] = NONE
     now = state.progress[0]

@@ -20,6 +20,7 @@ from asr.corpus.utterance import Skipped, Utterance
 from asr.frontend.analysis import BLANK, Analysis, Cepstra
 from asr.frontend.extraction import read_cepstra
 from asr.frontend.normalisation import estimate_normalisation
+from asr.frontend.projection import FrontEnd
 from asr.train.identity import audio_of, fingerprint
 from asr.train.shards import CACHE, Example, Shard, Speakers, group_speakers, write_listing
 
@@ -29,7 +30,7 @@ _PROBED_TOGETHER = 200
 
 class Extracted(NamedTuple):
     shards: list[Shard]
-    quiet: Floats  # a typical pause
+    front_end: FrontEnd  # of the cepstra themselves
     skipped: list[Skipped]
 
 
@@ -42,15 +43,17 @@ def extract_corpus(
     usable = [(e, s) for e, s in zip(examples, probed, strict=True) if not isinstance(s, Skipped)]
     groups = group_speakers([example for example, _ in usable], [seconds for _, seconds in usable])
     shards = [plan_shard(group, analysis, "", folder) for group in groups]
-    quiet = np.zeros(analysis.cepstra + 1)
+    total = np.zeros((2, analysis.cepstra + 1))
     extracted = workers.map(partial(extract, analysis), shards)
     for sums, unreadable in track(extracted, "features", len(shards)):
-        quiet += sums
+        total += sums
         skipped += unreadable
-    if not quiet[-1]:
+    if not total[0, -1]:
         first = f"; {skipped[0].id}: {skipped[0].reason}" if skipped else ""
         raise InputError(f"the corpus has no usable audio{first}")
-    return Extracted(shards, (quiet[:-1] / quiet[-1]).astype(np.float32), skipped)
+    quiet, usual = (total[:, :-1] / total[:, -1:]).astype(np.float32)
+    unchanged = np.eye(analysis.cepstra, dtype=np.float32)
+    return Extracted(shards, FrontEnd(analysis, quiet, unchanged, usual), skipped)
 
 
 def measure_durations(
@@ -86,11 +89,14 @@ def plan_shard(speakers: Speakers, analysis: Analysis, augmentation: str, folder
 
 
 def extract(analysis: Analysis, shard: Shard) -> tuple[Floats, list[Skipped]]:
-    """Returns the sum of the quietest frames followed by their count, and what was unreadable."""
+    """Returns what was unreadable, after two sums that each end in their count.
+
+    They are of the quietest frames, and of the means that normalising took off each frame.
+    """
     if not shard.cepstra.exists() or _has_recovered(analysis, shard):
         _extract(analysis, shard)
     arrays, facts, _ = load_arrays(shard.cepstra, CACHE)
-    return arrays["quiet"].copy(), [Skipped(*entry) for entry in facts["skipped"]]
+    return arrays["sums"].copy(), [Skipped(*entry) for entry in facts["skipped"]]
 
 
 def _has_recovered(analysis: Analysis, shard: Shard) -> bool:
@@ -111,18 +117,19 @@ def _read(utterance: Utterance, analysis: Analysis, shard: Shard) -> Cepstra | S
 def _extract(analysis: Analysis, shard: Shard) -> None:
     parts: list[Cepstra] = []
     skipped: list[Skipped] = []
-    quiet, nothing = np.zeros(analysis.cepstra + 1), analysis(np.zeros(0))
+    sums, nothing = np.zeros((2, analysis.cepstra + 1)), analysis(np.zeros(0))
     for speaker in shard.speakers:
         results = [_read(example.utterance, analysis, shard) for example in speaker]
         skipped += (each for each in results if isinstance(each, Skipped))
         speech = [nothing if isinstance(each, Skipped) else each for each in results]
         normalise = estimate_normalisation(analysis, speech)
         parts += (normalise(cepstra) for cepstra in speech)
+        sums[1] += np.append(normalise.mean, 1) * sum(len(each.values) for each in speech)
     for values, loudness in parts:
         sounding = np.flatnonzero(loudness > BLANK)
         quietest = sounding[np.argsort(loudness[sounding])[: int(_QUIET_SHARE * len(sounding)) + 1]]
-        quiet += np.append(values[quietest].sum(axis=0), len(quietest))
+        sums[0] += np.append(values[quietest].sum(axis=0), len(quietest))
     values, loudness = map(np.concatenate, zip(*parts, strict=True))
     first_frame = offsets_of([len(part.loudness) for part in parts])
-    arrays = {"values": values, "loudness": loudness, "first_frame": first_frame, "quiet": quiet}
+    arrays = {"values": values, "loudness": loudness, "first_frame": first_frame, "sums": sums}
     save_arrays(shard.cepstra, CACHE, arrays, skipped=skipped)

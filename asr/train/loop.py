@@ -17,7 +17,6 @@ from asr.acoustic.tying import monophone_tying
 from asr.base.blas import one_blas_thread
 from asr.base.locks import exclusively
 from asr.base.progress import track
-from asr.base.types import Floats
 from asr.base.workers import Workers
 from asr.confidence.coverage import Coverage
 from asr.corpus.utterance import Skipped
@@ -56,20 +55,20 @@ def train_acoustics(
     """From a flat start."""
     folder = folder.resolve()
     with holding_work_folder(folder):
-        shards, quiet, skipped = extract_corpus(examples, recipe.analysis, folder, workers)
-        start = blank_acoustics(lexicon, recipe, quiet)
+        shards, front_end, skipped = extract_corpus(examples, recipe.analysis, folder, workers)
+        start = blank_acoustics(lexicon, recipe, front_end)
         run = run_stages(start, shards, lexicon, recipe.stages, folder, workers)
     return run._replace(skipped=skipped + run.skipped)
 
 
-def blank_acoustics(lexicon: Lexicon, recipe: Recipe, quiet: Floats) -> Acoustics:
+def blank_acoustics(lexicon: Lexicon, recipe: Recipe, front_end: FrontEnd) -> Acoustics:
     topologies = TOPOLOGIES[recipe.hmms.topology], TOPOLOGIES[recipe.hmms.silence_topology]
     tying = monophone_tying(PhoneSet.of(lexicon.phones, *topologies))
     matrix = derivative_matrix(recipe.analysis.cepstra, recipe.hmms.derivatives)
     ones = np.ones((tying.states, matrix.shape[1]), np.float32)
     mixtures = Mixtures.of(np.arange(tying.states + 1), ones[:, 0], ones, ones)
     model = AcousticModel(tying, 0.7 * ones[:, 0], mixtures, ones[:, 0])
-    return Acoustics(FrontEnd(recipe.analysis, quiet, matrix), model)
+    return Acoustics(front_end.with_matrix(matrix), model)
 
 
 def run_stages(

@@ -9,7 +9,6 @@ import numpy as np
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.statistics import Frames, Moments, mixture_moments, score_frames
-from asr.base.ragged import spread
 from asr.lattice.graph import Weights, WordGraph
 from asr.lattice.paths import forward_backward
 from asr.lattice.posteriors import Posteriors
@@ -17,7 +16,6 @@ from asr.lattice.rescore import apply_lm
 from asr.lm.automaton import LanguageModel
 from asr.search.decoder import Decoder, Pruning, Search
 from asr.search.edges import align_edges
-from asr.search.viterbi import aligned_states
 from asr.search.vocabulary import Vocabulary
 from asr.train.shards import Shard, read, write
 
@@ -99,8 +97,7 @@ def contrast_frames(
     The objective leaves out the transcript's LM and transition costs, which do not change.
     """
     aligned = align_edges(graph, np.arange(len(graph.word)), truth.features, model, vocabulary)
-    span, frame = spread(aligned.start, np.diff(aligned.alignment.first_frame))
-    state = aligned_states(model.tying, aligned.phones, aligned.alignment)
+    span, frame, state = aligned.visits(model)
     phone = model.tying.state_phone
     wrong = np.bincount(span, phone[state] != phone[truth.state[frame]], len(aligned.start))
     cost = np.nan_to_num(aligned.alignment.cost, posinf=0) - BOOST * WEIGHTS.lm_weight * wrong

@@ -1,6 +1,9 @@
 """The map side of training: what is done to one shard. Each task takes the shard last."""
 
+import operator
 from dataclasses import replace
+from functools import reduce
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +25,7 @@ from asr.acoustic.tree import ContextMoments
 from asr.acoustic.tying import Tying, within_word
 from asr.base.ragged import rows_of
 from asr.base.types import Bools, Floats, Ints
+from asr.frontend.analysis import Cepstra
 from asr.frontend.normalisation import loud_frames
 from asr.frontend.projection import FrontEnd
 from asr.search.phone_graph import PAUSE, transcript_graph
@@ -30,6 +34,7 @@ from asr.search.vocabulary import Vocabulary
 from asr.train.masks import unit_weights
 from asr.train.shards import Shard, read, write
 
+_SPLICED_FRAMES = 25_000  # at a time, since they are wide
 _FMLLR_FRAMES = 15_000  # of a speaker; more would change little
 
 
@@ -177,9 +182,16 @@ def _speech(model: AcousticModel, shard: Shard) -> Frames:
 def lda_moments(
     front_end: FrontEnd, model: AcousticModel, splice: int, shard: Shard
 ) -> LdaStatistics:
-    frames = _speech(model, shard)
-    spliced = np.concatenate([front_end.splice(part, splice) for part in shard.utterance_cepstra()])
-    return LdaStatistics.of(Frames(spliced, frames.state, frames.weight), model.tying.states)
+    frames, first = _speech(model, shard), shard.first_frame()
+
+    def moments(run: list[tuple[int, Cepstra]]) -> LdaStatistics:
+        spliced = np.concatenate([front_end.splice(cepstra, splice) for _, cepstra in run])
+        part = frames[run[0][0] : run[0][0] + len(spliced)]
+        return LdaStatistics.of(replace(part, features=spliced), model.tying.states)
+
+    placed = zip(first, shard.utterance_cepstra(), strict=False)
+    runs = groupby(placed, lambda each: each[0] // _SPLICED_FRAMES)
+    return reduce(operator.add, (moments(list(run)) for _, run in runs))
 
 
 def mllt_moments(model: AcousticModel, stride: int, shard: Shard) -> RowStatistics:

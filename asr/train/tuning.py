@@ -3,19 +3,23 @@
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import repeat
 
 import numpy as np
 
 from asr.base.errors import InputError
-from asr.base.types import Floats
+from asr.base.types import Floats, Ints
 from asr.base.workers import Workers
 from asr.confidence.calibration import LEAST_EXAMPLES, fit_calibration, stack_features
 from asr.confidence.features import graph_features
 from asr.confidence.tuning import Tuning, tune
 from asr.corpus.utterance import Skipped, Utterance
+from asr.evaluate.alignment import Counts, align_words
 from asr.evaluate.plain import plain_words, recognized_correctly
-from asr.lattice.decide import Word, decide_from
+from asr.evaluate.significance import compare_samples
+from asr.lattice.decide import Word, decide, decide_from
 from asr.lattice.foreign import Lattice
+from asr.lattice.graph import WordGraph
 from asr.lattice.posteriors import Posteriors
 from asr.recognize.batch import Recognized, recognize_corpus
 from asr.recognize.model import Decision, Model
@@ -24,6 +28,7 @@ from asr.recognize.words import decide_words
 
 log = logging.getLogger(__name__)
 
+_CHANCE = 0.05
 _MOST_UTTERANCES = 3000  # their graphs and features are held in memory
 
 
@@ -53,12 +58,7 @@ def fit_model(model: Model, results: Sequence[Recognized]) -> Model:
     references = [plain_words(each.utterance.text or "") for each in heard]
     graphs = [each.hypothesis.graph for each in heard if each.hypothesis.graph]
     tuning = tune(graphs, references, model.decision.weights)
-    model = replace(model, decision=Decision(tuning.weights, tuning.rule, tuning.normalisation))
-    log.info(
-        "dev: WER %.2f with LM weight %.1f, word penalty %.1f and the %s rule",
-        *(tuning.error_rates[tuning.rule], *tuning.weights[:2], tuning.rule),
-    )
-
+    model = _with_tuning(model, tuning, graphs, references)
     decided = [decide_words(each.hypothesis, model) for each in heard]
     return _calibrated(model, decided, references)
 
@@ -70,15 +70,42 @@ def tune_on_graphs(
     known = [each for each in lattices if each.utterance in references]
     graphs, said = [each.graph for each in known], [references[each.utterance] for each in known]
     tuning = tune(graphs, said, known[0].weights if known else model.decision.weights)
-    model = replace(model, decision=Decision(tuning.weights, tuning.rule, tuning.normalisation))
+    model = _with_tuning(model, tuning, graphs, said)
     if model.calibration:
         return model, tuning
     decided = []
     for graph in graphs:
-        posteriors = Posteriors(graph, tuning.weights)
-        words = decide_from(posteriors, tuning.rule, tuning.normalisation)
+        posteriors = Posteriors(graph, model.decision.weights)
+        words = decide_from(posteriors, model.decision.rule, model.decision.normalisation)
         decided.append((words, graph_features(posteriors, words) if words else {}))
     return _calibrated(model, decided, said), tuning
+
+
+def count_errors(graph: WordGraph | None, decision: Decision, said: Sequence[str]) -> Counts:
+    heard = " ".join(word.text for word in decide(graph, *decision)) if graph else ""
+    return align_words(said, plain_words(heard)).counts
+
+
+def _with_tuning(
+    model: Model, tuning: Tuning, graphs: Sequence[WordGraph], said: Sequence[Sequence[str]]
+) -> Model:
+    """The best of many settings always gains a little on dev, so only a clear gain counts."""
+
+    def samples(decision: Decision) -> Ints:
+        counts = map(count_errors, graphs, repeat(decision), said)
+        return np.array([(each.errors, each.words) for each in counts])
+
+    decision, tuned = model.decision, Decision(tuning.weights, tuning.rule, tuning.normalisation)
+    errors, fewer = samples(decision), samples(tuned)
+    comparison = compare_samples(errors, fewer)
+    if comparison.difference < 0 and comparison.p_value < _CHANCE:
+        decision, errors = tuned, fewer
+    log.info(
+        "dev: WER %.2f with LM weight %.1f, word penalty %.1f and the %s rule",
+        *(100 * errors[:, 0].sum() / max(errors[:, 1].sum(), 1), *decision.weights[:2]),
+        decision.rule,
+    )
+    return replace(model, decision=decision)
 
 
 def _calibrated(

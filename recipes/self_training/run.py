@@ -19,11 +19,9 @@ from asr.cli.options import show_table
 from asr.corpus.audio import probe
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Utterance
-from asr.evaluate.alignment import align_words
 from asr.evaluate.plain import plain_words
 from asr.evaluate.significance import compare_samples
 from asr.evaluate.transcripts import load_transcripts, read_transcripts
-from asr.lattice.decide import decide
 from asr.lexicon.files import load_lexicon
 from asr.lm.files import load_lm
 from asr.recognize.batch import Recognized, recognize_corpus
@@ -35,7 +33,7 @@ from asr.train.recipe import load_recipe
 from asr.train.selftraining.report import write_report
 from asr.train.selftraining.rounds import Plan, Round, SelfTraining, self_train
 from asr.train.selftraining.selection import Selection
-from asr.train.tuning import tune_model
+from asr.train.tuning import count_errors, tune_model
 
 SEED_SECONDS = 1800
 FILTERS = ["none", "threshold:0.3", "threshold:0.7", "phone:0.7", "soft", "oracle"]
@@ -62,10 +60,9 @@ def write_kaldi(utterances: Sequence[Utterance], folder: Path, transcripts: str)
         write_text(folder / name, "".join(f"{row[0]} {row[column]}\n" for row in rows))
 
 
-def count_errors(model: Model, result: Recognized) -> tuple[int, int]:
-    graph = result.hypothesis.graph
-    heard = " ".join(word.text for word in decide(graph, *model.decision)) if graph else ""
-    counts = align_words(plain_words(result.utterance.text or ""), plain_words(heard)).counts
+def errors_and_words(model: Model, result: Recognized) -> tuple[int, int]:
+    said = plain_words(result.utterance.text or "")
+    counts = count_errors(result.hypothesis.graph, model.decision, said)
     return counts.errors, counts.words
 
 
@@ -113,7 +110,7 @@ class Experiment:
         key = fingerprint((folder / MANIFEST).read_bytes(), contents(self.settings))
         if not (path := self.work / "test" / key).exists():
             model, test = load_model(folder), read_corpus(self.libri / "test").utterances
-            recognizer, count = Recognizer(model, self.settings), partial(count_errors, model)
+            recognizer, count = Recognizer(model, self.settings), partial(errors_and_words, model)
             errors = list(recognize_corpus(recognizer, test, count, self.workers))
             write_text(path, json.dumps(errors))
         return np.array(json.loads(path.read_bytes()))

@@ -41,29 +41,28 @@ def world(random_mixtures, draw):
     return mixtures, frames, *trained(mixtures, frames, NEAREST)
 
 
-def scores(subspace, frames, shifts=None):
+def scores(subspace, frames):
     frame = np.arange(len(frames.state), dtype=np.int32)
-    return subspace.log_likelihood(frames.features, frame, frames.state, shifts)
+    return subspace.log_likelihood(frames.features, frame, frames.state)
 
 
 def test_scores_are_those_of_the_full_mixture(world):
     _, frames, model, _ = world
     frame, state = np.indices((5, STATES), np.int32).reshape(2, -1)
-    shifts = np.random.default_rng(0).normal(0, 0.3, model.regions.mean.shape).astype(np.float32)
 
     def expected(x, state):
         return logsumexp(
             [
                 np.log(model.weight[u] * softmax(model.weight_basis @ model.vector[u])[i])
                 + multivariate_normal.logpdf(
-                    x, model.basis[i] @ model.vector[u] + shifts[i], np.linalg.inv(root @ root.T)
+                    x, model.basis[i] @ model.vector[u], np.linalg.inv(root @ root.T)
                 )
                 for u in range(*model.first[state : state + 2])
                 for i, root in enumerate(model.whitening.astype(float))
             ]
         )
 
-    found = model.log_likelihood(frames.features[:5], frame, state, shifts)
+    found = model.log_likelihood(frames.features[:5], frame, state)
     np.testing.assert_allclose(found, [*map(expected, frames.features[frame], state)], atol=0.03)
 
 
@@ -78,21 +77,20 @@ def test_training_nears_the_true_model_on_new_frames(world, draw):
 def test_weights_count_as_copies_and_moments_add(world):
     _, frames, model, _ = world
     weighted = model.moments(replace(frames, weight=np.float32(np.arange(12_000) % 3)))
-    once = model.moments(frames[1::3]) + model.moments(frames[2::3]) + model.moments(frames[2::3])
+    once = model.moments(frames[1::3])
+    for _ in range(2):
+        once += model.moments(frames[2::3])
     for name in ("count", "pull", "products", "log_likelihood"):
         np.testing.assert_allclose(getattr(weighted, name), getattr(once, name), 1e-3, 0.05)
 
 
-def test_both_adaptations_follow_a_planted_shift(world):
+def test_map_follows_a_planted_shift(world):
     _, frames, model, _ = world
     shift = np.float32([0.5, -0.5, 0, 0, 0.5, 0])
     moved = replace(frames, features=frames.features + shift)
     best, unadapted = scores(model, frames).mean(), scores(model, moved).mean()
-    shifts = model.speaker_shifts(moved)
-    np.testing.assert_allclose(model.regions.weight @ shifts, shift, atol=0.15)
     by_map = adapt_subspace(model, model.moments(moved), prior_frames=5)
-    for adapted in scores(model, moved, shifts), scores(by_map, moved):
-        assert best - adapted.mean() < (best - unadapted) / 4
+    assert best - scores(by_map, moved).mean() < (best - unadapted) / 4
 
 
 @pytest.mark.parametrize("regions", [1, 9])

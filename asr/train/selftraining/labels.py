@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -68,7 +69,10 @@ def label_pool(
     key = fingerprint((model_folder / MANIFEST).read_bytes(), contents(settings))
     labelled = [LabelledShard(s, folder / "labels" / fingerprint(key, s.identity)) for s in shards]
     if todo := [each for each in labelled if not each.path.exists()]:
-        task = partial(_label_shard, Recognizer(load_model(model_folder), settings))
+        model = load_model(model_folder)
+        front_end = replace(model.acoustics.front_end, usual=None)  # shards are already normalised
+        model = replace(model, acoustics=replace(model.acoustics, front_end=front_end))
+        task = partial(_label_shard, Recognizer(model, settings))
         list(track(workers.map(task, todo), "recognising the pool", len(todo)))
     return labelled
 

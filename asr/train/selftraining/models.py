@@ -13,9 +13,8 @@ from asr.base.interrupts import scratch
 from asr.base.types import Seconds
 from asr.base.workers import Workers
 from asr.corpus.utterance import Skipped, Utterance
-from asr.evaluate.alignment import Counts, align_words
+from asr.evaluate.alignment import Counts
 from asr.evaluate.plain import plain_words
-from asr.lattice.decide import decide
 from asr.lexicon.files import store_lexicon
 from asr.lexicon.lexicon import Lexicon
 from asr.lm.automaton import LanguageModel
@@ -27,7 +26,7 @@ from asr.train.loop import applicable, run_stages, stage_identity
 from asr.train.pipeline import assemble_model
 from asr.train.recipe import Stage
 from asr.train.shards import CACHE, Shard
-from asr.train.tuning import fit_model, recognize_dev
+from asr.train.tuning import count_errors, fit_model, recognize_dev
 
 _SCORE = "score.json"  # written last
 
@@ -66,7 +65,7 @@ class Models:
     def trained(
         self, start: Acoustics, decision: Decision, shards: list[Shard], stages: Sequence[Stage]
     ) -> Scored:
-        """Dev is decoded with the weights of `decision`, and tuning searches around them."""
+        """Tuning searches around `decision`."""
 
         def train() -> tuple[Model, list[Skipped]]:
             run = run_stages(start, shards, self.lexicon, stages, self.folder, self.workers)
@@ -115,11 +114,10 @@ def continuation(stages: Sequence[Stage]) -> tuple[Stage, ...]:
 
 
 def _error_rate(model: Model, results: Sequence[Recognized]) -> float:
-    counts = []
-    for utterance, _, hypothesis in results:
-        words = decide(hypothesis.graph, *model.decision) if hypothesis.graph else []
-        heard = plain_words(" ".join(word.text for word in words))
-        counts.append(align_words(plain_words(utterance.text or ""), heard).counts)
+    counts = [
+        count_errors(hypothesis.graph, model.decision, plain_words(utterance.text or ""))
+        for utterance, _, hypothesis in results
+    ]
     return Counts.total(counts).error_rate
 
 

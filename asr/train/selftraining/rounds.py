@@ -96,14 +96,14 @@ def self_train(
     analysis = start.acoustics.front_end.analysis if start else plan.recipe.analysis
     with holding_work_folder(folder):
         lexicon = complete_lexicon(lexicon, examples, folder)
-        shards, quiet, unreadable = extract_corpus(examples, analysis, folder, workers)
+        shards, front_end, unreadable = extract_corpus(examples, analysis, folder, workers)
         taken = [*seed.utterances, *dev.utterances]
         pieces = prepare_pool(pool, taken, analysis, folder, workers)
         models = Models(lexicon, lm, dev.utterances, plan.dev_decoding, folder, workers)
         if start:
             first = models.given(start)
         else:
-            blank = blank_acoustics(lexicon, plan.recipe, quiet)
+            blank = blank_acoustics(lexicon, plan.recipe, front_end)
             first = models.trained(blank, Decision(), shards, plan.recipe.stages)
         rounds, labels = _run_rounds(first, shards, pieces, plan, models)
         best = min(range(len(rounds)), key=lambda number: rounds[number].model.dev_wer)
