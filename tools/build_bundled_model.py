@@ -29,7 +29,7 @@ from asr.lm.prune import prune_lm
 from asr.lm.tokens import read_tokens
 from asr.recognize.model import MANIFEST, Model, load_model, save_model
 from asr.train.pipeline import train
-from asr.train.recipe import Recipe, Stage, load_recipe
+from asr.train.recipe import Recipe, Size, load_recipe
 from asr.train.tuning import tune_model
 from asr.transcribe.bundle import ARCHIVE, NARROWBAND, pack
 
@@ -39,15 +39,18 @@ BANDS = {  # the rate, and the effects on each added copy of the speech
     "wideband": (16000, ("slow+room+channel", "fast+noise+channel")),
     NARROWBAND: (8000, ("fast+telephone",)),
 }
-LAST_STEPS = "augment align fmllr update fmllr update update update unadapted"
+GAUSSIANS = 44_000  # more would slow start-up and alignment
 
 
 def recipe_for(band: str) -> Recipe:
-    """The default recipe as far as LDA, then speaker-adaptive training with altered copies."""
-    recipe, (rate, effects) = load_recipe().until("lda"), BANDS[band]
-    last = Stage("robust", tuple(LAST_STEPS.split()), augmentations=effects)
+    """The default recipe with other copies of the speech. Their stage makes `sat` needless."""
+    recipe, (rate, effects) = load_recipe(), BANDS[band]
+    stages = {stage.name: stage for stage in recipe.stages if stage.name != "sat"}
+    stages["perturbed"] = replace(
+        stages["perturbed"], augmentations=effects, gaussians=Size(GAUSSIANS)
+    )
     analysis = replace(recipe.analysis, rate=rate)
-    return replace(recipe, analysis=analysis, stages=(*recipe.stages, last))
+    return replace(recipe, analysis=analysis, stages=tuple(stages.values()))
 
 
 def language_model(corpus: Path, work: Path) -> LanguageModel:
@@ -92,7 +95,13 @@ def rounded(acoustics: Acoustics) -> Acoustics:
         return Mixtures.of(old.first, coarse(old.weight, 6), mean, coarse(old.variance, 4))
 
     model = acoustics.model.with_mixtures(mixtures(acoustics.model.mixtures))
-    return replace(acoustics, model=model, unadapted=mixtures(acoustics.first_pass.mixtures))
+    matrices = "whitening", "basis", "weight_basis", "vector"
+    subspace = acoustics.subspace and replace(
+        acoustics.subspace,
+        **{name: coarse(getattr(acoustics.subspace, name), 8) for name in matrices},
+    )
+    unadapted = mixtures(acoustics.first_pass.mixtures)
+    return replace(acoustics, model=model, unadapted=unadapted, subspace=subspace)
 
 
 def main() -> None:

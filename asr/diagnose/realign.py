@@ -59,7 +59,7 @@ def adapted_speech(acoustics: Acoustics, speech: Speech, graph: PhoneGraph) -> S
         found = align(speaker.model, graph, speaker.hear(speech.features), *spans)
         states = aligned_states(speaker.model.tying, graph, found)
         frames = Frames(speech.features, states, (found.unit != UNALIGNED).astype(np.float32))
-        speaker = adapter.adapt([frames], speaker, final=False)
+        speaker = adapter.adapt([frames], speaker)
     return Speech(speaker.model, speaker.hear(speech.features), speech.first_frame)
 
 

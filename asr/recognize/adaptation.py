@@ -41,7 +41,7 @@ class Adaptation:
     selection: Selection = "graph"  # of frames; the last two read the transcripts, for studies
     threshold: float = 0.7
     classes: Classes = "tree"
-    variances: bool = True
+    searches: int = 2  # of all the speech, at most
     least_speech: Seconds = 3.0  # a speaker with less is not adapted to
     first_pass_speech: Seconds = 40.0  # how much the unadapted pass listens to
     most_speech: Seconds | None = None  # a limit on all adaptation data, for studies
@@ -97,8 +97,8 @@ class Adapter:
         self.unadapted = Speaker(acoustics.first_pass) if acoustics.unadapted else self._normalised
         self._priors: dict[AcousticModel, RowStatistics] = {}
 
-    def adapt(self, speech: Sequence[Frames], earlier: Speaker, final: bool) -> Speaker:
-        """From unadapted features. Means are adapted only for the final pass, unless alone."""
+    def adapt(self, speech: Sequence[Frames], earlier: Speaker) -> Speaker:
+        """From unadapted features."""
         method, step = self.adaptation.method, self.acoustics.front_end.analysis.step
         if not speech:
             return earlier
@@ -118,7 +118,7 @@ class Adapter:
                 speaker = self._normalised
             transform = self._transform(speaker.model, spoken, earlier.transform)
             speaker = speaker._replace(transform=transform)
-        if method == "mllr" or (method == "both" and final and seconds >= _MLLR_SECONDS):
+        if method == "mllr" or (method == "both" and seconds >= _MLLR_SECONDS):
             speaker = speaker._replace(model=self._mllr(speaker, frames))
         return speaker
 
@@ -133,9 +133,7 @@ class Adapter:
         heard = Frames(speaker.hear(frames.features), frames.state, frames.weight)
         moments = mixture_moments(speaker.model.mixtures, heard)
         mixtures = adapt_means(speaker.model, moments, self.adaptation.classes)
-        if self.adaptation.variances:
-            mixtures = scale_variances(mixtures, moments)
-        return speaker.model.with_mixtures(mixtures)
+        return speaker.model.with_mixtures(scale_variances(mixtures, moments))
 
     def _prior(self, model: AcousticModel) -> RowStatistics:
         if model not in self._priors:

@@ -10,11 +10,13 @@ import numpy as np
 from asr.acoustic.statistics import Frames
 from asr.base.types import Floats
 from asr.confidence.acoustic import Evidence
+from asr.evaluate.alignment import Counts, align_words
 from asr.frontend.analysis import Cepstra
 from asr.frontend.normalisation import estimate_normalisation
 from asr.lattice.cache import apply_cache
 from asr.lattice.decide import decide
 from asr.lattice.graph import Weights, WordGraph
+from asr.lattice.paths import best_path
 from asr.lattice.posteriors import Posteriors
 from asr.lattice.rescore import apply_lm
 from asr.lm.automaton import LanguageModel
@@ -33,6 +35,8 @@ Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 _SEARCH_WEIGHTS = Weights(16.0, 0.0)  # not the tuned ones, which would shift the beam
 _FIRST_PASS_NARROWING = 3.0
+_UNSETTLED = 0.12  # if rescoring changes this share of the words, the search missed many
+_FEWEST_WORDS = 50  # keeps a few changes in a short clip from counting as that
 _GRAMMAR_BEAM = 25.0  # a grammar has few paths, and none to fall back on if the right one is lost
 
 
@@ -52,7 +56,7 @@ class Settings:
         return replace(self, pruning=pruning, adaptation=replace(self.adaptation, method="none"))
 
 
-FAST = Settings(Pruning(beam=9.5, graph_beam=6.0), Adaptation(first_pass_speech=25))
+FAST = Settings(Pruning(beam=9.5, graph_beam=6.0), Adaptation(first_pass_speech=25, searches=1))
 
 
 class Hypothesis(NamedTuple):
@@ -111,20 +115,13 @@ class Recognizer:
         if acoustics.groups:
             features = np.concatenate([each.features for each in speech])
             adapter = self._group_adapters[identify_group(acoustics, features)]
-        speaker = adapter.unadapted
-        seconds = np.cumsum([len(each.features) for each in speech]) * self.decoder.frame_step
-        adapting = adaptation.method != "none" and seconds[-1] >= adaptation.least_speech
-        usable = speech[: np.searchsorted(seconds, adaptation.most_speech or np.inf) + 1]
-        if adapting:
-            sample = usable[: np.searchsorted(seconds, adaptation.first_pass_speech) + 1]
-            narrow = replace(settings.pruning, beam=settings.pruning.beam - _FIRST_PASS_NARROWING)
-            found = list(mapper(partial(self._search, speaker, narrow), sample))
-            speaker = adapter.adapt(self._trusted(speaker, sample, found, mapper), speaker, False)
-        found = list(mapper(partial(self._search, speaker, settings.pruning), speech))
-        if adapting:
-            speaker = adapter.adapt(self._trusted(speaker, usable, found, mapper), speaker, True)
-        if adapting or speaker.second:
-            found = list(mapper(partial(self._rescore, speaker), zip(speech, found, strict=True)))
+        seconds = sum(len(each.features) for each in speech) * self.decoder.frame_step
+        if adaptation.method != "none" and seconds >= adaptation.least_speech:
+            found = self._adapted_passes(adapter, speech, mapper)
+        else:
+            found = list(mapper(partial(self._search, adapter.unadapted, settings.pruning), speech))
+            if adapter.unadapted.second:
+                found = self._rescored(adapter.unadapted, speech, found, mapper)
         return self._with_cache(found) if settings.cache and len(found) > 1 else found
 
     def hypothesis(self, search: Search, features: Floats, loudness: Floats) -> Hypothesis:
@@ -132,6 +129,34 @@ class Recognizer:
         graph = self._with_lm(search.finish(), search.pruning)
         evidence = Evidence(features, search.model.coarse, search.loop_cost, loudness)
         return Hypothesis(graph, evidence)
+
+    def _adapted_passes(
+        self, adapter: Adapter, speech: list[_Speech], mapper: Mapper
+    ) -> list[Hypothesis]:
+        pruning, adaptation = self.settings.pruning, self.settings.adaptation
+        seconds = np.cumsum([len(each.features) for each in speech]) * self.decoder.frame_step
+        usable = speech[: np.searchsorted(seconds, adaptation.most_speech or np.inf) + 1]
+        sample = usable[: np.searchsorted(seconds, adaptation.first_pass_speech) + 1]
+        narrow = replace(pruning, beam=pruning.beam - _FIRST_PASS_NARROWING)
+        speaker = adapter.unadapted
+        found = list(mapper(partial(self._search, speaker, narrow), sample))
+        speaker = adapter.adapt(self._trusted(speaker, sample, found, mapper), speaker)
+        for searches_left in reversed(range(adaptation.searches)):
+            searched = list(mapper(partial(self._search, speaker, pruning), speech))
+            speaker = adapter.adapt(self._trusted(speaker, usable, searched, mapper), speaker)
+            found = self._rescored(speaker, speech, searched, mapper)
+            if not searches_left or self._changed_share(searched, found) < _UNSETTLED:
+                break
+        return found
+
+    def _changed_share(self, before: list[Hypothesis], after: list[Hypothesis]) -> float:
+        def words(found: Hypothesis) -> list[str]:
+            graph, weights = found.graph, self.model.decision.weights
+            return graph.spell(best_path(graph, graph.costs(weights))) if graph else []
+
+        changes = map(align_words, map(words, after), map(words, before))
+        counts = Counts.total([each.counts for each in changes])
+        return counts.errors / max(counts.words, _FEWEST_WORDS)
 
     def _search(self, speaker: Speaker, pruning: Pruning, speech: _Speech) -> Hypothesis:
         features, weights = speaker.hear(speech.features), self.settings.search_weights
@@ -172,6 +197,11 @@ class Recognizer:
             weights *= tree_confidence(self.model, graph, edges, snr) >= adaptation.threshold
         aligned = align_edges(graph, edges, evidence.features, speaker.model, self.model.vocabulary)
         return aligned.frames(speaker.model, features, weights)
+
+    def _rescored(
+        self, speaker: Speaker, speech: list[_Speech], found: list[Hypothesis], mapper: Mapper
+    ) -> list[Hypothesis]:
+        return list(mapper(partial(self._rescore, speaker), zip(speech, found, strict=True)))
 
     def _rescore(self, speaker: Speaker, pair: tuple[_Speech, Hypothesis]) -> Hypothesis:
         speech, found = pair

@@ -136,7 +136,7 @@ class Fitter:
                 weight = ~is_suspect(misfit(forced.states, heard, speaker.model))
                 speech.append(Frames(heard, forced.states, weight.astype(np.float32)))
                 frames += int(speaker.model.is_speech[forced.states[weight]].sum())
-        return self._adapter.adapt(speech, speaker, final=False)
+        return self._adapter.adapt(speech, speaker)
 
     def _timed(
         self, passage: Passage, slots: list[Slot], forced: Forced, loss: Floats

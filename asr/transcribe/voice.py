@@ -92,4 +92,4 @@ class Voice:
                 Frames(self.front_end(self._normalise(cepstra))[frame], state, weight)
                 for cepstra, frame, state, weight in self._memories
             ]
-            self._speaker = self._recognizer.adapter.adapt(speech, self._speaker, final=False)
+            self._speaker = self._recognizer.adapter.adapt(speech, self._speaker)

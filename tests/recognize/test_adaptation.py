@@ -13,7 +13,7 @@ def test_more_speech_brings_more_adaptation(demo_model):
         state = random.choice(np.flatnonzero(acoustics.model.is_speech), frames).astype(np.int32)
         features = random.normal(merged.mean[state] + 0.3, 1).astype(np.float32)
         speech = Frames(features, state, np.ones(frames, np.float32))
-        return adapter.adapt([speech], adapter.unadapted, final=True)
+        return adapter.adapt([speech], adapter.unadapted)
 
     none, diagonal, full, means_too = map(adapted, (100, 300, 1000, 3000))
     assert none is adapter.unadapted

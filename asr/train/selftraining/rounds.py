@@ -16,6 +16,7 @@ from asr.corpus.utterance import Corpus, Skipped
 from asr.lexicon.lexicon import Lexicon
 from asr.lm.automaton import LanguageModel
 from asr.lm.estimate import estimate_lm
+from asr.recognize.adaptation import Adaptation
 from asr.recognize.model import Decision, Model, load_model
 from asr.recognize.recognizer import Settings
 from asr.search.decoder import Pruning
@@ -33,7 +34,7 @@ from asr.train.shards import Shard
 
 log = logging.getLogger(__name__)
 
-_POOL_DECODING = Settings(Pruning(beam=11.0, graph_beam=8.0))
+_POOL_DECODING = Settings(Pruning(beam=11.0, graph_beam=8.0), Adaptation(searches=1))
 
 
 @dataclass(frozen=True)
