@@ -95,11 +95,9 @@ def rounded(acoustics: Acoustics) -> Acoustics:
         return Mixtures.of(old.first, coarse(old.weight, 6), mean, coarse(old.variance, 4))
 
     model = acoustics.model.with_mixtures(mixtures(acoustics.model.mixtures))
-    matrices = "whitening", "basis", "weight_basis", "vector"
-    subspace = acoustics.subspace and replace(
-        acoustics.subspace,
-        **{name: coarse(getattr(acoustics.subspace, name), 8) for name in matrices},
-    )
+    if subspace := acoustics.subspace:
+        names = "whitening", "basis", "weight_basis", "vector"
+        subspace = replace(subspace, **{name: coarse(getattr(subspace, name), 8) for name in names})
     unadapted = mixtures(acoustics.first_pass.mixtures)
     return replace(acoustics, model=model, unadapted=unadapted, subspace=subspace)
 

@@ -12,7 +12,6 @@ from asr.acoustic.statistics import Frames
 from asr.base.ragged import offsets_of
 from asr.base.types import Floats, Ints
 from asr.frontend.analysis import Cepstra
-from asr.frontend.normalisation import estimate_normalisation
 from asr.recognize.adaptation import Adaptation, Adapter
 from asr.search.phone_graph import PAUSE, PhoneGraph, chain_graph, transcript_graph
 from asr.search.viterbi import UNALIGNED, align, aligned_states
@@ -45,7 +44,7 @@ class Path(NamedTuple):
 
 def unadapted_speech(acoustics: Acoustics, utterances: Sequence[Cepstra]) -> Speech:
     front_end = acoustics.front_end
-    normalise = estimate_normalisation(front_end.analysis, utterances, front_end.usual)
+    normalise = front_end.normalisation(utterances)
     features = [front_end(normalise(cepstra)) for cepstra in utterances]
     first_frame = offsets_of([len(each) for each in features])
     return Speech(acoustics.first_pass, np.concatenate(features), first_frame)

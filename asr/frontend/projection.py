@@ -3,6 +3,7 @@
 Derivatives, LDA and MLLT are all linear in the spliced frames, so they differ only in the matrix.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from asr.base.types import Floats
 from asr.frontend.analysis import BLANK, Analysis, Cepstra
+from asr.frontend.normalisation import Normalisation, estimate_normalisation
 
 _REGRESSION = np.arange(-2, 3) / 10
 
@@ -28,6 +30,10 @@ class FrontEnd:
 
     def __call__(self, cepstra: Cepstra) -> Floats:
         return self.splice(cepstra, self.context) @ self.matrix
+
+    def normalisation(self, speech: Sequence[Cepstra]) -> Normalisation:
+        """For one speaker."""
+        return estimate_normalisation(self.analysis, speech, self.usual)
 
     def splice(self, cepstra: Cepstra, context: int) -> Floats:
         frames, size = cepstra.values.shape

@@ -12,7 +12,6 @@ from asr.base.types import Floats
 from asr.confidence.acoustic import Evidence
 from asr.evaluate.alignment import Counts, align_words
 from asr.frontend.analysis import Cepstra
-from asr.frontend.normalisation import estimate_normalisation
 from asr.lattice.cache import apply_cache
 from asr.lattice.decide import decide
 from asr.lattice.graph import Weights, WordGraph
@@ -103,9 +102,7 @@ class Recognizer:
         `texts` serve only supervised and oracle adaptation.
         """
         acoustics, settings = self.model.acoustics, self.settings
-        normalise = estimate_normalisation(
-            acoustics.front_end.analysis, utterances, acoustics.front_end.usual
-        )
+        normalise = acoustics.front_end.normalisation(utterances)
         nothing = [None] * len(utterances)
         speech = [
             _Speech(acoustics.front_end(normalise(x)), x.loudness, text, graph)

@@ -10,8 +10,7 @@ from asr.acoustic.statistics import Frames
 from asr.base.spelling import fold, strip_punctuation
 from asr.base.types import Floats
 from asr.lexicon.lexicon import Lexicon
-from asr.search.phone_graph import transcript_graph
-from asr.search.viterbi import align, aligned_states
+from asr.recognize.forced import force
 from asr.search.vocabulary import transcript_vocabulary
 from asr.text.normalize import Normalizer
 
@@ -54,9 +53,5 @@ def align_transcript(
 ) -> Frames | None:
     (words,) = spoken_words([text], lexicon)
     vocabulary = transcript_vocabulary(words, lexicon, model.phones)
-    graph = transcript_graph([[vocabulary.index[word] for word in words]], vocabulary, model.phones)
-    alignment = align(model, graph, features, np.array([0]), np.array([len(features)]))
-    if np.isinf(alignment.cost[0]):
-        return None
-    states = aligned_states(model.tying, graph, alignment)
-    return Frames(features, states, np.ones(len(states), np.float32))
+    forced = force(words, features, model, vocabulary)
+    return forced and Frames(features, forced.states, np.ones(len(features), np.float32))

@@ -245,7 +245,10 @@ class Trainer:
             total += counts
         self.shards, (frames, entries) = shards, total
         if not frames[self.model.tying.state_phone > NOISE_PHONE].any():
-            raise InputError("no utterance could be aligned; do the transcripts match the audio?")
+            raise InputError(
+                "no utterance could be aligned; do the transcripts match the audio, "
+                "and is it cut into pieces of under a minute?"
+            )
         loop = loop_probabilities(frames, entries)
         self.model = replace(self.model, loop=loop, occupancy=frames.astype(np.float32))
 

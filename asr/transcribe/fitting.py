@@ -8,7 +8,6 @@ import numpy as np
 
 from asr.acoustic.statistics import Frames
 from asr.base.types import Floats
-from asr.frontend.normalisation import estimate_normalisation
 from asr.recognize.adaptation import Adaptation, Adapter, Speaker
 from asr.recognize.forced import Forced, force, misfit
 from asr.recognize.model import Model
@@ -116,9 +115,7 @@ class Fitter:
         return self._timed(passage, slots, forced, misfit(forced.states, features, speaker.model))
 
     def _features(self, pieces: Sequence[Piece]) -> list[Floats]:
-        normalise = estimate_normalisation(
-            self._front_end.analysis, [p.cepstra for p in pieces], self._front_end.usual
-        )
+        normalise = self._front_end.normalisation([p.cepstra for p in pieces])
         return [self._front_end(normalise(piece.cepstra)) for piece in pieces]
 
     def _vocabulary(self, words: Sequence[str]) -> Vocabulary:

@@ -9,7 +9,6 @@ import numpy as np
 from asr.acoustic.statistics import Frames
 from asr.base.types import Floats, Ints, Seconds
 from asr.frontend.analysis import Cepstra
-from asr.frontend.normalisation import estimate_normalisation
 from asr.lattice.posteriors import Posteriors
 from asr.recognize.adaptation import trusted_edges
 from asr.recognize.recognizer import Hypothesis
@@ -80,9 +79,7 @@ class Voice:
 
     def _average(self, *more: Cepstra) -> None:
         speech = [*(memory.cepstra for memory in self._memories), *more]
-        self._normalise = estimate_normalisation(
-            self.front_end.analysis, speech, self.front_end.usual
-        )
+        self._normalise = self.front_end.normalisation(speech)
 
     def _adapt(self) -> None:
         self._average()

@@ -1,8 +1,13 @@
 import numpy as np
 
-from asr.acoustic.statistics import Frames
+from asr.acoustic.opinion import SecondOpinion
+from asr.acoustic.statistics import Frames, score_frames
+from asr.corpus.audio import read_audio
+from asr.corpus.layouts import read_corpus
+from asr.frontend.augmentation import augment
 from asr.recognize.adaptation import Adaptation, Adapter
 from asr.recognize.model import load_model
+from asr.recognize.recognizer import Recognizer
 
 
 def test_more_speech_brings_more_adaptation(demo_model):
@@ -21,3 +26,37 @@ def test_more_speech_brings_more_adaptation(demo_model):
     assert full.model is acoustics.model and full.transform[0, 1] != 0
     assert full.second and means_too.second and not diagonal.second
     assert not np.array_equal(means_too.model.mixtures.mean, acoustics.model.mixtures.mean)
+
+
+def test_a_second_opinion_reorders_states_and_keeps_each_frames_best_cost(demo_model):
+    acoustics = load_model(demo_model).acoustics
+    mixtures = acoustics.model.mixtures
+    second = SecondOpinion(acoustics.subspace, mixtures)
+    frame, state = np.indices((20, mixtures.states), np.int32).reshape(2, -1)
+    features = mixtures.merged.mean[-20:]
+    pairs = Frames(features[frame], state, np.ones(len(state), np.float32))
+    before = -score_frames(mixtures, pairs)[0].reshape(20, -1)
+    changes = second.cost_changes(mixtures, features, np.tile(frame, 2), np.tile(state, 2))
+    once, again = changes.reshape(2, 20, -1)
+    np.testing.assert_array_equal(once, again)
+    np.testing.assert_allclose((before + once).min(axis=1), before.min(axis=1), atol=1e-3)
+    assert (np.argsort(before + once) != np.argsort(before)).any()
+
+
+def test_only_an_unsettled_voice_is_searched_again(demo, demo_model, monkeypatch):
+    model, utterances = load_model(demo_model), read_corpus(demo / "test").utterances
+    clips = [read_audio(u, 16000).samples for u in utterances if u.speaker == utterances[0].speaker]
+    recognizer, search, beams = Recognizer(model), Recognizer._search, []
+
+    def counted(self, speaker, pruning, speech):
+        beams.append(pruning.beam)
+        return search(self, speaker, pruning, speech)
+
+    def searches(effects):
+        beams.clear()
+        altered = (augment(clip, 16000, effects, "") for clip in clips)
+        recognizer.recognize_speaker([*map(model.acoustics.front_end.analysis, altered)])
+        return beams.count(recognizer.settings.pruning.beam) / len(clips)
+
+    monkeypatch.setattr(Recognizer, "_search", counted)
+    assert searches("") == 1 and searches("room+noise+fast+fast") == 2
