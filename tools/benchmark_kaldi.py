@@ -19,7 +19,7 @@ from asr.train.recipe import load_recipe
 from recipes.experiment import UNADAPTED, Experiment
 from tools.kaldi_peer import Kaldi
 
-OUR_BEAMS, KALDI_BEAMS = (8, 10, 12, 14), (8, 10, 13)
+OUR_BEAMS, KALDI_BEAMS = (8, 10, 12.5, 14), (8, 10, 13)
 Curve = list[tuple[float, float]]  # CPU seconds and WER
 
 
@@ -56,8 +56,8 @@ def main(experiment: Experiment) -> None:
         figures = experiment.decode(name, model, test, settings)
         return figures["cpu_seconds"], figures["wer"]
 
-    def theirs(stage: str, beam: float = 13) -> tuple[float, float]:
-        figures = kaldi.decode(stage, "test", beam)
+    def theirs(stage: str, beam: float = 13, part: str = "test") -> tuple[float, float]:
+        figures = kaldi.decode(stage, part, beam)
         return sum(figures["cpu_seconds"].values()), min(figures["wer"], figures["mbr_wer"])
 
     lda = experiment.tuned("lda", "small", UNADAPTED)
@@ -71,6 +71,13 @@ def main(experiment: Experiment) -> None:
     }
     rows = [[name, *point] for name, points in curves.items() for point in points]
     show_table(["decoding test", "CPU s", "WER"], rows)
+    other = experiment.part("test-other")
+    figures = experiment.decode("default", experiment.tuned(None, "full4"), other)
+    rows = [
+        ["asr", figures["cpu_seconds"], figures["wer"]],
+        ["Kaldi", *theirs("sat", part=other.name)],
+    ]
+    show_table(["decoding test-other", "CPU s", "WER"], rows)
     plot(curves, experiment.work / "wer-against-cpu.svg")
 
 

@@ -22,7 +22,7 @@ from asr.search.phone_graph import PAUSE
 LEAST_MATCH = 0.5
 
 # A logistic regression on `match_features`, from tools/benchmark_rejection.py --fit.
-_WEIGHTS, _BIAS = np.array([-0.69, -1.52]), 10.4
+_WEIGHTS, _BIAS = np.array([-0.72, -1.3]), 9.7
 _SUREST = 5.0  # as a logit
 _LOUD = 20.0  # decibels under the loudest of the words
 _STRETCH = 10  # frames: about a phone
