@@ -92,7 +92,8 @@ def identify_group(acoustics: Acoustics, features: Floats) -> str:
 class Adapter:
     def __init__(self, acoustics: Acoustics, adaptation: Adaptation) -> None:
         self.acoustics, self.adaptation = acoustics, adaptation
-        second = acoustics.subspace and SecondOpinion(acoustics.subspace, acoustics.model.mixtures)
+        subspace = acoustics.subspace
+        second = SecondOpinion(subspace, acoustics.model.mixtures) if subspace else None
         self._normalised = Speaker(acoustics.model, None, second)  # expects any fMLLR of training
         self.unadapted = Speaker(acoustics.first_pass) if acoustics.unadapted else self._normalised
         self._priors: dict[AcousticModel, RowStatistics] = {}
