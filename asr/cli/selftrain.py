@@ -48,7 +48,7 @@ def self_train(
     rounds: Annotated[int | None, typer.Option(min=1, help="At most. Default: 6.")] = None,
     select: Annotated[
         Literal["none", "speech", "threshold", "soft", "phone", "captions", "oracle"] | None,
-        typer.Option(help="What to train on. Default: speech, or threshold if one is given."),
+        typer.Option(help="What to train on. Default: soft, or threshold if one is given."),
     ] = None,
     threshold: Annotated[
         float | None, typer.Option(min=0, max=1, help="The least confidence. Default: 0.3.")

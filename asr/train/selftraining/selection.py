@@ -21,7 +21,7 @@ _LEAST_PHONES_A_SECOND, _LEAST_RATIO = 9.0, 1.2
 
 @dataclass(frozen=True)
 class Selection:
-    method: Method = "speech"  # no confidence filter did better on dev
+    method: Method = "soft"
     threshold: float = 0.3  # for words or phones, and for a piece that has no caption
 
     def __post_init__(self) -> None:
