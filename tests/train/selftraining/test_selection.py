@@ -45,7 +45,7 @@ def test_each_method_weighs_words(method, expected):
 @pytest.mark.parametrize(("seconds", "ratio", "kept"), [(1, 0.3, 0), (1, 2, 1), (0.25, 0.3, 1)])
 def test_sure_words_are_music_only_if_they_are_slow_and_fit_poorly(seconds, ratio, kept):
     word = LabelledWord("moon", 0, seconds, 0.95, [0.95] * 3, ratio)
-    assert trust(Label(utterance("u"), 2, [word]), Selection()) == (kept,)
+    assert trust(Label(utterance("u"), 2, [word]), Selection("speech")) == (kept,)
     assert trust(Label(utterance("u"), 2, [word]), Selection("none")) == (1,)
 
 
