@@ -13,6 +13,11 @@ _SLACK = 5_000_000  # bytes
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 
 
+def plain_name(path: Path) -> str:
+    """The file's name without its compression suffix, if it has one."""
+    return path.stem if path.suffix.lower() in _OPENERS else path.name
+
+
 def decompressing(file: IO[bytes], path: Path) -> IO[bytes]:
     if opener := _OPENERS.get(path.suffix.lower()):
         return io.BufferedReader(_Bounded(opener(file), file), 1 << 16)

@@ -2,17 +2,20 @@
 
 import io
 import lzma
+import os
 import re
+import shutil
 import tomllib
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from asr.base.compression import compressing, decompressing
 from asr.base.errors import InputError
-from asr.base.interrupts import draft
+from asr.base.inputs import is_named_output, note_input, refuse_input
+from asr.base.interrupts import draft, uninterrupted
 from asr.base.types import StrPath
 
 MAX_LINE = 20_000_000  # characters; several long novels
@@ -38,6 +41,7 @@ def reading(path: StrPath, **text_options: Any) -> Iterator[IO[Any]]:
     """
     try:
         with Path(path).open("rb") as stored:
+            note_input(os.fstat(stored.fileno()))
             file = decompressing(stored, Path(path))
             with io.TextIOWrapper(file, **text_options) if text_options else file as opened:
                 yield opened
@@ -110,8 +114,12 @@ def is_stream(path: Path) -> bool:
 
 
 @contextmanager
-def writing(path: StrPath) -> Iterator[IO[bytes]]:
-    """Open a file that replaces `path` only once it is whole, compressing by its suffix."""
+def writing(path: StrPath, keep_links: bool = True) -> Iterator[IO[bytes]]:
+    """Open a file that replaces `path` only once it is whole, compressing by its suffix.
+
+    Without `keep_links`, other names of the old file keep the old content. That suits a file
+    which describes its own folder, since a copy of the folder may be made of links.
+    """
     path = Path(path)
     if path.is_dir():
         raise InputError("is a folder, where a file is needed", path)
@@ -119,10 +127,52 @@ def writing(path: StrPath) -> Iterator[IO[bytes]]:
         with path.open("ab") as stream, compressing(stream, path) as packed:
             yield packed
         return
-    with draft(path.parent) as partial:
+    with draft((_followed(path) if keep_links else path).parent) as partial:
         with partial.open("r+b") as file, compressing(file, path) as packed:
             yield packed
-        partial.replace(path)
+        if is_named_output(path):
+            refuse_input(path)
+        put_in_place(partial, path, keep_links)
+
+
+def put_in_place(new: Path, path: Path, keep_links: bool = True) -> None:
+    """Move a finished file to `path`. A file that was there passes on its mode, owner and links."""
+    path = _followed(path) if keep_links else path
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.exists():
+        old = path.stat()
+        if keep_links and old.st_nlink > 1:  # a rename would part it from its other names
+            with uninterrupted():
+                shutil.copyfile(new, path)
+            return
+        with suppress(OSError):  # some file systems have neither
+            shutil.copymode(path, new)
+            if hasattr(os, "chown"):
+                os.chown(new, -1, old.st_gid)
+                os.chown(new, old.st_uid, -1)
+    if new.parent.stat().st_dev == path.parent.stat().st_dev:
+        new.replace(path)
+        return
+    with draft(path.parent) as nearby:
+        shutil.copy(new, nearby)
+        nearby.replace(path)
+
+
+def _followed(path: Path) -> Path:
+    return Path(os.path.realpath(path)) if path.is_symlink() else path
+
+
+def check_writable(path: Path) -> None:
+    """Refuse a file that is read-only, and a file or folder that could not be made."""
+    target = _followed(path).absolute()
+    if target.is_symlink():
+        raise InputError("is a link that leads in a circle", path)
+    if target.is_file() and not os.access(target, os.W_OK):
+        raise InputError("is read-only", path)
+    above = (parent for parent in target.parents if os.path.lexists(parent))
+    folder = target if target.is_dir() else next(above)
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"cannot be written, as {folder} is not a writable folder", path)
 
 
 def write_text(path: StrPath, text: str) -> None:

@@ -15,9 +15,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
+DRAFTS = "." + "[0-9a-f]" * 16 + ".partial"  # the pattern of their names
 _SHOW_CURSOR = b"\x1b[?25h\n"  # a progress bar hides it
 _drafts: set[Path] = set()
-_changing = threading.Lock()  # an interrupt keeps it, so that no draft can begin afterwards
+_changing = threading.RLock()  # an interrupt keeps it, so that no draft can begin afterwards
 
 
 @contextmanager
@@ -39,6 +40,11 @@ def draft(parent: Path, is_folder: bool = False) -> Iterator[Path]:
 def scratch() -> AbstractContextManager[Path]:
     """A temporary folder that an interrupt deletes too."""
     return draft(Path(tempfile.gettempdir()), is_folder=True)
+
+
+def uninterrupted() -> AbstractContextManager[object]:
+    """Make an interrupt wait until the block has ended. For short steps that must not be halved."""
+    return _changing
 
 
 def delete(path: Path) -> None:

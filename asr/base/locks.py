@@ -1,34 +1,68 @@
 """Keeping two runs out of one folder."""
 
-import re
+import errno
+import functools
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from asr.base.errors import InputError
-from asr.base.interrupts import delete
+from asr.base.interrupts import DRAFTS, delete
 
-_HALF_WRITTEN = re.compile(r"\.[0-9a-f]{16}\.partial")
+log = logging.getLogger(__name__)
+
+_UNSUPPORTED = errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP
+
+
+@contextmanager
+def locked(lock: Path, folder: Path | None = None, wait: bool = False) -> Iterator[bool]:
+    """Hold a lock file, which the system frees if the run is killed.
+
+    If another run holds it, wait, or raise an InputError that names `folder`. On a file system
+    that has no locks, this warns and gives False.
+    """
+    from filelock import FileLock, Timeout
+
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(lock).acquire(timeout=-1 if wait else 0))
+            is_held = True
+        except Timeout:
+            raise InputError("another run is using this folder", folder or lock.parent) from None
+        except (NotImplementedError, OSError) as error:
+            if isinstance(error, OSError) and error.errno not in _UNSUPPORTED:
+                raise
+            is_held = False
+            _warn_once()
+        yield is_held
+
+
+@functools.cache
+def _warn_once() -> None:
+    log.warning("This file system has no locks, so take care that no two runs share a folder")
+
+
+def is_locked(lock: Path) -> bool:
+    """Whether a run holds this lock, or may hold it for all that the file system can tell."""
+    try:
+        with locked(lock) as is_held:
+            return not is_held
+    except (InputError, OSError):
+        return True
 
 
 @contextmanager
 def exclusively(folder: Path, *inner: str) -> Iterator[None]:
     """Hold the folder, and delete what a killed run left half-written in it.
 
-    `inner` are patterns of sub-folders to sweep too. The system frees the lock of a killed run.
+    `inner` are patterns of sub-folders to sweep too.
     """
     if folder.exists() and not folder.is_dir():
         raise InputError("is a file, where a folder is needed", folder)
     folder.mkdir(parents=True, exist_ok=True)
-    try:
-        held = FileLock(folder / ".lock").acquire(timeout=0)
-    except Timeout:
-        raise InputError("another run is using this folder", folder) from None
-    with held:
+    with locked(folder / ".lock"):
         for pattern in (".", *inner):
-            for path in list(folder.glob(f"{pattern}/.*.partial")):
-                if _HALF_WRITTEN.fullmatch(path.name):
-                    delete(path)
+            for path in list(folder.glob(f"{pattern}/{DRAFTS}")):
+                delete(path)
         yield

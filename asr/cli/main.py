@@ -2,66 +2,59 @@
 
 import atexit
 import gc
+import importlib
 import logging
 import os
+import pkgutil
 import sys
+from typing import get_args
 
 import typer
 
+import asr.cli
 from asr.base.errors import InputError
-from asr.cli import (
-    adapt,
-    align,
-    corpus,
-    decode,
-    demo,
-    diagnose,
-    isolated,
-    lattice,
-    lexicon,
-    lm,
-    score,
-    selftrain,
-    text,
-    train,
-    transcribe,
-)
+from asr.cli.commands import Task, command, declared
 from asr.cli.destinations import check_destinations
 
-app = typer.Typer(
-    help="Train and run HMM/GMM speech recognisers.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
+_UNDECLARED: dict[Task, str] = {
+    "Recognise and align": "transcribe.transcribe align.align decode.decode demo.demo",
+    "Train and adapt": "train.train selftrain.self_train adapt.adapt adapt.tune",
+    "Models": "transcribe.bundled_model",
+    "Prepare data": "corpus.validate corpus.export_kaldi lexicon.app lm.app text.app",
+    "Evaluate": "score.score score.compare lattice.app",
+    "Explain errors": "diagnose.diagnose diagnose.error_tree diagnose.confidence_tree"
+    " diagnose.reorder isolated.distances isolated.vocabulary_size isolated.confusable",
+}
 
 
-app.command()(transcribe.transcribe)
-app.command()(align.align)
-app.command()(transcribe.bundled_model)
-app.command()(train.train)
-app.command()(selftrain.self_train)
-app.command()(decode.decode)
-app.command()(adapt.adapt)
-app.command()(adapt.tune)
-app.command()(demo.demo)
-app.command()(corpus.validate)
-app.command()(corpus.export_kaldi)
-app.add_typer(lexicon.app, name="lexicon")
-app.add_typer(lm.app, name="lm")
-app.add_typer(text.app, name="text")
-app.add_typer(lattice.app, name="lattice")
-app.command()(score.score)
-app.command()(score.compare)
-app.command()(diagnose.diagnose)
-app.command()(diagnose.error_tree)
-app.command()(diagnose.confidence_tree)
-app.command()(diagnose.reorder)
-app.command()(isolated.distances)
-app.command()(isolated.vocabulary_size)
-app.command()(isolated.confusable)
-check_destinations(app)
+def _build() -> typer.Typer:
+    for module in pkgutil.iter_modules(asr.cli.__path__, "asr.cli."):
+        importlib.import_module(module.name)
+    for task, places in _UNDECLARED.items():
+        for rank, place in enumerate(places.split(), 1):
+            home, attribute = place.split(".")
+            name = home if attribute == "app" else attribute.replace("_", "-")
+            target = getattr(sys.modules.get(f"asr.cli.{home}"), attribute, None)
+            if target and name not in declared:
+                command(task, name, rank)(target)
+    built = typer.Typer(
+        help="Train and run HMM/GMM speech recognisers.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    tasks = get_args(Task)
+    for each in sorted(declared.values(), key=lambda each: (tasks.index(each.task), each[1:3])):
+        if isinstance(each.target, typer.Typer):
+            built.add_typer(each.target, name=each.name)
+        else:
+            built.command(each.name)(each.target)
+    check_destinations(built)
+    return built
+
+
+app = _build()
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -22,11 +22,57 @@ def _known_encoding(name: str) -> str:
     return name
 
 
+def _channel(value: str | int) -> str | int:
+    return value - 1 if isinstance(value, int) else value
+
+
+def _word_or_number(*words: str) -> Callable[[Any], str | int]:
+    def parse(value: Any) -> str | int:
+        if value in words:
+            return value
+        if not (str(value).isdecimal() and 1 <= int(str(value)[:9]) <= 1000):
+            raise typer.BadParameter(f"must be {', '.join(words)} or a number from 1 to 1000")
+        return int(value)
+
+    return parse
+
+
 # The library's own lists would import numpy, which `--help` has no time for.
 Rule = Literal["map", "posterior", "tfer", "consensus"]
 Measure = Literal["maximum", "middle", "mean", "edge", "overlap", "nbest", "stability", "density"]
 
-ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model's folder.")]
+ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model's folder, or `bundled`.")]
+OptionalModel = Annotated[
+    Path | None,
+    typer.Option("--model", metavar="MODEL", help="A model's folder. Default: `bundled`."),
+]
+Words = Annotated[Path | None, typer.Option("--words", help="A lexicon of words to add or change.")]
+GraphFolder = Annotated[
+    Path | None, typer.Option("--graphs", help="A folder to store word graphs in.")
+]
+FromGraphs = Annotated[
+    Path | None,
+    typer.Option("--from-graphs", help="Use this decode folder's word graphs, and do not search."),
+]
+Channel = Annotated[
+    Any,  # "auto", "mix", "split", or an index from 0; typer has no unions
+    typer.Option(
+        "--channel",
+        metavar="auto|mix|split|N",
+        help="Mix a recording's channels, take each apart, or take only channel N, from 1.",
+        parser=_word_or_number("auto", "mix", "split"),
+        callback=_channel,
+    ),
+]
+Speakers = Annotated[
+    Any,  # "auto", a count, or None
+    typer.Option(
+        "--speakers",
+        metavar="auto|N",
+        help="How many people speak in a recording.",
+        parser=_word_or_number("auto"),
+    ),
+]
 Transcribed = Annotated[Path, typer.Argument(metavar="CORPUS", help="Audio with transcripts.")]
 Work = Annotated[Path | None, typer.Option(help="For cached stages. Default: MODEL.work")]
 Plot = Annotated[Path | None, typer.Option(help="Draw to a .png, .svg or .pdf file.")]
