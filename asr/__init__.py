@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from asr.align.aligner import Aligner
+    from asr.align.alignment import AlignedPhone, AlignedWord, Alignment
     from asr.base.errors import InputError
     from asr.base.workers import Workers
     from asr.corpus.layouts import read_corpus
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from asr.recognize.adaptation import Adaptation
     from asr.recognize.decode import decode_corpus
     from asr.recognize.model import Model, load_model, save_model
+    from asr.recognize.model.bundle import bundled_model
     from asr.recognize.recognizer import FAST, Recognizer, Settings
     from asr.recognize.words import TimedWord
     from asr.search.decoder import Pruning
@@ -40,14 +43,11 @@ if TYPE_CHECKING:
     from asr.train.recipe import Recipe, load_recipe
     from asr.train.selftraining.rounds import Plan, self_train
     from asr.train.selftraining.selection import Selection
-    from asr.transcribe.aligner import Aligner
-    from asr.transcribe.alignment import AlignedPhone, AlignedWord, Alignment
-    from asr.transcribe.alignment_files import align_to_folder, alignment_textgrid
-    from asr.transcribe.bundle import bundled_model
-    from asr.transcribe.formats import format_transcripts
     from asr.transcribe.stream import Stream
     from asr.transcribe.transcriber import Transcriber
     from asr.transcribe.transcript import Segment, Transcript
+    from asr.writers.alignments import align_to_folder, alignment_textgrid
+    from asr.writers.transcripts import format_transcripts
 
 _RENAMED = {"train_model": "train"}  # `asr.train` is a package
 _MODULES = {
@@ -84,11 +84,11 @@ _MODULES = {
     "train.recipe": "Recipe load_recipe",
     "train.selftraining.rounds": "Plan self_train",
     "train.selftraining.selection": "Selection",
-    "transcribe.aligner": "Aligner",
-    "transcribe.alignment": "AlignedPhone AlignedWord Alignment",
-    "transcribe.alignment_files": "align_to_folder alignment_textgrid",
-    "transcribe.bundle": "bundled_model",
-    "transcribe.formats": "format_transcripts",
+    "align.aligner": "Aligner",
+    "align.alignment": "AlignedPhone AlignedWord Alignment",
+    "writers.alignments": "align_to_folder alignment_textgrid",
+    "recognize.model.bundle": "bundled_model",
+    "writers.transcripts": "format_transcripts",
     "transcribe.stream": "Stream",
     "transcribe.transcriber": "Transcriber",
     "transcribe.transcript": "Segment Transcript",

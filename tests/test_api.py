@@ -12,7 +12,7 @@ import soxr
 import asr
 from asr.corpus.audio import read_audio
 from asr.evaluate.plain import plain_words
-from asr.transcribe.bundle import ARCHIVE
+from asr.recognize.model.bundle import ARCHIVE
 
 DOCS = Path(__file__).parents[1] / "docs"
 

@@ -16,13 +16,13 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from asr.align.aligner import Aligner
 from asr.base.files import read_lines
 from asr.corpus.audio import probe
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Corpus
 from asr.evaluate.alignment import align_words
 from asr.evaluate.ctm import read_ctm
-from asr.transcribe.aligner import Aligner
 from tools.measuring import join_audio, run_asr
 
 _FAULTY = 0.05  # the share of words deleted, and the share replaced

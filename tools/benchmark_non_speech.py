@@ -23,12 +23,12 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("corpora", type=Path, nargs="+")
     options = parser.parse_args()
-    analysis = load_model(options.model).acoustics.front_end.analysis
+    mfcc = load_model(options.model).acoustics.front_end.mfcc
     work, workers = options.work.resolve(), Workers(1)
     for path in options.corpora:
         sides = (each for each in read_corpus(path).utterances if not each.channel)
         heads = tuple(replace(u, end=min(probe(u).duration, FIRST_SECONDS)) for u in sides)
-        shards = prepare_pool(Corpus(heads), (), analysis, work, workers).shards
+        shards = prepare_pool(Corpus(heads), (), mfcc, work, workers).shards
         labelled = label_pool(options.model, FAST, shards, work, workers)
         labels = [label for each in labelled for label in each.labels()]
         words = [word for label in labels for word in label.words]

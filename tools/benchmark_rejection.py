@@ -17,12 +17,12 @@ from typing import NamedTuple
 import numpy as np
 import soxr
 
+from asr.align.aligner import Aligner
 from asr.corpus.audio import read_audio
 from asr.corpus.layouts import read_corpus
 from asr.evaluate.plain import plain_words
 from asr.recognize.rejection import match_features
 from asr.recognize.words import decide_words
-from asr.transcribe.aligner import Aligner
 from asr.transcribe.hearing import Source, hear
 from asr.transcribe.transcriber import Transcriber
 
@@ -76,7 +76,7 @@ def trials(
 
 def features_of(transcriber: Transcriber, clip: Clip) -> tuple[str, np.ndarray | None]:
     engine = transcriber._engines[clip.rate]
-    pieces = hear(Source.of_array(clip.samples, clip.rate), engine.analysis, surely_speech=True)
+    pieces = hear(Source.of_array(clip.samples, clip.rate), engine.mfcc, surely_speech=True)
     (hypothesis,) = engine.recognize(pieces)
     words = [word.text for word in decide_words(hypothesis, engine.model)[0]]
     return " ".join(words), match_features(words, hypothesis.evidence, engine.model)

@@ -28,10 +28,10 @@ from asr.lm.files import load_lm, save_lm
 from asr.lm.prune import prune_lm
 from asr.lm.tokens import read_tokens
 from asr.recognize.model import MANIFEST, Model, load_model, save_model
+from asr.recognize.model.bundle import ARCHIVE, NARROWBAND, pack
 from asr.train.pipeline import train
 from asr.train.recipe import Recipe, Size, load_recipe
 from asr.train.tuning import tune_model
-from asr.transcribe.bundle import ARCHIVE, NARROWBAND, pack
 
 NGRAMS = 3_000_000
 LEAST_COUNT = 5  # of a word that CMUdict lacks, for the G2P to pronounce it
@@ -49,8 +49,8 @@ def recipe_for(band: str) -> Recipe:
     stages["perturbed"] = replace(
         stages["perturbed"], augmentations=effects, gaussians=Size(GAUSSIANS)
     )
-    analysis = replace(recipe.analysis, rate=rate)
-    return replace(recipe, analysis=analysis, stages=tuple(stages.values()))
+    mfcc = replace(recipe.mfcc, rate=rate)
+    return replace(recipe, mfcc=mfcc, stages=tuple(stages.values()))
 
 
 def language_model(corpus: Path, work: Path) -> LanguageModel:
@@ -95,11 +95,11 @@ def rounded(acoustics: Acoustics) -> Acoustics:
         return Mixtures.of(old.first, coarse(old.weight, 6), mean, coarse(old.variance, 4))
 
     model = acoustics.model.with_mixtures(mixtures(acoustics.model.mixtures))
-    if subspace := acoustics.subspace:
+    if sgmm := acoustics.sgmm:
         names = "whitening", "basis", "weight_basis", "vector"
-        subspace = replace(subspace, **{name: coarse(getattr(subspace, name), 8) for name in names})
+        sgmm = replace(sgmm, **{name: coarse(getattr(sgmm, name), 8) for name in names})
     unadapted = mixtures(acoustics.first_pass.mixtures)
-    return replace(acoustics, model=model, unadapted=unadapted, subspace=subspace)
+    return replace(acoustics, model=model, unadapted=unadapted, sgmm=sgmm)
 
 
 def main() -> None:

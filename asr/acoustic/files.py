@@ -8,17 +8,17 @@ import numpy as np
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import MOST_PHONES, POSITIONS, PhoneSet, Topology
-from asr.acoustic.subspace import Subspace
-from asr.acoustic.subspace_estimation import MOST_REGIONS
+from asr.acoustic.sgmm import Sgmm
+from asr.acoustic.sgmm_estimation import MAX_UBM_GAUSSIANS
 from asr.acoustic.tying import LEAF, Tying
 from asr.base.checks import checked, in_range, is_offsets, refusing_damage, require
 from asr.base.store import Format, load_arrays, save_arrays
 from asr.base.types import Floats, StrPath
-from asr.frontend.analysis import Analysis
+from asr.frontend.mfcc import MfccSettings
 from asr.frontend.projection import FrontEnd
 
 FORMAT = Format("acoustic model", 1)
-_SUBSPACE = "whitening", "basis", "weight_basis", "first", "weight", "vector"
+_SGMM_ARRAYS = "whitening", "basis", "weight_basis", "first", "weight", "vector"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Acoustics:
     front_end: FrontEnd
     model: AcousticModel
     unadapted: Mixtures | None = None  # for a first pass, if the model expects fMLLR features
-    subspace: Subspace | None = None  # a second opinion on the same states and features
+    sgmm: Sgmm | None = None  # a second opinion on the same states and features
     groups: Mapping[str, "Acoustics"] = field(default_factory=dict)  # such as genders
 
     @property
@@ -36,8 +36,8 @@ class Acoustics:
 
 def save_acoustics(acoustics: Acoustics, path: StrPath) -> None:
     front_end, model, tying = acoustics.front_end, acoustics.model, acoustics.model.tying
-    arrays = {"quiet": front_end.quiet, "matrix": front_end.matrix}
-    arrays |= {} if front_end.usual is None else {"usual": front_end.usual}
+    arrays = {"quiet": front_end.silence_mean, "matrix": front_end.matrix}
+    arrays |= {} if front_end.cmn_prior is None else {"usual": front_end.cmn_prior}
     arrays |= {name: getattr(tying, name) for name in ("root", "subject", "members", "child")}
     arrays |= {"loop": model.loop, "occupancy": model.occupancy}
     sets = {"": acoustics} | {f"{n}_": each for n, each in enumerate(acoustics.groups.values())}
@@ -45,17 +45,17 @@ def save_acoustics(acoustics: Acoustics, path: StrPath) -> None:
         for prefix, mixtures in (
             (group, each.model.mixtures),
             (f"{group}unadapted_", each.unadapted),
-            (f"{group}regions_", each.subspace and each.subspace.regions),
+            (f"{group}regions_", each.sgmm and each.sgmm.ubm),
         ):
             if mixtures:
                 arrays |= {prefix + f.name: getattr(mixtures, f.name) for f in fields(Mixtures)}
-        for name in _SUBSPACE if each.subspace else ():
-            arrays[f"{group}subspace_{name}"] = getattr(each.subspace, name)
+        for name in _SGMM_ARRAYS if each.sgmm else ():
+            arrays[f"{group}subspace_{name}"] = getattr(each.sgmm, name)
     save_arrays(
         path,
         FORMAT,
         arrays,
-        analysis=asdict(front_end.analysis),
+        analysis=asdict(front_end.mfcc),
         phones=tying.phones.names,
         topologies=tying.phones.topologies,
         cross_word=tying.cross_word,
@@ -66,12 +66,12 @@ def save_acoustics(acoustics: Acoustics, path: StrPath) -> None:
 def load_acoustics(path: StrPath) -> Acoustics:
     arrays, facts, _ = load_arrays(path, FORMAT)
     with refusing_damage(path):
-        analysis = Analysis(**facts["analysis"])
+        mfcc = MfccSettings(**facts["analysis"])
         matrix = checked(arrays["matrix"], np.float32, None, None)
-        require(len(matrix) % (2 * analysis.cepstra) == analysis.cepstra)
-        front_end = FrontEnd(analysis, checked(arrays["quiet"], "f4", analysis.cepstra), matrix)
+        require(len(matrix) % (2 * mfcc.cepstra) == mfcc.cepstra)
+        front_end = FrontEnd(mfcc, checked(arrays["quiet"], "f4", mfcc.cepstra), matrix)
         if "usual" in arrays:
-            front_end = replace(front_end, usual=checked(arrays["usual"], "f4", analysis.cepstra))
+            front_end = replace(front_end, cmn_prior=checked(arrays["usual"], "f4", mfcc.cepstra))
         tying = _tying(arrays, _phones(facts["phones"], facts["topologies"]), facts["cross_word"])
         shape = tying.states, matrix.shape[1]
         loop, occupancy = (checked(arrays[name], "f4", shape[0]) for name in ("loop", "occupancy"))
@@ -79,12 +79,12 @@ def load_acoustics(path: StrPath) -> Acoustics:
 
         def acoustics(prefix: str) -> Acoustics:
             model = AcousticModel(tying, loop, _mixtures(arrays, prefix, *shape), occupancy)
-            unadapted = subspace = None
+            unadapted = sgmm = None
             if f"{prefix}unadapted_first" in arrays:
                 unadapted = _mixtures(arrays, f"{prefix}unadapted_", *shape)
             if f"{prefix}subspace_first" in arrays:
-                subspace = _subspace(arrays, prefix, *shape)
-            return Acoustics(front_end, model, unadapted, subspace)
+                sgmm = _sgmm(arrays, prefix, *shape)
+            return Acoustics(front_end, model, unadapted, sgmm)
 
         groups = {str(name): acoustics(f"{n}_") for n, name in enumerate(facts.get("groups", ()))}
         return replace(acoustics(""), groups=groups)
@@ -125,12 +125,12 @@ def _mixtures(arrays: dict[str, Floats], prefix: str, states: int, dimensions: i
     return Mixtures(first, weight, mean, variance)
 
 
-def _subspace(arrays: dict[str, Floats], prefix: str, states: int, size: int) -> Subspace:
-    regions = _mixtures(arrays, f"{prefix}regions_", 1, size)
-    stored = {name: arrays[f"{prefix}subspace_{name}"] for name in _SUBSPACE}
-    count, substates = len(regions.weight), len(stored["weight"])
-    subspace = Subspace(
-        regions,
+def _sgmm(arrays: dict[str, Floats], prefix: str, states: int, size: int) -> Sgmm:
+    ubm = _mixtures(arrays, f"{prefix}regions_", 1, size)
+    stored = {name: arrays[f"{prefix}subspace_{name}"] for name in _SGMM_ARRAYS}
+    count, substates = len(ubm.weight), len(stored["weight"])
+    sgmm = Sgmm(
+        ubm,
         checked(stored["whitening"], np.float32, count, size, size),
         checked(stored["basis"], np.float32, count, size, size),
         checked(stored["weight_basis"], np.float32, count, size),
@@ -138,7 +138,7 @@ def _subspace(arrays: dict[str, Floats], prefix: str, states: int, size: int) ->
         checked(stored["weight"], np.float32, substates),
         checked(stored["vector"], np.float32, substates, size),
     )
-    require(is_offsets(subspace.first, substates) and np.diff(subspace.first).all())
-    require(subspace.weight.min() > 0 and np.diagonal(subspace.whitening, 0, 1, 2).min() > 0)
-    require(count <= MOST_REGIONS)
-    return subspace
+    require(is_offsets(sgmm.first, substates) and np.diff(sgmm.first).all())
+    require(sgmm.weight.min() > 0 and np.diagonal(sgmm.whitening, 0, 1, 2).min() > 0)
+    require(count <= MAX_UBM_GAUSSIANS)
+    return sgmm

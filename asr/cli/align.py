@@ -33,12 +33,12 @@ def align(
     allow_commands: AllowCommands = False,
 ) -> None:
     """Write word and phone times as CTMs and TextGrids, and list the files that fit worst."""
+    from asr.align.aligner import Aligner
     from asr.corpus.folders import read_audio_with_text
     from asr.corpus.layouts import read_corpus
     from asr.corpus.utterance import Corpus
     from asr.lexicon.files import load_lexicon
-    from asr.transcribe.aligner import Aligner
-    from asr.transcribe.alignment_files import REPORT, align_to_folder
+    from asr.writers.alignments import REPORT, align_to_folder
 
     if text:
         corpus = Corpus(tuple(read_audio_with_text(path, text, encoding)))

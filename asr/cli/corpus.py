@@ -69,10 +69,10 @@ def export_kaldi(
     from asr.base.workers import Workers
     from asr.corpus import export
     from asr.corpus.layouts import read_corpus
-    from asr.frontend.analysis import Analysis
     from asr.frontend.export import export_features
+    from asr.frontend.mfcc import MfccSettings
 
-    analysis = Analysis(rate=rate)
+    mfcc = MfccSettings(rate=rate)
     corpus = read_corpus(path, encoding, allow_commands)
     if (
         output.resolve() in (path.resolve(), path.resolve().parent)
@@ -81,6 +81,6 @@ def export_kaldi(
         raise typer.BadParameter("would overwrite the corpus itself", param_hint="--output")
     skipped = export.export_kaldi(corpus, output, Workers(jobs))
     if features:
-        skipped += export_features(output, analysis, Workers(jobs))
+        skipped += export_features(output, mfcc, Workers(jobs))
     log.info("Wrote %s", output)
     exit_if_skipped(skipped)

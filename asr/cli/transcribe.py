@@ -14,9 +14,9 @@ from asr.cli.options import AllowCommands, Encoding, Jobs, LeastMatch, exit_if_s
 
 if TYPE_CHECKING:
     from asr.recognize.words import TimedWord
-    from asr.transcribe.formats import OutputFormat
     from asr.transcribe.transcriber import Transcriber
     from asr.transcribe.transcript import Transcript
+    from asr.writers.transcripts import OutputFormat
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ _DOUBTS = ((0.4, "red"), (0.7, "yellow"))
 
 def bundled_model() -> None:
     """Print the bundled model's folder, for the commands that take a MODEL."""
-    from asr.transcribe import bundle
+    from asr.recognize.model import bundle
 
     print(bundle.bundled_model())
 
@@ -69,9 +69,9 @@ def transcribe(
     from asr.lexicon.files import load_lexicon
     from asr.lm.files import load_lm
     from asr.recognize.recognizer import FAST
-    from asr.transcribe.formats import ONE_RECORDING, format_transcripts
     from asr.transcribe.inputs import gather
     from asr.transcribe.transcriber import Transcriber
+    from asr.writers.transcripts import ONE_RECORDING, format_transcripts
 
     piped = Path("-") in audio
     if piped and (len(audio) > 1 or graphs):
@@ -133,7 +133,7 @@ def transcribe(
 
 
 def _print(transcripts: Sequence["Transcript"], kind: "OutputFormat", with_ids: bool) -> None:
-    from asr.transcribe.formats import format_transcripts, text_lines
+    from asr.writers.transcripts import format_transcripts, text_lines
 
     if kind == "txt":
         for name, words in text_lines(transcripts, with_ids):
@@ -160,8 +160,8 @@ def _transcribe_pipe(
     from shutil import get_terminal_size
 
     from asr.base.errors import InputError
-    from asr.transcribe.formats import LiveFormat
     from asr.transcribe.inputs import read_pipe
+    from asr.writers.transcripts import LiveFormat
 
     if output or kind == "textgrid":
         raise InputError("a pipe's words go to stdout as they come, in any format but textgrid")

@@ -41,14 +41,14 @@ def map_stored(
     workers: Workers,
 ) -> Iterator[Result]:
     """Apply a function to each utterance that has a graph. Unreadable ones go to `skipped`."""
-    files, analysis = lattice_files(folder), model.acoustics.front_end.analysis
+    files, mfcc = lattice_files(folder), model.acoustics.front_end.mfcc
     decoded = [utterance for utterance in utterances if utterance.id in files]
     if not decoded:
         raise InputError("holds no word graph of this corpus", folder)
 
     def apply(utterance: Utterance) -> Result | Skipped:
         try:
-            snr = signal_to_noise(read_cepstra(utterance, analysis)[0].loudness)
+            snr = signal_to_noise(read_cepstra(utterance, mfcc)[0].loudness)
             graph = read_slf(files[utterance.id]).graph
         except InputError as error:
             return Skipped(utterance.id, str(error))

@@ -111,7 +111,7 @@ class _Examiner:
         results: list[tuple[Examined, Columns] | Skipped] = []
         for utterance in group:
             try:
-                read[utterance] = read_cepstra(utterance, acoustics.front_end.analysis)[0]
+                read[utterance] = read_cepstra(utterance, acoustics.front_end.mfcc)[0]
             except InputError as error:
                 results.append(Skipped(utterance.id, str(error)))
         if not read:
@@ -151,7 +151,7 @@ class _Examiner:
             costs = spending(words, said, model), spending(list(alignment.hypothesis), heard, model)
             in_graph = cache(partial(self._in_graph, utterance.id, words))
             stretches = blame(alignment, *costs, unknown, in_graph)
-        starts = timed.start * model.acoustics.front_end.analysis.step
+        starts = timed.start * model.acoustics.front_end.mfcc.step
         return Examined(utterance, stretches, starts), columns
 
     def _in_graph(self, name: str, words: list[str]) -> Bools:

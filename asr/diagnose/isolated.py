@@ -92,7 +92,7 @@ def corpus_distances(
     by_speaker, skipped = defaultdict(list), []
     for utterance, phrase in zip(utterances, phrases[len(others) :], strict=True):
         try:
-            cepstra = read_cepstra(utterance, model.acoustics.front_end.analysis)[0]
+            cepstra = read_cepstra(utterance, model.acoustics.front_end.mfcc)[0]
             if not phrase or len(cepstra.values) > _MOST_FRAMES:
                 raise InputError("it is too long for a token" if phrase else "it has no transcript")
             by_speaker[utterance.speaker].append((cepstra, column[phrase]))

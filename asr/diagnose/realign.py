@@ -11,7 +11,7 @@ from asr.acoustic.phones import BEGINS_WORD
 from asr.acoustic.statistics import Frames
 from asr.base.ragged import offsets_of
 from asr.base.types import Floats, Ints
-from asr.frontend.analysis import Cepstra
+from asr.frontend.mfcc import Cepstra
 from asr.recognize.adaptation import Adaptation, Adapter
 from asr.search.phone_graph import PAUSE, PhoneGraph, chain_graph, transcript_graph
 from asr.search.viterbi import UNALIGNED, align, aligned_states

@@ -15,18 +15,18 @@ from asr.base.types import Floats, StrPath
 from asr.base.workers import Workers
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Skipped, Utterance
-from asr.frontend.analysis import Analysis
 from asr.frontend.extraction import read_cepstra
+from asr.frontend.mfcc import MfccSettings
 
 
 def export_features(
-    folder: StrPath, analysis: Analysis, workers: Workers | None = None
+    folder: StrPath, mfcc: MfccSettings, workers: Workers | None = None
 ) -> list[Skipped]:
     """Frames are placed as with Kaldi's `--snip-edges=false`. Returns what could not be read."""
 
     def analyse(utterance: Utterance) -> Floats | Skipped:
         try:
-            return read_cepstra(utterance, analysis)[0].values
+            return read_cepstra(utterance, mfcc)[0].values
         except InputError as error:
             return Skipped(utterance.id, str(error))
 
@@ -35,7 +35,7 @@ def export_features(
     utterances, skipped = read_corpus(folder).utterances, []
     results = track((workers or Workers()).map(analyse, utterances), "Features", len(utterances))
     tables: dict[str, list[str]] = defaultdict(list)
-    sums: dict[str, Floats] = defaultdict(lambda: np.zeros((2, analysis.cepstra + 1)))
+    sums: dict[str, Floats] = defaultdict(lambda: np.zeros((2, mfcc.cepstra + 1)))
     with writing(path := folder / "feats.ark") as archive:
         for each, values in zip(utterances, results, strict=True):
             if isinstance(values, Skipped):

@@ -4,29 +4,29 @@ from asr.base.errors import InputError
 from asr.base.types import Seconds
 from asr.corpus.audio import Audio, read_audio
 from asr.corpus.utterance import Utterance
-from asr.frontend.analysis import Analysis, Cepstra
 from asr.frontend.augmentation import augment
+from asr.frontend.mfcc import Cepstra, MfccSettings
 
 _USABLE_BAND = 0.9  # of the model's; resamplers blunt the last of a band anyway
 
 
 def read_cepstra(
-    utterance: Utterance, analysis: Analysis, effects: str = ""
+    utterance: Utterance, mfcc: MfccSettings, effects: str = ""
 ) -> tuple[Cepstra, Seconds]:
     """With the utterance's duration."""
-    audio = read_audio(utterance, analysis.rate)
-    check_bandwidth(audio, analysis)
-    return analysis(augment(audio.samples, audio.rate, effects, utterance.speaker)), audio.duration
+    audio = read_audio(utterance, mfcc.rate)
+    check_bandwidth(audio, mfcc)
+    return mfcc(augment(audio.samples, audio.rate, effects, utterance.speaker)), audio.duration
 
 
-def covers(rate: float, analysis: Analysis) -> bool:
+def covers(rate: float, mfcc: MfccSettings) -> bool:
     """Whether audio sampled at this rate holds the band that the analysis listens to."""
-    return rate / 2 >= _USABLE_BAND * analysis.top
+    return rate / 2 >= _USABLE_BAND * mfcc.top
 
 
-def check_bandwidth(audio: Audio, analysis: Analysis) -> None:
-    if not covers(audio.source_rate, analysis):
+def check_bandwidth(audio: Audio, mfcc: MfccSettings) -> None:
+    if not covers(audio.source_rate, mfcc):
         raise InputError(
             f"the audio is sampled at {audio.source_rate} Hz, but the model is for "
-            f"{analysis.rate} Hz; use a model trained on narrowband audio"
+            f"{mfcc.rate} Hz; use a model trained on narrowband audio"
         )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.base.types import Bools, Floats
-from asr.frontend.analysis import BLANK, Analysis, Cepstra
+from asr.frontend.mfcc import BLANK, Cepstra, MfccSettings
 
 _SPEECH_RANGE = 30.0  # decibels below the loud frames
 _ENOUGH = 2.0  # seconds of loud frames
@@ -29,18 +29,18 @@ def loud_frames(loudness: Floats) -> Bools:
 
 
 def estimate_normalisation(
-    analysis: Analysis, speech: Sequence[Cepstra], usual: Floats | None = None
+    mfcc: MfccSettings, speech: Sequence[Cepstra], cmn_prior: Floats | None = None
 ) -> Normalisation:
     """Only loud frames count, so that the result does not depend on how long the pauses are.
 
     One word's mean is its vowel rather than its channel, so `usual` makes up for too little speech.
     """
     values = np.concatenate([part.values[loud_frames(part.loudness)] for part in speech])
-    mean, scale = np.zeros(analysis.cepstra, np.float32), np.ones(analysis.cepstra, np.float32)
+    mean, scale = np.zeros(mfcc.cepstra, np.float32), np.ones(mfcc.cepstra, np.float32)
     if len(values):
         mean[:] = values.mean(axis=0, dtype=np.float64)
-        if usual is not None:  # but not for the level, which is anything
-            mean[1:] += (usual - mean)[1:] * max(1 - len(values) * analysis.step / _ENOUGH, 0)
-        if analysis.normalise == "variance":
+        if cmn_prior is not None:  # but not for the level, which is anything
+            mean[1:] += (cmn_prior - mean)[1:] * max(1 - len(values) * mfcc.step / _ENOUGH, 0)
+        if mfcc.normalise == "variance":
             scale /= np.maximum(values.std(axis=0, dtype=np.float64), 1e-2)
     return Normalisation(mean, scale)

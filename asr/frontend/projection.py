@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from asr.base.types import Floats
-from asr.frontend.analysis import BLANK, Analysis, Cepstra
+from asr.frontend.mfcc import BLANK, Cepstra, MfccSettings
 from asr.frontend.normalisation import Normalisation, estimate_normalisation
 
 _REGRESSION = np.arange(-2, 3) / 10
@@ -18,29 +18,29 @@ _REGRESSION = np.arange(-2, 3) / 10
 
 @dataclass(frozen=True, eq=False)
 class FrontEnd:
-    analysis: Analysis
-    quiet: Floats  # float32[cepstra]: a typical pause, which stands in for digital silence
+    mfcc: MfccSettings
+    silence_mean: Floats  # float32[cepstra]: a typical pause, which stands in for digital silence
     matrix: Floats  # float32[spliced cepstra, dimensions]
-    usual: Floats | None = None  # float32[cepstra]: the mean of speech before normalisation
+    cmn_prior: Floats | None = None  # float32[cepstra]: the mean of speech before normalisation
 
     @property
     def context(self) -> int:
         """The frames spliced on each side."""
-        return len(self.matrix) // self.analysis.cepstra // 2
+        return len(self.matrix) // self.mfcc.cepstra // 2
 
     def __call__(self, cepstra: Cepstra) -> Floats:
         return self.splice(cepstra, self.context) @ self.matrix
 
     def normalisation(self, speech: Sequence[Cepstra]) -> Normalisation:
         """For one speaker."""
-        return estimate_normalisation(self.analysis, speech, self.usual)
+        return estimate_normalisation(self.mfcc, speech, self.cmn_prior)
 
     def splice(self, cepstra: Cepstra, context: int) -> Floats:
         frames, size = cepstra.values.shape
         if not frames:
             return np.empty((0, size * (2 * context + 1)), np.float32)
         padded = cepstra.values[np.clip(np.arange(-context, frames + context), 0, frames - 1)]
-        padded[np.pad(cepstra.loudness <= BLANK, context, "edge")] = self.quiet
+        padded[np.pad(cepstra.loudness <= BLANK, context, "edge")] = self.silence_mean
         return sliding_window_view(padded.ravel(), size * (2 * context + 1))[::size].copy()
 
     def with_matrix(self, matrix: Floats) -> "FrontEnd":

@@ -10,7 +10,7 @@ from asr.acoustic.files import Acoustics
 from asr.acoustic.mixtures import expanded
 from asr.acoustic.mllr import Classes, adapt_means, scale_variances
 from asr.acoustic.model import AcousticModel
-from asr.acoustic.opinion import SecondOpinion
+from asr.acoustic.sgmm_rescoring import SgmmRescorer
 from asr.acoustic.statistics import Frames, mixture_moments
 from asr.acoustic.transforms import (
     FULL_FRAMES,
@@ -52,7 +52,7 @@ class Speaker(NamedTuple):
 
     model: AcousticModel
     transform: Floats | None = None
-    second: SecondOpinion | None = None  # for rescoring
+    second: SgmmRescorer | None = None  # for rescoring
 
     def hear(self, features: Floats) -> Floats:
         return features if self.transform is None else apply_transform(self.transform, features)
@@ -92,15 +92,15 @@ def identify_group(acoustics: Acoustics, features: Floats) -> str:
 class Adapter:
     def __init__(self, acoustics: Acoustics, adaptation: Adaptation) -> None:
         self.acoustics, self.adaptation = acoustics, adaptation
-        subspace = acoustics.subspace
-        second = SecondOpinion(subspace, acoustics.model.mixtures) if subspace else None
+        sgmm = acoustics.sgmm
+        second = SgmmRescorer(sgmm, acoustics.model.mixtures) if sgmm else None
         self._normalised = Speaker(acoustics.model, None, second)  # expects any fMLLR of training
         self.unadapted = Speaker(acoustics.first_pass) if acoustics.unadapted else self._normalised
         self._priors: dict[AcousticModel, RowStatistics] = {}
 
     def adapt(self, speech: Sequence[Frames], earlier: Speaker) -> Speaker:
         """From unadapted features."""
-        method, step = self.adaptation.method, self.acoustics.front_end.analysis.step
+        method, step = self.adaptation.method, self.acoustics.front_end.mfcc.step
         if not speech:
             return earlier
         frames = Frames.join(speech)

@@ -14,8 +14,8 @@ from asr.base.progress import track
 from asr.base.types import Seconds
 from asr.base.workers import Workers
 from asr.corpus.utterance import Skipped, Utterance
-from asr.frontend.analysis import Cepstra
 from asr.frontend.extraction import read_cepstra
+from asr.frontend.mfcc import Cepstra
 from asr.lattice.folder import lattice_path
 from asr.lattice.graph import WordGraph
 from asr.lattice.slf import read_slf
@@ -97,7 +97,7 @@ def _recognize_group(
 
 def _read(model: Model, graphs: Path | None, utterance: Utterance) -> _Input | Skipped:
     try:
-        cepstra, duration = read_cepstra(utterance, model.acoustics.front_end.analysis)
+        cepstra, duration = read_cepstra(utterance, model.acoustics.front_end.mfcc)
         graph = read_slf(lattice_path(graphs, utterance.id)).graph if graphs else None
         if graph:
             if graph.frames > len(cepstra.values):

@@ -12,7 +12,7 @@ from asr.base.ragged import rows_of
 from asr.base.spelling import fold
 from asr.base.types import Floats, Ints
 from asr.confidence.coverage import triphone_keys
-from asr.frontend.analysis import BLANK
+from asr.frontend.mfcc import BLANK
 from asr.lm.automaton import SENTENCE_END, SENTENCE_START, UNKNOWN
 from asr.lm.frequencies import local_coverage
 from asr.lm.scoring import score_numbers, word_numbers
@@ -54,7 +54,7 @@ def word_properties(
     sounding = np.bincount(word, contexts.phone > NOISE_PHONE) > 0
     is_vowel = np.array([unicodedata.normalize("NFD", name)[0] in _VOWELS for name in phones.names])
     frames = np.maximum(spoken.end - spoken.start, 1)
-    seconds = np.bincount(sentence, frames)[sentence] * model.acoustics.front_end.analysis.step
+    seconds = np.bincount(sentence, frames)[sentence] * model.acoustics.front_end.mfcc.step
 
     trained = least = mean = missing = np.full(len(numbers), np.nan)
     if model.coverage:

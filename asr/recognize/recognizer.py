@@ -11,7 +11,7 @@ from asr.acoustic.statistics import Frames
 from asr.base.types import Floats
 from asr.confidence.acoustic import Evidence
 from asr.evaluate.alignment import Counts, align_words
-from asr.frontend.analysis import Cepstra
+from asr.frontend.mfcc import Cepstra
 from asr.lattice.cache import apply_cache
 from asr.lattice.decide import decide
 from asr.lattice.graph import Weights, WordGraph
@@ -25,9 +25,9 @@ from asr.recognize.model import Model
 from asr.recognize.properties import signal_to_noise
 from asr.recognize.transcripts import align_transcript
 from asr.recognize.trees import tree_confidence
+from asr.search.acoustic_lookahead import loop_costs
 from asr.search.decoder import Decoder, Pruning, Search
 from asr.search.edges import align_edges, rescore_acoustics
-from asr.search.guide import loop_costs
 from asr.search.network import build_network
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -71,7 +71,7 @@ class _Speech(NamedTuple):
 
 
 def build_decoder(model: Model) -> Decoder:
-    acoustic, step = model.acoustics.model, model.acoustics.front_end.analysis.step
+    acoustic, step = model.acoustics.model, model.acoustics.front_end.mfcc.step
     network = build_network(model.vocabulary, acoustic)
     return Decoder(network, model.vocabulary, model.lm.automaton, acoustic, step)
 

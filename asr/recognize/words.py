@@ -71,7 +71,7 @@ def timed_words(
         if not features.keys() >= set(calibration.names):
             features |= _from_audio(posteriors, words, evidence, model)
         scores = calibration.apply(features)
-    step, timed = model.acoustics.front_end.analysis.step, []
+    step, timed = model.acoustics.front_end.mfcc.step, []
     for word, score in zip(words, scores.tolist(), strict=True):
         parts = word.text.split("_") if word.text.strip("_") == word.text else [word.text]
         bounds = start + np.linspace(

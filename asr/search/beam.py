@@ -9,23 +9,37 @@ from asr.base.prefetch import prefetch
 from asr.base.scalars import f32, i64, u32
 from asr.base.types import Floats, Ints
 from asr.lm.automaton import step
-from asr.search.lookahead import cache_slot, look_ahead
+from asr.search.lm_lookahead import cache_slot, look_ahead
 from asr.search.network import NO_RANGE, SAME_RANGE
-from asr.search.tokens import BATCH, BUCKET_BITS, MOST_GIVE, NONE, Hypotheses, Record, Space, Tuning
+from asr.search.tokens import (
+    BATCH,
+    BUCKET_BITS,
+    MOST_GIVE,
+    NONE,
+    Hypotheses,
+    Record,
+    SearchParameters,
+    Space,
+)
 
 _GIVE = 1.8  # times the tokens, for each unit by which the beam has narrowed
 
 
 @leaf_kernel
 def search_frames(
-    space: Space, tuning: Tuning, state: Hypotheses, scorer: Scorer, features: Floats, guide: Floats
+    space: Space,
+    parameters: SearchParameters,
+    state: Hypotheses,
+    scorer: Scorer,
+    features: Floats,
+    acoustic_ahead: Floats,
 ) -> int:
     """Advance over the frames of `guide`; stop early, saying where, if word ends need more room.
 
     A guide row beyond the features closes the search: it only collects word ends.
     """
     now = state.progress[0]
-    for frame in range(len(guide)):
+    for frame in range(len(acoustic_ahead)):
         if now.word_ends + len(state.candidates) > len(state.word_ends):
             return frame
         if frame % LANES == 0:
@@ -38,60 +52,75 @@ def search_frames(
             tokens = state.candidates[: now.candidates] if phase else state.tokens[: now.tokens]
             low = space.sides**2 if phase == 2 else 0
             high = (len(space.first_arc), space.sides**2, space.first_state)[phase]
-            _expand(space, tuning, state, tokens, low, high, guide[frame])
+            _expand(space, parameters, state, tokens, low, high, acoustic_ahead[frame])
         if frame < len(features):
-            _prune_and_emit(space, tuning, state, scorer, frame % LANES)
+            _prune_and_emit(space, parameters, state, scorer, frame % LANES)
             now.frame += 1
-    return len(guide)
+    return len(acoustic_ahead)
 
 
 @leaf_kernel
 def _expand(
     space: Space,
-    tuning: Tuning,
+    parameters: SearchParameters,
     state: Hypotheses,
     tokens: Ints,
     low: int,
     high: int,
-    guide: Floats,
+    acoustic_ahead: Floats,
 ) -> None:
     """Move on the tokens whose nodes are in [low, high).
 
     Most arcs fail on the guide alone. They are sifted out without a branch, a batch at a time.
     """
-    now, scale, gathered = state.progress[0], tuning.acoustic_scale, 0
+    now, scale, gathered = state.progress[0], parameters.acoustic_scale, 0
     boundaries = space.sides**2
     for number in range(len(tokens)):
         token = tokens[number]
         if low <= token.node < high:
             if token.node >= space.first_state:
-                _stay(space, tuning, state, token, guide)
+                _stay(space, parameters, state, token, acoustic_ahead)
             room = now.limit - token.score - token.ahead
             for index in range(space.first_arc[token.node], space.first_arc[token.node + 1]):
                 arc, entry = space.arcs[u32(index)], state.batch[u32(gathered)]
                 entry[0], entry[1] = number, index
-                toll = tuning.word_end_margin if arc.target < boundaries else tuning.anticipation
+                toll = (
+                    parameters.word_end_margin
+                    if arc.target < boundaries
+                    else parameters.anticipation
+                )
                 toll *= f32(arc.target < space.first_state)  # the least that the arc will add
-                gathered += scale * arc.cost + toll + guide[arc.sound] < room
+                gathered += scale * arc.cost + toll + acoustic_ahead[arc.column] < room
         if gathered >= BATCH or number == 0 or number == len(tokens) - 1:
-            _follow_batch(space, tuning, state, tokens, state.batch[:gathered], guide)
+            _follow_batch(space, parameters, state, tokens, state.batch[:gathered], acoustic_ahead)
             gathered = 0
 
 
 @inline_kernel
-def _stay(space: Space, tuning: Tuning, state: Hypotheses, token: Record, guide: Floats) -> None:
-    now, cost = state.progress[0], space.stay_cost[token.sound]
-    score = token.score + tuning.acoustic_scale * cost
-    outlook = score + token.ahead + guide[token.sound]
-    if outlook < now.limit:
-        now.limit = min(now.limit, outlook + now.beam)
-        new = _claim(state, token.node, token.history, token.pronunciation, outlook)
-        _fill(new, token, token.sound, score, token.ahead, cost)
+def _stay(
+    space: Space,
+    parameters: SearchParameters,
+    state: Hypotheses,
+    token: Record,
+    acoustic_ahead: Floats,
+) -> None:
+    now, cost = state.progress[0], space.stay_cost[token.column]
+    score = token.score + parameters.acoustic_scale * cost
+    pruning_score = score + token.ahead + acoustic_ahead[token.column]
+    if pruning_score < now.limit:
+        now.limit = min(now.limit, pruning_score + now.beam)
+        new = _claim(state, token.node, token.history, token.pronunciation, pruning_score)
+        _fill(new, token, token.column, score, token.ahead, cost)
 
 
 @leaf_kernel
 def _follow_batch(
-    space: Space, tuning: Tuning, state: Hypotheses, tokens: Ints, batch: Ints, guide: Floats
+    space: Space,
+    parameters: SearchParameters,
+    state: Hypotheses,
+    tokens: Ints,
+    batch: Ints,
+    acoustic_ahead: Floats,
 ) -> None:
     for entry in range(len(batch)):
         token, arc = tokens[batch[entry, 0]], space.arcs[batch[entry, 1]]
@@ -100,36 +129,36 @@ def _follow_batch(
     now, boundaries = state.progress[0], space.sides**2
     for entry in range(len(batch)):
         token, arc = tokens[batch[entry, 0]], space.arcs[batch[entry, 1]]
-        score, ahead = token.score + tuning.acoustic_scale * arc.cost, token.ahead
+        score, ahead = token.score + parameters.acoustic_scale * arc.cost, token.ahead
         history, pronunciation, limit = token.history, token.pronunciation, now.limit
         if arc.target < boundaries:
-            score += _word_cost(space, tuning, state, token, arc.target)
-            pronunciation, limit = np.int32(NONE), limit - tuning.word_end_margin
-            if score + ahead + guide[arc.sound] >= limit:
+            score += _word_cost(space, parameters, state, token, arc.target)
+            pronunciation, limit = np.int32(NONE), limit - parameters.word_end_margin
+            if score + ahead + acoustic_ahead[arc.column] >= limit:
                 continue
         elif arc.target < space.first_state:
             pronunciation = np.int32(arc.label)
         arrival = score
         if arc.label != SAME_RANGE:
-            move = _move(space, tuning, state.moves, _move_key(space, token, arc))
+            move = _move(space, parameters, state.moves, _move_key(space, token, arc))
             score, ahead, history = score + move.paid, move.ahead, move.history
-        outlook = score + ahead + guide[arc.sound]
-        if outlook >= limit or (
+        pruning_score = score + ahead + acoustic_ahead[arc.column]
+        if pruning_score >= limit or (
             arc.target < boundaries and not _end_word(state, token, arc, arrival)
         ):
             continue
-        new = _claim(state, arc.target, history, pronunciation, outlook)
-        _fill(new, token, arc.sound, score, ahead, arc.cost)
+        new = _claim(state, arc.target, history, pronunciation, pruning_score)
+        _fill(new, token, arc.column, score, ahead, arc.cost)
         if arc.target < boundaries:
             new.origin, new.acoustic = now.word_ends - 1, 0
         elif arc.target >= space.first_state:
-            now.limit = min(now.limit, outlook + now.beam)
+            now.limit = min(now.limit, pruning_score + now.beam)
             prefetch(space.arcs, space.first_arc[arc.target])
 
 
 @inline_kernel
 def _claim(
-    state: Hypotheses, node: int, history: int, pronunciation: int, outlook: float
+    state: Hypotheses, node: int, history: int, pronunciation: int, pruning_score: float
 ) -> Record:
     """Recombine: the candidate to fill in, or a spare one if a better path is already there."""
     now, spare = state.progress[0], state.candidates[len(state.candidates) - 1]
@@ -138,23 +167,28 @@ def _claim(
     while number != NONE:
         rival = state.candidates[u32(number)]
         if rival.node == node and rival.history == history and rival.pronunciation == pronunciation:
-            if rival.outlook <= outlook:
+            if rival.pruning_score <= pruning_score:
                 return spare
-            rival.outlook = outlook
+            rival.pruning_score = pruning_score
             return rival
         number = rival.link
     if now.candidates == len(state.candidates) - 1:
         return spare
     new = state.candidates[u32(now.candidates)]
-    new.node, new.history, new.pronunciation, new.outlook = node, history, pronunciation, outlook
+    new.node, new.history, new.pronunciation, new.pruning_score = (
+        node,
+        history,
+        pronunciation,
+        pruning_score,
+    )
     new.link, state.buckets[u32(bucket)] = state.buckets[u32(bucket)], now.candidates
     now.candidates += 1
     return new
 
 
 @inline_kernel
-def _fill(new: Record, token: Record, sound: int, score: float, ahead: float, cost: float) -> None:
-    new.sound, new.score, new.ahead = sound, score, ahead
+def _fill(new: Record, token: Record, column: int, score: float, ahead: float, cost: float) -> None:
+    new.column, new.score, new.ahead = column, score, ahead
     new.origin, new.acoustic = token.origin, token.acoustic + cost
 
 
@@ -165,7 +199,7 @@ def _move_key(space: Space, token: Record, arc: Record) -> int:
 
 
 @inline_kernel
-def _move(space: Space, tuning: Tuning, moves: Ints, key: int) -> Record:
+def _move(space: Space, parameters: SearchParameters, moves: Ints, key: int) -> Record:
     """What the LM makes of a word's label, or of a narrower range."""
     move, history, label, is_word = (
         moves[cache_slot(key)],
@@ -174,7 +208,7 @@ def _move(space: Space, tuning: Tuning, moves: Ints, key: int) -> Record:
         key & 1,
     )
     if move.key != key:
-        paid, ahead = 0.0, tuning.anticipation
+        paid, ahead = 0.0, parameters.anticipation
         if is_word:
             paid, history = step(space.lm, history, i64(space.word[label]))
         elif label != NO_RANGE:
@@ -187,13 +221,13 @@ def _move(space: Space, tuning: Tuning, moves: Ints, key: int) -> Record:
 
 @inline_kernel
 def _word_cost(
-    space: Space, tuning: Tuning, state: Hypotheses, token: Record, boundary: int
+    space: Space, parameters: SearchParameters, state: Hypotheses, token: Record, boundary: int
 ) -> float:
     if token.pronunciation == NONE:
         return f32(0)
     before = u32(state.word_ends[token.origin].boundary < space.sides)
     after = u32(boundary % u32(space.sides) == 0)
-    return space.pronunciation_cost[token.pronunciation, before, after] + tuning.word_penalty
+    return space.pronunciation_cost[token.pronunciation, before, after] + parameters.word_penalty
 
 
 @inline_kernel
@@ -211,7 +245,7 @@ def _end_word(state: Hypotheses, token: Record, arc: Record, score: float) -> bo
 
 @leaf_kernel
 def _prune_and_emit(
-    space: Space, tuning: Tuning, state: Hypotheses, scorer: Scorer, lane: int
+    space: Space, parameters: SearchParameters, state: Hypotheses, scorer: Scorer, lane: int
 ) -> None:
     """Keep the candidates within the beam, best first, and charge them for this frame."""
     now = state.progress[0]
@@ -219,20 +253,20 @@ def _prune_and_emit(
     for number in range(now.candidates):
         token = state.candidates[number]
         if token.node < space.first_state:
-            token.outlook = np.inf
-        elif token.outlook < state.candidates[u32(best)].outlook:
+            token.pruning_score = np.inf
+        elif token.pruning_score < state.candidates[u32(best)].pruning_score:
             best = number
-    least, shift = state.candidates[best].outlook, state.candidates[best].score
+    least, shift = state.candidates[best].pruning_score, state.candidates[best].score
     if now.candidates == 0 or least == np.inf:
         now.tokens = 0
         return
-    width = _affordable_beam(state, least, tuning.beam, tuning.most_tokens)
-    now.beam, kept = min(tuning.beam, width + f32(0.5)), 1
+    width = _affordable_beam(state, least, parameters.beam, parameters.max_active)
+    now.beam, kept = min(parameters.beam, width + f32(0.5)), 1
     for number in range(now.candidates):
         token = state.candidates[number]
-        if number == best or (token.outlook - least < width and kept < len(state.tokens)):
-            cost = state_cost(scorer, token.sound, u32(lane))
-            token.score += tuning.acoustic_scale * cost - shift
+        if number == best or (token.pruning_score - least < width and kept < len(state.tokens)):
+            cost = state_cost(scorer, token.column, u32(lane))
+            token.score += parameters.acoustic_scale * cost - shift
             token.acoustic += cost
             state.tokens[u32(0 if number == best else kept)] = token
             kept += number != best
@@ -251,8 +285,8 @@ def _affordable_beam(state: Hypotheses, least: float, full_beam: float, most: in
     for number in range(len(bins)):
         bins[number] = 0
     for token in state.candidates[:count]:
-        if token.outlook - least < beam:
-            bins[min(int((token.outlook - least) / beam * len(bins)), len(bins) - 1)] += 1
+        if token.pruning_score - least < beam:
+            bins[min(int((token.pruning_score - least) / beam * len(bins)), len(bins) - 1)] += 1
     kept, step = 0, beam / len(bins)
     allowed, falling = most * _GIVE**full_beam, _GIVE**-step
     for number in range(len(bins)):

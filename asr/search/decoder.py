@@ -10,13 +10,15 @@ from asr.base.scalars import f32
 from asr.base.types import Floats, Ints, Seconds
 from asr.lattice.graph import Weights, WordGraph
 from asr.lm.automaton import Automaton
+from asr.search.acoustic_lookahead import lookahead_table
 from asr.search.beam import search_frames
-from asr.search.guide import guide_table
-from asr.search.lookahead import Lookahead, build_lookahead
+from asr.search.lm_lookahead import LmLookahead, build_lm_lookahead
 from asr.search.network import Network
-from asr.search.tokens import Space, Tuning, first_hypotheses, new_cache
+from asr.search.tokens import SearchParameters, Space, first_hypotheses, new_cache
 from asr.search.vocabulary import Vocabulary
 from asr.search.word_ends import word_graph
+
+LM_WEIGHT = 16.0  # the default wherever acoustic and LM costs are added
 
 _ANTICIPATION = 2.5
 _MOST_TOKENS = 5000
@@ -28,7 +30,7 @@ class Pruning:
     """Beams are in LM units."""
 
     beam: float = 12.5
-    most_tokens: int | None = None  # in a frame, beyond which the beam narrows; see `token_limit`
+    max_active: int | None = None  # in a frame, beyond which the beam narrows; see `token_limit`
     graph_beam: float = 10.0  # how much worse than the best a path in the word graph may be
     word_end_margin: float = 1.0  # taken off the beam at word ends
     chunk: int = 272  # frames searched at a time
@@ -37,7 +39,7 @@ class Pruning:
     @property
     def token_limit(self) -> int:
         """By default it grows with the beam, or a wider beam would find nothing more."""
-        return self.most_tokens or int(min(600 * 1.3 ** (self.beam - 13), _MOST_TOKENS))
+        return self.max_active or int(min(600 * 1.3 ** (self.beam - 13), _MOST_TOKENS))
 
 
 class Decoder:
@@ -50,7 +52,7 @@ class Decoder:
         lm: Automaton,
         model: AcousticModel,
         frame_step: Seconds,
-        lookahead: Lookahead | None = None,
+        lookahead: LmLookahead | None = None,
     ) -> None:
         self.network, self.vocabulary, self.frame_step = network, vocabulary, frame_step
         self.idle_caches: list[Ints] = []
@@ -62,7 +64,7 @@ class Decoder:
             network.first_state,
             int(np.diff(network.first_arc).max()),
             lm,
-            lookahead or build_lookahead(lm, vocabulary, network),
+            lookahead or build_lm_lookahead(lm, vocabulary, network),
             vocabulary.word,
             vocabulary.cost,
             model.stay_cost,
@@ -85,7 +87,7 @@ class Search:
         self.decoder, self.model, self.pruning = decoder, model, pruning
         self.scorer = new_scorer(model.mixtures.densities)
         self.pending = np.empty((0, model.mixtures.mean.shape[1]), np.float32)
-        self.tuning = Tuning(
+        self.parameters = SearchParameters(
             f32(1 / weights.lm_weight),
             f32(weights.word_penalty),
             f32(pruning.beam),
@@ -97,7 +99,7 @@ class Search:
             decoder.space, decoder.borrow_cache(), pruning.beam, pruning.token_limit
         )
         self._loop_costs: list[Floats] = []
-        self._open_end = np.zeros(decoder.network.loop.sounds, np.float32)
+        self._open_end = np.zeros(decoder.network.loop.columns, np.float32)
 
     @property
     def loop_cost(self) -> Floats:
@@ -109,8 +111,8 @@ class Search:
         self.pending = np.concatenate([self.pending, features], dtype=np.float32)
         chunk, reach = self.pruning.chunk, self.pruning.chunk + self.pruning.horizon
         while len(self.pending) > reach:
-            guide = self._guide(self.pending[:reach], chunk, self._open_end)
-            self._advance(self.pending[:chunk], guide)
+            acoustic_ahead = self._look_ahead(self.pending[:reach], chunk, self._open_end)
+            self._advance(self.pending[:chunk], acoustic_ahead)
             self.pending = self.pending[chunk:]
 
     def best_so_far(self) -> list[str]:
@@ -129,8 +131,10 @@ class Search:
         before_pause = slice(self.model.mixtures.states, None, self.decoder.network.sides)
         ending = self._open_end + np.inf
         ending[before_pause] = 0
-        guide = self._guide(self.pending, len(self.pending), np.minimum(ending, _UNFINISHED_COST))
-        self._advance(self.pending, guide)
+        acoustic_ahead = self._look_ahead(
+            self.pending, len(self.pending), np.minimum(ending, _UNFINISHED_COST)
+        )
+        self._advance(self.pending, acoustic_ahead)
         self._advance(self.pending[:0], ending[None])
         decoder, now = self.decoder, self.state.progress[0]
         decoder.idle_caches.append(self.state.moves)
@@ -144,17 +148,19 @@ class Search:
             decoder.frame_step,
         )
 
-    def _guide(self, features: Floats, frames: int, ending: Floats) -> Floats:
-        loop, scale = self.decoder.network.loop, self.tuning.acoustic_scale
-        table, loop_cost = guide_table(loop, self.model, features, scale, ending)
+    def _look_ahead(self, features: Floats, frames: int, ending: Floats) -> Floats:
+        loop, scale = self.decoder.network.loop, self.parameters.acoustic_scale
+        table, loop_cost = lookahead_table(loop, self.model, features, scale, ending)
         self._loop_costs.append(loop_cost[:frames])
         return table[:frames]
 
-    def _advance(self, features: Floats, guide: Floats) -> None:
+    def _advance(self, features: Floats, acoustic_ahead: Floats) -> None:
         space = self.decoder.space
-        while len(guide):
-            done = search_frames(space, self.tuning, self.state, self.scorer, features, guide)
-            features, guide = features[done:], guide[done:]
-            if len(guide):
+        while len(acoustic_ahead):
+            done = search_frames(
+                space, self.parameters, self.state, self.scorer, features, acoustic_ahead
+            )
+            features, acoustic_ahead = features[done:], acoustic_ahead[done:]
+            if len(acoustic_ahead):
                 ends = self.state.word_ends
                 self.state = self.state._replace(word_ends=np.resize(ends, 2 * len(ends)))

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.acoustic.model import AcousticModel
-from asr.acoustic.opinion import SecondOpinion
 from asr.acoustic.phones import SILENCE_PHONE
+from asr.acoustic.sgmm_rescoring import SgmmRescorer
 from asr.acoustic.statistics import Frames
 from asr.base.errors import InputError
 from asr.base.ragged import spread
 from asr.base.types import Floats, Ints
 from asr.lattice.graph import NO_WORD, WordGraph, keep_edges
 from asr.search.phone_graph import PhoneGraph, chain_graph
-from asr.search.viterbi import UNALIGNED, Alignment, align, aligned_states
+from asr.search.viterbi import UNALIGNED, StateAlignment, align, aligned_states
 from asr.search.vocabulary import Vocabulary
 
 
@@ -22,7 +22,7 @@ class EdgeAlignment(NamedTuple):
     span: Ints  # of each edge asked for; edges that differ only in LM history share one
     start: Ints  # by span
     phones: PhoneGraph
-    alignment: Alignment
+    alignment: StateAlignment
 
     def visits(self, model: AcousticModel) -> tuple[Ints, Ints, Ints]:
         """The span, the frame and the tied state of the spans' frames end to end."""
@@ -78,7 +78,7 @@ def rescore_acoustics(
     features: Floats,
     model: AcousticModel,
     vocabulary: Vocabulary,
-    second: SecondOpinion | None = None,
+    second: SgmmRescorer | None = None,
 ) -> WordGraph | None:
     """Replace the acoustic costs by another model's. Edges too short for it are dropped."""
     aligned = align_edges(graph, np.arange(len(graph.word)), features, model, vocabulary)

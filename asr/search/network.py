@@ -12,7 +12,7 @@ from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import Contexts
 from asr.base.ragged import offsets_of, spread
 from asr.base.types import Floats, Ints
-from asr.search.guide import StateLoop, build_state_loop
+from asr.search.acoustic_lookahead import StateLoop, build_state_loop
 from asr.search.prefix_tree import PrefixTree, build_prefix_tree
 from asr.search.vocabulary import Vocabulary
 
@@ -21,7 +21,7 @@ SAME_RANGE, NO_RANGE = 0xFFFFFFFF, 0  # an arc that keeps the LM look-ahead, or 
 ARC = np.dtype(
     [
         ("target", "u4"),
-        ("sound", "u4"),  # the target's column in the guide: a tied state, or a pair of phones
+        ("column", "u4"),  # the target's column in the guide: a tied state, or a pair of phones
         ("label", "u4"),  # a pronunciation if the target is a word tail, else a range
         ("cost", "f4"),  # of the HMM transition
     ]
@@ -74,15 +74,15 @@ def build_network(vocabulary: Vocabulary, model: AcousticModel) -> Network:
     packed, node_range = np.unique(reach.astype(np.int64) @ [1 << 32, 1], return_inverse=True)
     unchanged = node_range[source] == node_range[target]
     label = np.where(label >= 0, label, np.where(unchanged, SAME_RANGE, node_range[target]))
-    sound = np.concatenate([np.arange(sides**2), tree.tail_pair]) + model.tying.states
-    sound = np.concatenate([sound, state])
+    column = np.concatenate([np.arange(sides**2), tree.tail_pair]) + model.tying.states
+    column = np.concatenate([column, state])
 
     order = np.argsort(source, kind="stable")
     table = np.empty(len(order), ARC)
     table["target"], table["label"], table["cost"] = target[order], label[order], arcs.cost[order]
-    table["sound"] = sound[table["target"]]
+    table["column"] = column[table["target"]]
     return Network(
-        offsets_of(np.bincount(source, minlength=len(sound))).view(np.uint32),
+        offsets_of(np.bincount(source, minlength=len(column))).view(np.uint32),
         table,
         np.stack(np.divmod(packed, 1 << 32), axis=1).astype(np.int32),
         tree.ranked,

@@ -21,7 +21,7 @@ from asr.base.types import Ints
 from asr.search.vocabulary import Vocabulary
 
 
-class Hmms(NamedTuple):
+class HmmEdges(NamedTuple):
     source: Ints
     target: Ints
     left: Ints
@@ -40,7 +40,7 @@ class Labels(NamedTuple):
 
 class PrefixTree(NamedTuple):
     ranked: Ints  # the pronunciation of each rank
-    hmms: Hmms
+    hmms: HmmEdges
     labels: Labels
     side: (
         Ints  # by phone: its base's number, so that a boundary is side[left] * sides + side[right]
@@ -102,7 +102,7 @@ def build_prefix_tree(vocabulary: Vocabulary, tying: Tying) -> PrefixTree:
         junctions += len(low)
 
     columns = zip(*(np.broadcast_arrays(*part) for part in parts), strict=True)
-    hmms = Hmms(*(np.concatenate(column, dtype=np.int32) for column in columns))
+    hmms = HmmEdges(*(np.concatenate(column, dtype=np.int32) for column in columns))
     source = np.concatenate([reached[long], boundary(short_left, last[short])])
     labels = Labels(source, sides**2 + tail, ranked[labelled])
     return PrefixTree(ranked, hmms, labels, side, boundary(tails.left, tails.phone), junctions)

@@ -10,12 +10,12 @@ import numpy as np
 
 from asr.base.types import Floats, Ints
 from asr.lm.automaton import Automaton
-from asr.search.lookahead import CACHE_BITS, Lookahead
+from asr.search.lm_lookahead import CACHE_BITS, LmLookahead
 
 Record = Any
 NONE = -1
 BUCKET_BITS = 12
-MOST_GIVE = 5  # times `most_tokens` is the hard limit
+MOST_GIVE = 5  # times `max_active` is the hard limit
 BATCH = 256  # arcs that are gathered before any is followed
 
 TOKEN = np.dtype(
@@ -27,8 +27,8 @@ TOKEN = np.dtype(
         ("score", "f4"),
         ("ahead", "f4"),  # the LM look-ahead
         ("acoustic", "f4"),  # unscaled, since the origin
-        ("sound", "u4"),
-        ("outlook", "f4"),
+        ("column", "u4"),
+        ("pruning_score", "f4"),
         ("link", "i4"),  # the next token in its hash bucket
     ],
     align=True,
@@ -71,21 +71,21 @@ class Space(NamedTuple):
     first_state: int
     most_arcs: int  # out of any one node
     lm: Automaton
-    lookahead: Lookahead
+    lookahead: LmLookahead
     word: Ints  # by pronunciation
     pronunciation_cost: Floats  # [pronunciations, pause before, pause after]
     stay_cost: Floats  # by tied state
 
 
-class Tuning(NamedTuple):
-    """All float32 but `most_tokens`."""
+class SearchParameters(NamedTuple):
+    """All float32 but `max_active`."""
 
     acoustic_scale: float
     word_penalty: float
     beam: float
     word_end_margin: float  # taken off the beam at word ends
     anticipation: float  # stands in for the look-ahead between a word's label and the next word
-    most_tokens: int
+    max_active: int
 
 
 class Hypotheses(NamedTuple):
@@ -106,9 +106,9 @@ def new_cache() -> Ints:
     return moves
 
 
-def first_hypotheses(space: Space, moves: Ints, beam: float, most_tokens: int) -> Hypotheses:
+def first_hypotheses(space: Space, moves: Ints, beam: float, max_active: int) -> Hypotheses:
     """A token at each boundary that follows a pause."""
-    survivors = MOST_GIVE * most_tokens + space.sides
+    survivors = MOST_GIVE * max_active + space.sides
     room = 3 * survivors
     state = Hypotheses(
         np.zeros(1, PROGRESS),

@@ -23,7 +23,7 @@ _LOG_FULL = -np.inf
 
 
 @dataclass(frozen=True, eq=False)
-class Alignment:
+class StateAlignment:
     """The spans' frames end to end."""
 
     first_frame: Ints  # int32[spans + 1]
@@ -69,7 +69,7 @@ def align(
     starts: Ints,
     ends: Ints,
     beam: float = 120.0,
-) -> Alignment:
+) -> StateAlignment:
     """Align each span with features[start:end], widening the beam where no path gets through."""
     if len(ends) and (starts.min() < 0 or ends.max() > len(features)):
         raise ValueError("a span lies outside the features")
@@ -101,10 +101,10 @@ def align(
                 trellis = _new_trellis(graph, units, 8 * len(trellis.log))
             else:
                 break
-    return Alignment(first_frame, unit, place, cost)
+    return StateAlignment(first_frame, unit, place, cost)
 
 
-def aligned_states(tying: Tying, graph: PhoneGraph, alignment: Alignment) -> Ints:
+def aligned_states(tying: Tying, graph: PhoneGraph, alignment: StateAlignment) -> Ints:
     """The tied state of each frame; 0 where it is not aligned."""
     begins = np.flatnonzero(np.diff(alignment.unit, prepend=-2))
     states = tying(graph.contexts.take(alignment.unit[begins]))

@@ -9,7 +9,7 @@ from asr.acoustic.files import Acoustics
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.mllr import adapt_means
 from asr.acoustic.model import AcousticModel
-from asr.acoustic.subspace_estimation import adapt_subspace
+from asr.acoustic.sgmm_estimation import adapt_sgmm
 from asr.base.errors import InputError
 from asr.base.files import read_lines
 from asr.base.interrupts import scratch
@@ -79,7 +79,7 @@ def _adapt(
     words = (word for example in examples for word in example.words)
     vocabulary = transcript_vocabulary(words, model.lexicon(), old.model.phones)
     with scratch() as folder:
-        shards, _, unread = extract_corpus(examples, old.front_end.analysis, folder, workers)
+        shards, _, unread = extract_corpus(examples, old.front_end.mfcc, folder, workers)
         trainer = Trainer(workers, folder, shards, vocabulary, old.front_end, old.first_pass)
         trainer.stage, trainer.prefix = Stage("adapt", ()), folder / "start"
         trainer.prepare()
@@ -94,10 +94,10 @@ def _adapt(
                 trainer.prefix = folder / f"normalised{turn}"
                 trainer.fmllr()
             _map(trainer, old.model, prior_frames)
-        if old.subspace:
-            task = partial(tasks.subspace_moments, old.subspace, slice(None))
+        if old.sgmm:
+            task = partial(tasks.sgmm_moments, old.sgmm, slice(None))
             moments = workers.sum(task, trainer.shards)
-            trainer.rescoring = adapt_subspace(old.subspace, moments, prior_frames)
+            trainer.rescoring = adapt_sgmm(old.sgmm, moments, prior_frames)
     return trainer.acoustics
 
 

@@ -67,14 +67,14 @@ def restore_checkpoint(trainer: Trainer, stage_folder: Path) -> list[StepRecord]
     acoustics_file, vocabulary_file = _model_files(stage_folder, progress["steps"])
     acoustics = load_acoustics(acoustics_file)
     trainer.front_end, trainer.model = acoustics.front_end, acoustics.model
-    trainer.first_pass, trainer.rescoring = acoustics.unadapted, acoustics.subspace
+    trainer.first_pass, trainer.rescoring = acoustics.unadapted, acoustics.sgmm
     trainer.vocabulary = replace(trainer.vocabulary, **read(vocabulary_file))
     originals, trainer.shards = trainer.shards, []
     for number, entry in enumerate(progress["shards"]):
-        shard, analysis = originals[number % len(originals)], trainer.front_end.analysis
+        shard, mfcc = originals[number % len(originals)], trainer.front_end.mfcc
         if effects := entry.pop("augmentation"):
-            shard = plan_shard(shard.speakers, analysis, effects, trainer.folder)
-            extract(analysis, shard)  # cached, unless the user has cleared the cepstra
+            shard = plan_shard(shard.speakers, mfcc, effects, trainer.folder)
+            extract(mfcc, shard)  # cached, unless the user has cleared the cepstra
         paths = {kind: trainer.folder / name for kind, name in entry.items()}
         trainer.shards.append(replace(shard, **paths))
     return [StepRecord(*record) for record in progress["history"]]

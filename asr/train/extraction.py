@@ -17,8 +17,8 @@ from asr.base.types import Floats, Seconds
 from asr.base.workers import Workers
 from asr.corpus.audio import probe
 from asr.corpus.utterance import Skipped, Utterance
-from asr.frontend.analysis import BLANK, Analysis, Cepstra
 from asr.frontend.extraction import read_cepstra
+from asr.frontend.mfcc import BLANK, Cepstra, MfccSettings
 from asr.frontend.normalisation import estimate_normalisation
 from asr.frontend.projection import FrontEnd
 from asr.train.identity import audio_of, fingerprint
@@ -35,25 +35,25 @@ class Extracted(NamedTuple):
 
 
 def extract_corpus(
-    examples: Sequence[Example], analysis: Analysis, folder: Path, workers: Workers
+    examples: Sequence[Example], mfcc: MfccSettings, folder: Path, workers: Workers
 ) -> Extracted:
     examples = [each._replace(utterance=each.utterance.anchored()) for each in examples]
     probed = measure_durations([example.utterance for example in examples], folder, workers)
     skipped = [result for result in probed if isinstance(result, Skipped)]
     usable = [(e, s) for e, s in zip(examples, probed, strict=True) if not isinstance(s, Skipped)]
     groups = group_speakers([example for example, _ in usable], [seconds for _, seconds in usable])
-    shards = [plan_shard(group, analysis, "", folder) for group in groups]
-    total = np.zeros((2, analysis.cepstra + 1))
-    extracted = workers.map(partial(extract, analysis), shards)
+    shards = [plan_shard(group, mfcc, "", folder) for group in groups]
+    total = np.zeros((2, mfcc.cepstra + 1))
+    extracted = workers.map(partial(extract, mfcc), shards)
     for sums, unreadable in track(extracted, "features", len(shards)):
         total += sums
         skipped += unreadable
     if not total[0, -1]:
         first = f"; {skipped[0].id}: {skipped[0].reason}" if skipped else ""
         raise InputError(f"the corpus has no usable audio{first}")
-    quiet, usual = (total[:, :-1] / total[:, -1:]).astype(np.float32)
-    unchanged = np.eye(analysis.cepstra, dtype=np.float32)
-    return Extracted(shards, FrontEnd(analysis, quiet, unchanged, usual), skipped)
+    silence_mean, cmn_prior = (total[:, :-1] / total[:, -1:]).astype(np.float32)
+    unchanged = np.eye(mfcc.cepstra, dtype=np.float32)
+    return Extracted(shards, FrontEnd(mfcc, silence_mean, unchanged, cmn_prior), skipped)
 
 
 def measure_durations(
@@ -80,49 +80,49 @@ def _durations(folder: Path, utterances: list[Utterance]) -> list[Seconds | Skip
     return durations
 
 
-def plan_shard(speakers: Speakers, analysis: Analysis, augmentation: str, folder: Path) -> Shard:
+def plan_shard(speakers: Speakers, mfcc: MfccSettings, augmentation: str, folder: Path) -> Shard:
     audio = [
         [(each.id, each.speaker, audio_of(each)) for each, *_ in speaker] for speaker in speakers
     ]
-    name = fingerprint(CACHE, audio, analysis, augmentation)
+    name = fingerprint(CACHE, audio, mfcc, augmentation)
     return Shard(write_listing(speakers, folder), folder / "cepstra" / name, augmentation)
 
 
-def extract(analysis: Analysis, shard: Shard) -> tuple[Floats, list[Skipped]]:
+def extract(mfcc: MfccSettings, shard: Shard) -> tuple[Floats, list[Skipped]]:
     """Returns what was unreadable, after two sums that each end in their count.
 
     They are of the quietest frames, and of the means that normalising took off each frame.
     """
-    if not shard.cepstra.exists() or _has_recovered(analysis, shard):
-        _extract(analysis, shard)
+    if not shard.cepstra.exists() or _has_recovered(mfcc, shard):
+        _extract(mfcc, shard)
     arrays, facts, _ = load_arrays(shard.cepstra, CACHE)
     return arrays["sums"].copy(), [Skipped(*entry) for entry in facts["skipped"]]
 
 
-def _has_recovered(analysis: Analysis, shard: Shard) -> bool:
+def _has_recovered(mfcc: MfccSettings, shard: Shard) -> bool:
     """Whether audio that could not be read, as when a file server was down, now can."""
     failed = np.flatnonzero(np.diff(shard.first_frame()) == 0)
     examples = shard.examples if len(failed) else []
-    results = (_read(examples[number].utterance, analysis, shard) for number in failed)
+    results = (_read(examples[number].utterance, mfcc, shard) for number in failed)
     return any(not isinstance(result, Skipped) for result in results)
 
 
-def _read(utterance: Utterance, analysis: Analysis, shard: Shard) -> Cepstra | Skipped:
+def _read(utterance: Utterance, mfcc: MfccSettings, shard: Shard) -> Cepstra | Skipped:
     try:
-        return read_cepstra(utterance, analysis, shard.augmentation)[0]
+        return read_cepstra(utterance, mfcc, shard.augmentation)[0]
     except InputError as error:
         return Skipped(utterance.id, str(error))
 
 
-def _extract(analysis: Analysis, shard: Shard) -> None:
+def _extract(mfcc: MfccSettings, shard: Shard) -> None:
     parts: list[Cepstra] = []
     skipped: list[Skipped] = []
-    sums, nothing = np.zeros((2, analysis.cepstra + 1)), analysis(np.zeros(0))
+    sums, nothing = np.zeros((2, mfcc.cepstra + 1)), mfcc(np.zeros(0))
     for speaker in shard.speakers:
-        results = [_read(example.utterance, analysis, shard) for example in speaker]
+        results = [_read(example.utterance, mfcc, shard) for example in speaker]
         skipped += (each for each in results if isinstance(each, Skipped))
         speech = [nothing if isinstance(each, Skipped) else each for each in results]
-        normalise = estimate_normalisation(analysis, speech)
+        normalise = estimate_normalisation(mfcc, speech)
         parts += (normalise(cepstra) for cepstra in speech)
         sums[1] += np.append(normalise.mean, 1) * sum(len(each.values) for each in speech)
     for values, loudness in parts:

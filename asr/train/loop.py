@@ -55,7 +55,7 @@ def train_acoustics(
     """From a flat start."""
     folder = folder.resolve()
     with holding_work_folder(folder):
-        shards, front_end, skipped = extract_corpus(examples, recipe.analysis, folder, workers)
+        shards, front_end, skipped = extract_corpus(examples, recipe.mfcc, folder, workers)
         start = blank_acoustics(lexicon, recipe, front_end)
         run = run_stages(start, shards, lexicon, recipe.stages, folder, workers)
     return run._replace(skipped=skipped + run.skipped)
@@ -64,7 +64,7 @@ def train_acoustics(
 def blank_acoustics(lexicon: Lexicon, recipe: Recipe, front_end: FrontEnd) -> Acoustics:
     topologies = TOPOLOGIES[recipe.hmms.topology], TOPOLOGIES[recipe.hmms.silence_topology]
     tying = monophone_tying(PhoneSet.of(lexicon.phones, *topologies))
-    matrix = derivative_matrix(recipe.analysis.cepstra, recipe.hmms.derivatives)
+    matrix = derivative_matrix(recipe.mfcc.cepstra, recipe.hmms.derivatives)
     ones = np.ones((tying.states, matrix.shape[1]), np.float32)
     mixtures = Mixtures.of(np.arange(tying.states + 1), ones[:, 0], ones, ones)
     model = AcousticModel(tying, 0.7 * ones[:, 0], mixtures, ones[:, 0])
@@ -109,7 +109,7 @@ def run_stages(
 
 def applicable(stages: Sequence[Stage], shards: list[Shard], start: Acoustics) -> list[Stage]:
     frames = sum(int(shard.first_frame()[-1]) for shard in shards)
-    hours = frames * start.front_end.analysis.step / 3600
+    hours = frames * start.front_end.mfcc.step / 3600
     return [stage for stage in stages if hours <= (stage.skip_above_hours or hours)]
 
 
@@ -145,7 +145,7 @@ def unaligned(trainer: Trainer) -> list[Skipped]:
     failures = []
     for shard in trainer.shards:
         if shard.alignment and not shard.augmentation:
-            seconds = np.diff(shard.first_frame()) * trainer.front_end.analysis.step
+            seconds = np.diff(shard.first_frame()) * trainer.front_end.mfcc.step
             failed = np.flatnonzero(np.isinf(shard.aligned().cost) & (seconds > 0))
             examples = shard.examples if len(failed) else []
             for number in failed:

@@ -21,7 +21,7 @@ from asr.train.shards import Shard, read, write
 
 WEIGHTS = Weights(lm_weight=14.0)
 BOOST = 0.1  # for each frame that a path spends in the wrong phone
-_PRUNING = Pruning(beam=11.0, most_tokens=1500, graph_beam=9.0)
+_PRUNING = Pruning(beam=11.0, max_active=1500, graph_beam=9.0)
 _NEGLIGIBLE = 2e-3
 _EDGE_COLUMNS = ("source", "target", "word", "variant", "pronunciation", "language")
 

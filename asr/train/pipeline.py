@@ -15,8 +15,8 @@ from asr.base.types import StrPath
 from asr.base.workers import Workers
 from asr.corpus.audio import probe
 from asr.corpus.utterance import Corpus, Skipped
-from asr.frontend.analysis import Analysis
 from asr.frontend.extraction import covers
+from asr.frontend.mfcc import MfccSettings
 from asr.lexicon.g2p import with_g2p
 from asr.lexicon.lexicon import TAG, Lexicon
 from asr.lm.automaton import LanguageModel
@@ -73,10 +73,10 @@ def fit_to_audio(recipe: Recipe, examples: Sequence[Example]) -> Recipe:
     for example in examples[:: len(examples) // _RATE_SAMPLE + 1]:
         with suppress(InputError):  # it is reported when its features are made
             rates.append(probe(example.utterance).rate)
-    if recipe.analysis != Analysis() or not rates or covers(median(rates), recipe.analysis):
+    if recipe.mfcc != MfccSettings() or not rates or covers(median(rates), recipe.mfcc):
         return recipe
     log.info("most of the audio is narrowband, so the model is for %d Hz", _NARROW_RATE)
-    return replace(recipe, analysis=Analysis(rate=_NARROW_RATE))
+    return replace(recipe, mfcc=MfccSettings(rate=_NARROW_RATE))
 
 
 def transcribed_examples(

@@ -8,8 +8,8 @@ from asr.acoustic.phones import TOPOLOGIES
 from asr.base.errors import InputError
 from asr.base.files import data_path, read_toml
 from asr.base.types import StrPath
-from asr.frontend.analysis import PRESETS, Analysis
 from asr.frontend.augmentation import EFFECTS
+from asr.frontend.mfcc import PRESETS, MfccSettings
 
 Step = Literal[
     "flat", "align", "tie", "grow", "update", "lda", "mllt", "fmllr", "unadapted",
@@ -81,7 +81,7 @@ class Stage:
 
 @dataclass(frozen=True)
 class Recipe:
-    analysis: Analysis
+    mfcc: MfccSettings
     hmms: Hmms
     stages: tuple[Stage, ...]
 
@@ -100,15 +100,15 @@ def load_recipe(path: StrPath | None = None) -> Recipe:
     try:
         if unknown := tables.keys() - {"analysis", "hmms", "stage", "all_stages"}:
             raise InputError(f"unknown table: {', '.join(sorted(unknown))}")
-        analysis = dict(tables.get("analysis", {}))
-        if (preset := analysis.pop("preset", "kaldi")) not in PRESETS:
+        mfcc = dict(tables.get("analysis", {}))
+        if (preset := mfcc.pop("preset", "kaldi")) not in PRESETS:
             raise InputError(f"the preset is one of: {', '.join(PRESETS)}")
         folder = Path(path or ".").parent
         stages = tuple(
             _stage(table | tables.get("all_stages", {}), folder) for table in tables["stage"]
         )
         recipe = Recipe(
-            replace(PRESETS[preset], **_settings(Analysis, analysis)),
+            replace(PRESETS[preset], **_settings(MfccSettings, mfcc)),
             Hmms(**_settings(Hmms, tables.get("hmms", {}))),
             stages,
         )

@@ -21,9 +21,9 @@ from asr.base.files import write_text
 from asr.base.store import Format, load_arrays, save_arrays
 from asr.base.types import Floats, Ints, Seconds
 from asr.corpus.utterance import Recording, Utterance
-from asr.frontend.analysis import Cepstra
+from asr.frontend.mfcc import Cepstra
 from asr.search.phone_graph import PhoneGraph
-from asr.search.viterbi import Alignment
+from asr.search.viterbi import StateAlignment
 from asr.train.identity import fingerprint
 
 CACHE = Format("training cache", 1, summed=False)
@@ -99,9 +99,9 @@ class Shard:
         weight = arrays.pop("weight")
         return PhoneGraph(contexts=contexts, **arrays), weight
 
-    def aligned(self) -> Alignment:
+    def aligned(self) -> StateAlignment:
         arrays = read(self.alignment)
-        return Alignment(self.first_frame(), arrays["unit"], arrays["place"], arrays["cost"])
+        return StateAlignment(self.first_frame(), arrays["unit"], arrays["place"], arrays["cost"])
 
     def frames(self) -> Frames:
         labels = read(self.alignment)

@@ -21,15 +21,15 @@ from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import AcousticModel, loop_probabilities
 from asr.acoustic.phones import NOISE_PHONE
 from asr.acoustic.questions import cluster_phones, make_questions
-from asr.acoustic.statistics import Moments
-from asr.acoustic.subspace import Subspace
-from asr.acoustic.subspace_estimation import (
-    MOST_REGIONS,
-    first_subspace,
+from asr.acoustic.sgmm import Sgmm
+from asr.acoustic.sgmm_estimation import (
+    MAX_UBM_GAUSSIANS,
+    initial_sgmm,
     split_substates,
-    update_subspace,
+    update_sgmm,
     update_vectors,
 )
+from asr.acoustic.statistics import Moments
 from asr.acoustic.transforms import estimate_mllt, fmllr_prior
 from asr.acoustic.tree import grow_by_count, grow_by_likelihood
 from asr.base.errors import InputError
@@ -67,7 +67,7 @@ class Trainer:
     front_end: FrontEnd
     model: AcousticModel
     first_pass: Mixtures | None = None
-    rescoring: Subspace | None = None
+    rescoring: Sgmm | None = None
     log_likelihood: float | None = None  # per frame, at the last update
     stage: Stage = field(init=False)
     prefix: Path = field(init=False)  # of the files that the current step writes
@@ -160,7 +160,7 @@ class Trainer:
         lm = estimate_lm((each.words for shard in shards for each in shard.examples), order=1)
         learned, pause_probability = self.learned_pronunciations()
         vocabulary = speakable(lm, learned, self.model.phones, pause_probability)
-        step = self.front_end.analysis.step
+        step = self.front_end.mfcc.step
         network = build_network(vocabulary, self.model)
         decoder = Decoder(network, vocabulary, lm.automaton, self.model, step)
         list(self.workers.map(partial(find_rivals, self.prefix, decoder, lm, self.model), shards))
@@ -175,31 +175,31 @@ class Trainer:
     def subspace(self) -> None:
         """Train the mixtures that rescore word graphs. Any later step discards them."""
         occupancy, stage = self.model.occupancy, self.stage
-        subspace = first_subspace(self.model, min(stage.regions(self._hours), MOST_REGIONS))
+        sgmm = initial_sgmm(self.model, min(stage.regions(self._hours), MAX_UBM_GAUSSIANS))
         share = occupancy**stage.occupancy_power
         sizes = np.maximum(share * stage.substates(self._hours) / share.sum(), 1)
         for turn, growth in enumerate(_SUBSTATE_GROWTH):
-            subspace = split_substates(subspace, np.rint(sizes**growth).astype(int))
-            stride = int(occupancy.sum() / _SUBSTATE_FRAMES / len(subspace.weight)) + 1
+            sgmm = split_substates(sgmm, np.rint(sizes**growth).astype(int))
+            stride = int(occupancy.sum() / _SUBSTATE_FRAMES / len(sgmm.weight)) + 1
             sample = slice(turn * _COPRIME % stride, None, stride)
-            moments = self._sum(tasks.subspace_moments, subspace, sample)
+            moments = self._sum(tasks.sgmm_moments, sgmm, sample)
             if turn:
-                subspace = update_subspace(subspace, moments, with_basis=turn % 2 == 0)
+                sgmm = update_sgmm(sgmm, moments, with_basis=turn % 2 == 0)
             else:
-                subspace = update_vectors(subspace, moments)
+                sgmm = update_vectors(sgmm, moments)
         self.log_likelihood = moments.log_likelihood / moments.count.sum(dtype=float)
-        self.rescoring = subspace
+        self.rescoring = sgmm
 
     def augment(self) -> None:
         """Add altered copies of the audio as new speakers. They count from the next `align`."""
-        analysis = self.front_end.analysis
+        mfcc = self.front_end.mfcc
         originals = [shard for shard in self.shards if not shard.augmentation]
         copies = [
-            replace(plan_shard(shard.speakers, analysis, effects, self.folder), graph=shard.graph)
+            replace(plan_shard(shard.speakers, mfcc, effects, self.folder), graph=shard.graph)
             for effects in self.stage.augmentations
             for shard in originals
         ]
-        list(self.workers.map(partial(extract, analysis), copies))
+        list(self.workers.map(partial(extract, mfcc), copies))
         self.shards += self.workers.map(partial(tasks.project, self.prefix, self.front_end), copies)
 
     @property
@@ -224,12 +224,12 @@ class Trainer:
     def _hours(self) -> float:
         """Of trusted, original speech: copies add less than new speakers would."""
         copies = len({shard.augmentation for shard in self.shards})
-        return float(self.model.occupancy.sum()) * self.front_end.analysis.step / 3600 / copies**0.5
+        return float(self.model.occupancy.sum()) * self.front_end.mfcc.step / 3600 / copies**0.5
 
     @property
     def _share(self) -> float:
         frames = sum(int(shard.first_frame()[-1]) for shard in self.shards)
-        hours = frames * self.front_end.analysis.step / 3600
+        hours = frames * self.front_end.mfcc.step / 3600
         return min(1.0, (self.stage.hours or hours) / hours)
 
     def _map(self, task: Callable[..., Any], *arguments: Any) -> Iterator[Any]:

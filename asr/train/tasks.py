@@ -12,8 +12,8 @@ from asr.acoustic.lda import LdaStatistics
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import BEGINS_WORD, SILENCE_PHONE, PhoneSet
+from asr.acoustic.sgmm import Sgmm, SgmmMoments
 from asr.acoustic.statistics import Frames, Moments, class_moments, mixture_moments
-from asr.acoustic.subspace import Subspace, SubspaceMoments
 from asr.acoustic.transforms import (
     RowStatistics,
     apply_transform,
@@ -25,11 +25,11 @@ from asr.acoustic.tree import ContextMoments
 from asr.acoustic.tying import Tying, within_word
 from asr.base.ragged import rows_of
 from asr.base.types import Bools, Floats, Ints
-from asr.frontend.analysis import Cepstra
+from asr.frontend.mfcc import Cepstra
 from asr.frontend.normalisation import loud_frames
 from asr.frontend.projection import FrontEnd
 from asr.search.phone_graph import PAUSE, transcript_graph
-from asr.search.viterbi import UNALIGNED, Alignment, align, aligned_states
+from asr.search.viterbi import UNALIGNED, StateAlignment, align, aligned_states
 from asr.search.vocabulary import Vocabulary
 from asr.train.masks import unit_weights
 from asr.train.shards import Shard, read, write
@@ -120,7 +120,7 @@ def realign(prefix: Path, model: AcousticModel, share: float, shard: Shard) -> t
     unit, place = np.full(first_frame[-1], UNALIGNED, np.int32), np.zeros(first_frame[-1], np.int8)
     covered = chosen[rows_of(first_frame)]
     unit[covered], place[covered] = found.unit, found.place
-    alignment = Alignment(first_frame, unit, place, np.where(chosen, found.cost, np.nan))
+    alignment = StateAlignment(first_frame, unit, place, np.where(chosen, found.cost, np.nan))
     return _label(prefix, model.tying, alignment, shard)
 
 
@@ -129,7 +129,9 @@ def relabel(prefix: Path, tying: Tying, shard: Shard) -> tuple[Shard, Floats]:
     return _label(prefix, tying, shard.aligned(), shard)
 
 
-def _label(prefix: Path, tying: Tying, alignment: Alignment, shard: Shard) -> tuple[Shard, Floats]:
+def _label(
+    prefix: Path, tying: Tying, alignment: StateAlignment, shard: Shard
+) -> tuple[Shard, Floats]:
     graph, unit_weight = shard.phone_graph()
     state = aligned_states(tying, graph, alignment)
     weight = unit_weight[alignment.unit] * (alignment.unit != UNALIGNED)
@@ -160,8 +162,8 @@ def unadapted_moments(front_end: FrontEnd, mixtures: Mixtures, shard: Shard) -> 
     )
 
 
-def subspace_moments(subspace: Subspace, sample: slice, shard: Shard) -> SubspaceMoments:
-    return subspace.moments(shard.frames()[sample])
+def sgmm_moments(sgmm: Sgmm, sample: slice, shard: Shard) -> SgmmMoments:
+    return sgmm.moments(shard.frames()[sample])
 
 
 def context_moments(phones: PhoneSet, cross_word: bool, shard: Shard) -> ContextMoments:

@@ -7,8 +7,7 @@ from typing import Generic, TypeVar
 
 from asr.base.types import StrPath
 from asr.recognize.model import MANIFEST, Model, load_model
-from asr.transcribe.bundle import NARROWBAND, bundled_model
-from asr.transcribe.cache import with_cached_g2p
+from asr.recognize.model.bundle import NARROWBAND, bundled_model
 
 Tool = TypeVar("Tool")
 
@@ -27,7 +26,7 @@ class Bands(Generic[Tool]):
             model = load_model(folder)
             if (folder / NARROWBAND / MANIFEST).is_file():
                 self._narrow = folder / NARROWBAND
-        self._tools[False] = prepare(with_cached_g2p(model))
+        self._tools[False] = prepare(model)
 
     def is_narrow(self, rate: int) -> bool:
         return self._narrow is not None and rate < _WIDEBAND_RATE
@@ -36,5 +35,5 @@ class Bands(Generic[Tool]):
         narrow = self.is_narrow(rate)
         with self._lock:
             if narrow not in self._tools and self._narrow:
-                self._tools[narrow] = self._prepare(with_cached_g2p(load_model(self._narrow)))
+                self._tools[narrow] = self._prepare(load_model(self._narrow))
             return self._tools[narrow]

@@ -6,7 +6,6 @@ from functools import cached_property
 from asr.recognize.model import Model
 from asr.recognize.recognizer import Hypothesis, Mapper, Recognizer, Settings
 from asr.recognize.words import timed_words
-from asr.transcribe.cache import cached_decoder
 from asr.transcribe.hearing import Piece
 from asr.transcribe.transcript import Segment
 
@@ -14,12 +13,12 @@ from asr.transcribe.transcript import Segment
 class Engine:
     def __init__(self, model: Model, settings: Settings, least_match: float) -> None:
         self.model, self.least_match = model, least_match
-        self.analysis = model.acoustics.front_end.analysis
+        self.mfcc = model.acoustics.front_end.mfcc
         self.settings = settings.suited_to(model.lm)
 
     @cached_property
     def recognizer(self) -> Recognizer:
-        return Recognizer(self.model, self.settings, cached_decoder(self.model))
+        return Recognizer(self.model, self.settings, self.model.decoder)
 
     def recognize(self, pieces: Sequence[Piece], mapper: Mapper = map) -> list[Hypothesis]:
         cepstra = [piece.cepstra for piece in pieces]

@@ -16,8 +16,8 @@ from asr.base.workers import Workers
 from asr.corpus.audio import MIN_SECONDS, Audio, as_audio, probe, read_blocks
 from asr.corpus.folders import audio_sides
 from asr.corpus.utterance import Recording, Skipped, Utterance
-from asr.frontend.analysis import Analysis, Cepstra
 from asr.frontend.extraction import check_bandwidth
+from asr.frontend.mfcc import Cepstra, MfccSettings
 from asr.recognize.recognizer import Mapper
 from asr.recognize.segmentation import LONGEST, SpeechDetector, speech_spans
 
@@ -71,17 +71,17 @@ class Piece(NamedTuple):
     cepstra: Cepstra
 
 
-class RunningAnalysis:
+class OnlineMfcc:
     """Analyses a signal as it arrives."""
 
-    def __init__(self, analysis: Analysis) -> None:
-        self.analysis, self._pending = analysis, np.zeros(analysis.margin, np.float32)
+    def __init__(self, mfcc: MfccSettings) -> None:
+        self.mfcc, self._pending = mfcc, np.zeros(mfcc.margin, np.float32)
 
     def feed(self, samples: Floats) -> Cepstra:
-        analysis, samples = self.analysis, np.concatenate([self._pending, samples])
-        frames = max((len(samples) - round(analysis.window * analysis.rate)) // analysis.hop + 1, 0)
-        self._pending = samples[frames * analysis.hop :]
-        return analysis.windows(samples, frames)
+        mfcc, samples = self.mfcc, np.concatenate([self._pending, samples])
+        frames = max((len(samples) - round(mfcc.window * mfcc.rate)) // mfcc.hop + 1, 0)
+        self._pending = samples[frames * mfcc.hop :]
+        return mfcc.windows(samples, frames)
 
 
 def join(parts: Iterable[Cepstra]) -> Cepstra:
@@ -93,25 +93,25 @@ def frames_of(cepstra: Cepstra, start: int, end: int | None = None) -> Cepstra:
 
 
 def hear(
-    source: Source, analysis: Analysis, surely_speech: bool = False, whole: Seconds = LONGEST
+    source: Source, mfcc: MfccSettings, surely_speech: bool = False, whole: Seconds = LONGEST
 ) -> list[Piece]:
     """A recording over `whole` is cut at pauses. A shorter one is one piece, if it has speech."""
-    detector, running, parts = SpeechDetector(), RunningAnalysis(analysis), []
+    detector, running, parts = SpeechDetector(), OnlineMfcc(mfcc), []
     origin, is_short = source.utterance.start, source.duration <= whole
     if is_short:
-        blocks = list(source.blocks(analysis.rate))
+        blocks = list(source.blocks(mfcc.rate))
         audio = blocks[0]._replace(samples=np.concatenate([block.samples for block in blocks]))
-        check_bandwidth(audio, analysis)
+        check_bandwidth(audio, mfcc)
         if not surely_speech and audio.duration > _TRIMMED:
             detector.feed(audio)
             if not detector.activity().speech.any():
                 return []
-        return [Piece(origin, source.duration, analysis(audio.samples))]
-    for block in source.blocks(analysis.rate):
-        check_bandwidth(block, analysis)
+        return [Piece(origin, source.duration, mfcc(audio.samples))]
+    for block in source.blocks(mfcc.rate):
+        check_bandwidth(block, mfcc)
         detector.feed(block)
         parts.append(running.feed(block.samples))
-    cepstra, step = join(parts), analysis.step
+    cepstra, step = join(parts), mfcc.step
     spans = np.rint(np.array(speech_spans(detector.activity())) / step).astype(int).tolist()
     pieces = ((start * step, frames_of(cepstra, start, end)) for start, end in spans)
     return [Piece(origin + start, len(part.values) * step, part) for start, part in pieces]

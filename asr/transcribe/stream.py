@@ -13,7 +13,7 @@ from asr.frontend.extraction import check_bandwidth
 from asr.recognize.segmentation import LONGEST, STEP, SpeechDetector
 from asr.search.decoder import Search
 from asr.transcribe.engine import Engine
-from asr.transcribe.hearing import Piece, RunningAnalysis, frames_of, join
+from asr.transcribe.hearing import OnlineMfcc, Piece, frames_of, join
 from asr.transcribe.transcript import Segment
 from asr.transcribe.voice import Voice
 
@@ -31,15 +31,13 @@ class Stream:
         if not 0.1 <= pause <= 10:
             raise InputError("the pause that ends a segment is from 0.1 to 10 s")
         self._engine, self._rate, self._pause = engine, rate, pause
-        analysis = self._analysis = engine.analysis
-        check_bandwidth(as_audio(np.zeros(0), rate), analysis)
-        self._resampler = (
-            soxr.ResampleStream(rate, analysis.rate, 1) if rate != analysis.rate else None
-        )
-        self._running, self._detector = RunningAnalysis(analysis), SpeechDetector()
+        mfcc = self._analysis = engine.mfcc
+        check_bandwidth(as_audio(np.zeros(0), rate), mfcc)
+        self._resampler = soxr.ResampleStream(rate, mfcc.rate, 1) if rate != mfcc.rate else None
+        self._running, self._detector = OnlineMfcc(mfcc), SpeechDetector()
         self._voice = Voice(engine)
         self._odd_byte, self._samples = b"", np.zeros(0, np.float32)
-        self._heard, self._frames = analysis(self._samples), 0  # what is kept, and all so far
+        self._heard, self._frames = mfcc(self._samples), 0  # what is kept, and all so far
         self._search: Search | None = None
         self._words: list[str] = []
         self._searched = self._changed = 0  # frames searched, and the frame of the last new word

@@ -99,7 +99,7 @@ class Transcriber:
         self, graphs: StrPath | None, sources: list[Source], mapper: Mapper, tracker: Tracker = iter
     ) -> list[Transcript | Skipped]:
         engine = self._engines[sources[0].rate]
-        listen = partial(hear, analysis=engine.analysis)
+        listen = partial(hear, mfcc=engine.mfcc)
         heard = list(mapper(lambda source: attempt(listen, source, source.utterance), sources))
         pieces = [
             (source.utterance, piece)

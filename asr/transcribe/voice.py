@@ -8,7 +8,7 @@ import numpy as np
 
 from asr.acoustic.statistics import Frames
 from asr.base.types import Floats, Ints, Seconds
-from asr.frontend.analysis import Cepstra
+from asr.frontend.mfcc import Cepstra
 from asr.lattice.posteriors import Posteriors
 from asr.recognize.adaptation import trusted_edges
 from asr.recognize.recognizer import Hypothesis
@@ -68,14 +68,14 @@ class Voice:
         )
         frames = aligned.frames(self._speaker.model, np.arange(graph.frames), weights)
         self._memories.append(_Memory(cepstra, frames.features, frames.state, frames.weight))
-        self._new += len(cepstra.values) * self.front_end.analysis.step
+        self._new += len(cepstra.values) * self.front_end.mfcc.step
         while self._remembered > _MEMORY:
             self._memories.popleft()
 
     @property
     def _remembered(self) -> Seconds:
         frames = sum(len(memory.cepstra.values) for memory in self._memories)
-        return frames * self.front_end.analysis.step
+        return frames * self.front_end.mfcc.step
 
     def _average(self, *more: Cepstra) -> None:
         speech = [*(memory.cepstra for memory in self._memories), *more]

@@ -179,10 +179,8 @@ def _time(recognizer: Recognizer, spoken: list[Any]) -> tuple[float, float]:
         passes.append(time.process_time() - started)
         return results
 
-    analysis = recognizer.model.acoustics.front_end.analysis
-    found = recognizer.recognize_speaker(
-        [read_cepstra(u, analysis)[0] for u in spoken], None, timed
-    )
+    mfcc = recognizer.model.acoustics.front_end.mfcc
+    found = recognizer.recognize_speaker([read_cepstra(u, mfcc)[0] for u in spoken], None, timed)
     search = max(passes)  # the others are the first pass and adaptation
     timed(lambda hypothesis: timed_words(hypothesis, recognizer.model, 0, np.inf), found)
     return search, passes[-1]

@@ -49,7 +49,7 @@ def cut_words(model: Model, spoken: list[Utterance]) -> list[tuple[str, Token]]:
     said = (word for words in sentences for word in words)
     vocabulary = transcript_vocabulary(said, model.lexicon(), acoustics.model.phones)
     graph = realign.sentence_graph(sentences, vocabulary, acoustics.model)
-    cepstra = [read_cepstra(each, acoustics.front_end.analysis)[0] for each in spoken]
+    cepstra = [read_cepstra(each, acoustics.front_end.mfcc)[0] for each in spoken]
     speech = realign.adapted_speech(acoustics, realign.unadapted_speech(acoustics, cepstra), graph)
     paths = realign.best_paths(speech, graph, vocabulary)
     return [

@@ -178,8 +178,8 @@ def test_adapting_to_a_channel_helps_and_groups_are_identified(
 
     acoustics = load_model(grouped).acoustics
     for utterance in read_corpus(tmp_path / "test").utterances[::5]:
-        cepstra = read_cepstra(utterance, acoustics.front_end.analysis)[0]
-        normalise = estimate_normalisation(acoustics.front_end.analysis, [cepstra])
+        cepstra = read_cepstra(utterance, acoustics.front_end.mfcc)[0]
+        normalise = estimate_normalisation(acoustics.front_end.mfcc, [cepstra])
         assert (
             identify_group(acoustics, acoustics.front_end(normalise(cepstra)))
             == utterance.speaker[0]

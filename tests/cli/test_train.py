@@ -113,7 +113,7 @@ def test_narrowband_audio_gives_a_narrowband_model(train, run_asr, demo, tmp_pat
         soundfile.write(corpus / f"{path.stem}.wav", samples, 8000)
         shutil.copy(path.with_suffix(".txt"), corpus)
     assert train(corpus)[0] == 0
-    assert load_model(tmp_path / "model").acoustics.front_end.analysis.rate == 8000
+    assert load_model(tmp_path / "model").acoustics.front_end.mfcc.rate == 8000
 
     (tmp_path / "words").write_text("odd AA1 QQ\n")
     status, out, _ = run_asr("lexicon", "check", tmp_path / "words", "--phones", tmp_path / "model")

@@ -10,7 +10,7 @@ import soundfile
 
 from asr.corpus.textgrid import Interval, Tier, read_textgrid
 from asr.evaluate.ctm import read_ctm
-from asr.transcribe.textgrid import format_textgrid
+from asr.writers.textgrid import format_textgrid
 
 
 @pytest.fixture

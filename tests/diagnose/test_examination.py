@@ -30,7 +30,7 @@ def test_word_costs_add_up_to_the_alignment(model, demo):
     utterances, acoustics = read_corpus(demo / "test").utterances[:4], model.acoustics
     said = [plain_words(each.text) for each in utterances]
     said[1], said[2] = said[1] * 30, []  # too long to fit, and only a pause
-    cepstra = [read_cepstra(each, acoustics.front_end.analysis)[0] for each in utterances]
+    cepstra = [read_cepstra(each, acoustics.front_end.mfcc)[0] for each in utterances]
     speech = realign.unadapted_speech(acoustics, cepstra)
     words = (word for words in said for word in words)
     vocabulary = transcript_vocabulary(words, model.lexicon(), acoustics.model.phones)

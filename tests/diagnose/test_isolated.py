@@ -15,7 +15,7 @@ from asr.search.viterbi import align
 
 def test_distances_equal_forced_alignments(model, demo):
     utterance = read_corpus(demo / "test").utterances[0]
-    cepstra = read_cepstra(utterance, model.acoustics.front_end.analysis)[0]
+    cepstra = read_cepstra(utterance, model.acoustics.front_end.mfcc)[0]
     acoustic, features, _ = unadapted_speech(model.acoustics, [cepstra])
     words = WordList(model, ["the", "Open the door!", "a", "internationalization " * 2])
     graph = sentence_graph(words.phrases, words.vocabulary, acoustic)
@@ -27,9 +27,9 @@ def test_distances_equal_forced_alignments(model, demo):
 
 def test_a_short_clip_has_the_features_that_the_recogniser_gives_it(model, demo):
     utterance = replace(read_corpus(demo / "test").utterances[0], end=0.8)
-    front_end = replace(model.acoustics.front_end, usual=np.full(13, 5, np.float32))
+    front_end = replace(model.acoustics.front_end, cmn_prior=np.full(13, 5, np.float32))
     model = replace(model, acoustics=replace(model.acoustics, front_end=front_end))
-    cepstra = read_cepstra(utterance, front_end.analysis)[0]
+    cepstra = read_cepstra(utterance, front_end.mfcc)[0]
     (heard,) = Recognizer(model).recognize_speaker([cepstra])
     assert np.allclose(
         unadapted_speech(model.acoustics, [cepstra]).features, heard.evidence.features

@@ -2,7 +2,7 @@ import numpy as np
 
 from asr.corpus.audio import read_audio
 from asr.corpus.layouts import read_corpus
-from asr.frontend.analysis import Analysis
+from asr.frontend.mfcc import MfccSettings
 
 
 def first_matrix(script, tag, dtype):
@@ -16,7 +16,7 @@ def first_matrix(script, tag, dtype):
 
 def test_archives_hold_the_cepstra_and_their_sums(run_asr, demo, tmp_path):
     assert run_asr("export-kaldi", demo / "test" / "m7", "-o", tmp_path, "--features")[0] == 0
-    expected = Analysis()(read_audio(read_corpus(tmp_path).utterances[0], 16000).samples).values
+    expected = MfccSettings()(read_audio(read_corpus(tmp_path).utterances[0], 16000).samples).values
     assert np.allclose(first_matrix(tmp_path / "feats.scp", b"FM ", "<f4"), expected, atol=1e-3)
     sums = first_matrix(tmp_path / "cmvn.scp", b"DM ", "<f8")
     np.testing.assert_allclose(sums[0, :-1] / sums[0, -1], expected.mean(axis=0), atol=1e-3)

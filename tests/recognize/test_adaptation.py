@@ -1,6 +1,6 @@
 import numpy as np
 
-from asr.acoustic.opinion import SecondOpinion
+from asr.acoustic.sgmm_rescoring import SgmmRescorer
 from asr.acoustic.statistics import Frames, score_frames
 from asr.corpus.audio import read_audio
 from asr.corpus.layouts import read_corpus
@@ -31,7 +31,7 @@ def test_more_speech_brings_more_adaptation(demo_model):
 def test_a_second_opinion_reorders_states_and_keeps_each_frames_best_cost(demo_model):
     acoustics = load_model(demo_model).acoustics
     mixtures = acoustics.model.mixtures
-    second = SecondOpinion(acoustics.subspace, mixtures)
+    second = SgmmRescorer(acoustics.sgmm, mixtures)
     frame, state = np.indices((20, mixtures.states), np.int32).reshape(2, -1)
     features = mixtures.merged.mean[-20:]
     pairs = Frames(features[frame], state, np.ones(len(state), np.float32))
@@ -55,7 +55,7 @@ def test_only_an_unsettled_voice_is_searched_again(demo, demo_model, monkeypatch
     def searches(effects):
         beams.clear()
         altered = (augment(clip, 16000, effects, "") for clip in clips)
-        recognizer.recognize_speaker([*map(model.acoustics.front_end.analysis, altered)])
+        recognizer.recognize_speaker([*map(model.acoustics.front_end.mfcc, altered)])
         return beams.count(recognizer.settings.pruning.beam) / len(clips)
 
     monkeypatch.setattr(Recognizer, "_search", counted)

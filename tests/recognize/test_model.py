@@ -33,7 +33,7 @@ def test_a_failed_save_leaves_the_old_model(demo_model, tmp_path, monkeypatch):
     def disk_full(*_):
         raise OSError("no space left on device")
 
-    monkeypatch.setattr("asr.recognize.model.save_vocabulary", disk_full)
+    monkeypatch.setattr("asr.recognize.model.folder.save_vocabulary", disk_full)
     with pytest.raises(OSError, match="no space"):
         save_model(load_model(folder), folder)
     assert sorted(folder.rglob("*")) == before

@@ -46,7 +46,7 @@ def test_wrong_values_are_refused_or_still_decode(demo_model, demo, tmp_path, na
     header = json.JSONDecoder().raw_decode(source.read_bytes()[16:].decode("latin-1"))[0]
     arrays, facts, _ = load_arrays(source, kind := Format(header["format"], header["version"]))
     second = replace(read_corpus(demo / "test").utterances[0], end=1.0)
-    cepstra = read_cepstra(second, load_model(demo_model).acoustics.front_end.analysis)[0]
+    cepstra = read_cepstra(second, load_model(demo_model).acoustics.front_end.mfcc)[0]
     chance, decoded, trials = random.Random(0), 0, 120
     for _ in range(trials):
         if (key := chance.choice([*arrays, *facts])) in arrays:

@@ -14,7 +14,7 @@ from asr.search.network import build_network
 from asr.search.vocabulary import speakable
 
 WEIGHTS = Weights(lm_weight=1.5, word_penalty=-1.0)
-UNPRUNED = Pruning(beam=1e4, most_tokens=20_000, graph_beam=6.0)
+UNPRUNED = Pruning(beam=1e4, max_active=20_000, graph_beam=6.0)
 
 
 def decode(world, pruning=UNPRUNED, pieces=1):
@@ -82,7 +82,7 @@ def test_edges_hold_the_acoustic_cost_of_their_own_frames(make_world, seed):
 
 
 def test_the_graph_does_not_depend_on_how_features_arrive(make_world):
-    world, pruning = make_world(0, 3000), Pruning(beam=20.0, most_tokens=40)
+    world, pruning = make_world(0, 3000), Pruning(beam=20.0, max_active=40)
     whole, pieces = decode(world, pruning), decode(world, pruning, pieces=77)
     assert whole.frames == 3000
     for column in ("time", "source", "target", "word", "acoustic"):

@@ -51,7 +51,7 @@ def test_rejected_frames_count_in_no_estimate(few_examples, short_recipe, tmp_pa
     examples, lexicon = few_examples
     start = train_acoustics(examples, lexicon, short_recipe.until("mono"), tmp_path, Workers(1))
     masked = [e._replace(weights=[n % 3 > 0 for n in range(len(e.words))]) for e in examples]
-    shards = extract_corpus(masked, short_recipe.analysis, tmp_path, Workers(1)).shards
+    shards = extract_corpus(masked, short_recipe.mfcc, tmp_path, Workers(1)).shards
     steps = "align", "tie", "grow", "lda", "update"
     stages = [Stage("masked", steps, states=Size(150), gaussians=Size(300), splice=4)]
     realign, spoiled = tasks.realign, []

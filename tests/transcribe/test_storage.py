@@ -6,7 +6,7 @@ import pytest
 import asr
 from asr.frontend.normalisation import estimate_normalisation
 from asr.lexicon import g2p_search
-from asr.transcribe import bundle, cache
+from asr.recognize.model import bundle, cache
 
 
 @pytest.fixture
@@ -59,14 +59,14 @@ def test_an_archive_unpacks_into_both_models(demo_model, tmp_path, writable):
 
 def test_the_usual_mean_is_stored_and_fades_as_speech_grows(demo_model, sentences, tmp_path):
     model = asr.load_model(demo_model)
-    front_end = replace(model.acoustics.front_end, usual=np.arange(13, dtype=np.float32))
+    front_end = replace(model.acoustics.front_end, cmn_prior=np.arange(13, dtype=np.float32))
     acoustics = replace(model.acoustics, front_end=front_end)
     asr.save_model(replace(model, acoustics=acoustics), tmp_path)
-    usual, analysis = asr.load_model(tmp_path).acoustics.front_end.usual, front_end.analysis
-    long = [analysis(samples) for _, samples in sentences]
-    short = [analysis(sentences[0][1][16000:16320])]
-    means = [estimate_normalisation(analysis, speech, usual).mean for speech in (long, short)]
-    assert np.array_equal(means[0], estimate_normalisation(analysis, long).mean)
+    cmn_prior, mfcc = asr.load_model(tmp_path).acoustics.front_end.cmn_prior, front_end.mfcc
+    long = [mfcc(samples) for _, samples in sentences]
+    short = [mfcc(sentences[0][1][16000:16320])]
+    means = [estimate_normalisation(mfcc, speech, cmn_prior).mean for speech in (long, short)]
+    assert np.array_equal(means[0], estimate_normalisation(mfcc, long).mean)
     assert np.abs(means[1] - np.arange(13))[1:].max() < 1 < means[1][0]
 
 

@@ -70,7 +70,9 @@ def label_pool(
     labelled = [LabelledShard(s, folder / "labels" / fingerprint(key, s.identity)) for s in shards]
     if todo := [each for each in labelled if not each.path.exists()]:
         model = load_model(model_folder)
-        front_end = replace(model.acoustics.front_end, usual=None)  # shards are already normalised
+        front_end = replace(
+            model.acoustics.front_end, cmn_prior=None
+        )  # shards are already normalised
         model = replace(model, acoustics=replace(model.acoustics, front_end=front_end))
         task = partial(_label_shard, Recognizer(model, settings))
         list(track(workers.map(task, todo), "recognising the pool", len(todo)))
@@ -79,7 +81,7 @@ def label_pool(
 
 def _label_shard(recognizer: Recognizer, labelled: LabelledShard) -> None:
     started, rows, cepstra = time.thread_time(), [], labelled.shard.utterance_cepstra()
-    step = recognizer.model.acoustics.front_end.analysis.step
+    step = recognizer.model.acoustics.front_end.mfcc.step
     for speaker in labelled.shard.speakers:
         speech = list(islice(cepstra, len(speaker)))
         readable = [each for each in speech if len(each.values)]

@@ -13,7 +13,7 @@ from asr.base.files import write_text
 from asr.base.progress import track
 from asr.base.workers import Workers
 from asr.corpus.utterance import Corpus, Skipped, Utterance
-from asr.frontend.analysis import Analysis
+from asr.frontend.mfcc import MfccSettings
 from asr.recognize.segmentation import LONGEST, segment
 from asr.train.extraction import extract_corpus, measure_durations
 from asr.train.identity import audio_of, fingerprint
@@ -29,7 +29,7 @@ class Pool(NamedTuple):
 
 
 def prepare_pool(
-    corpus: Corpus, taken: Iterable[Utterance], analysis: Analysis, folder: Path, workers: Workers
+    corpus: Corpus, taken: Iterable[Utterance], mfcc: MfccSettings, folder: Path, workers: Workers
 ) -> Pool:
     """Audio that is also among `taken`, the seed and the dev set, is left out."""
     known = set(map(audio_of, taken))
@@ -54,7 +54,7 @@ def prepare_pool(
             examples += [Example(piece, (), ()) for piece in pieces]
             source |= {piece.id: utterance.id for piece in pieces}
     try:
-        shards, _, unreadable = extract_corpus(examples, analysis, folder, workers)
+        shards, _, unreadable = extract_corpus(examples, mfcc, folder, workers)
     except InputError as error:
         raise InputError(f"found no speech in the pool: {error}") from None
     return Pool(shards, source, skipped + unreadable)

@@ -94,12 +94,12 @@ def self_train(
     lm = lm or (start.lm if start else estimate_lm(example.words for example in examples))
     if not start:
         plan = replace(plan, recipe=fit_to_audio(plan.recipe, examples))
-    analysis = start.acoustics.front_end.analysis if start else plan.recipe.analysis
+    mfcc = start.acoustics.front_end.mfcc if start else plan.recipe.mfcc
     with holding_work_folder(folder):
         lexicon = complete_lexicon(lexicon, examples, folder)
-        shards, front_end, unreadable = extract_corpus(examples, analysis, folder, workers)
+        shards, front_end, unreadable = extract_corpus(examples, mfcc, folder, workers)
         taken = [*seed.utterances, *dev.utterances]
-        pieces = prepare_pool(pool, taken, analysis, folder, workers)
+        pieces = prepare_pool(pool, taken, mfcc, folder, workers)
         models = Models(lexicon, lm, dev.utterances, plan.dev_decoding, folder, workers)
         if start:
             first = models.given(start)

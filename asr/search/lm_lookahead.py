@@ -19,7 +19,7 @@ _BLOCK = 16
 _BATCH = 1 << 19  # arcs sorted at a time
 
 
-class Lookahead(NamedTuple):
+class LmLookahead(NamedTuple):
     """Each LM state's successors as pronunciations, sorted by rank."""
 
     first: Ints  # int32[states + 1]
@@ -29,7 +29,7 @@ class Lookahead(NamedTuple):
     range_cost: Floats  # by range, in state 0, where n-grams end their backing off
 
 
-def build_lookahead(lm: Automaton, vocabulary: Vocabulary, network: Network) -> Lookahead:
+def build_lm_lookahead(lm: Automaton, vocabulary: Vocabulary, network: Network) -> LmLookahead:
     """`vocabulary` has the LM's words."""
     variants, rank_of = np.diff(vocabulary.first_variant), np.argsort(network.ranked)
     states = len(lm.backoff_state)
@@ -48,7 +48,7 @@ def build_lookahead(lm: Automaton, vocabulary: Vocabulary, network: Network) -> 
         keys.sort()
         rank[out], cost[out] = keys >> 22 & 0x3FFFFF, lm.cost[arcs][arc[keys & 0x3FFFFF]]
     blocks = cost.reshape(-1, _BLOCK).min(axis=1)
-    lookahead = Lookahead(first, rank, cost, blocks, np.empty(len(network.ranges), np.float32))
+    lookahead = LmLookahead(first, rank, cost, blocks, np.empty(len(network.ranges), np.float32))
     _fill_range_costs(lookahead, network.ranges)
     lookahead.range_cost[:] -= UNIGRAM_ALLOWANCE
     return lookahead
@@ -64,13 +64,13 @@ def _count_successors(lm: Automaton, variants: Ints, first: Ints) -> None:
 
 
 @leaf_kernel
-def _fill_range_costs(lookahead: Lookahead, ranges: Ints) -> None:
+def _fill_range_costs(lookahead: LmLookahead, ranges: Ints) -> None:
     for number in range(len(ranges)):
         lookahead.range_cost[number] = _least(lookahead, i64(0), ranges[number])
 
 
 @inline_kernel
-def _least(lookahead: Lookahead, state: int, ranks: Ints) -> Cost:
+def _least(lookahead: LmLookahead, state: int, ranks: Ints) -> Cost:
     """Over the state's own successors."""
     end = i64(lookahead.first[state + 1])
     arc = first_at_least(lookahead.rank, i64(lookahead.first[state]), end, i64(ranks[0]))
@@ -96,7 +96,7 @@ def _own_key(state: int, number: int) -> int:
 
 @leaf_kernel
 def look_ahead(
-    lm: Automaton, lookahead: Lookahead, ranges: Ints, cache: Ints, state: int, number: int
+    lm: Automaton, lookahead: LmLookahead, ranges: Ints, cache: Ints, state: int, number: int
 ) -> tuple[Cost, Cost, int]:
     """Returns (paid, ahead, state) for a range.
 

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
+from asr.align.aligner import Aligner
+from asr.align.alignment import AlignedWord, Alignment
 from asr.base.errors import InputError
 from asr.base.outputs import OutputFolder, file_name
 from asr.base.types import StrPath
@@ -14,9 +16,7 @@ from asr.corpus.audio import probe
 from asr.corpus.textgrid import Interval, Tier
 from asr.corpus.utterance import Corpus, Skipped
 from asr.evaluate.ctm import CtmWord, format_ctm
-from asr.transcribe.aligner import Aligner
-from asr.transcribe.alignment import AlignedWord, Alignment
-from asr.transcribe.textgrid import format_textgrid
+from asr.writers.textgrid import format_textgrid
 
 log = logging.getLogger(__name__)
 

@@ -7,6 +7,10 @@ from functools import partial
 
 from numpy.typing import ArrayLike
 
+from asr.align.alignment import Alignment, Spoken, as_written
+from asr.align.biased import Listener
+from asr.align.fitting import ONE_VOICE, Check, Fitter, Passage
+from asr.align.written import Written
 from asr.base.blas import one_blas_thread
 from asr.base.errors import InputError
 from asr.base.types import StrPath
@@ -16,10 +20,7 @@ from asr.corpus.utterance import Corpus, Skipped
 from asr.lexicon.lexicon import Pronunciation
 from asr.recognize.model import Model
 from asr.recognize.recognizer import Mapper
-from asr.transcribe.alignment import Alignment, Spoken, as_written
 from asr.transcribe.bands import Bands
-from asr.transcribe.biased import Listener
-from asr.transcribe.fitting import ONE_VOICE, Check, Fitter, Passage
 from asr.transcribe.hearing import (
     ADAPTED_TOGETHER,
     Source,
@@ -30,7 +31,6 @@ from asr.transcribe.hearing import (
     hear,
     one_source,
 )
-from asr.transcribe.written import Written
 
 
 class Aligner:
@@ -84,13 +84,13 @@ class Aligner:
     ) -> list[Alignment | Skipped]:
         fitter = self._fitters[sources[0].rate]
         listener = partial(listeners.get, fitter)
-        analysis = fitter.model.acoustics.front_end.analysis
+        mfcc = fitter.model.acoustics.front_end.mfcc
 
         def prepare(source: Source) -> tuple[Written, list[Passage]]:
             written = fitter.read(source.utterance.text or "")
             if not written.spoken:
                 raise InputError("it has no transcript, or one without words")
-            pieces = hear(source, analysis, surely_speech=True, whole=ONE_VOICE)
+            pieces = hear(source, mfcc, surely_speech=True, whole=ONE_VOICE)
             if source.duration <= ONE_VOICE or not pieces:
                 return written, [Passage(piece, written.spoken) for piece in pieces]
             inner = mapper if len(sources) == 1 else map

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import asr
+from asr.align.anchors import match_words, share_text
+from asr.align.suspects import is_suspect, suspect_stretches
+from asr.align.written import read_written
 from asr.recognize.forced import Forced
 from asr.recognize.transcripts import normalizer_for
 from asr.search.phone_graph import PAUSE
-from asr.transcribe.anchors import match_words, share_text
-from asr.transcribe.suspects import is_suspect, suspect_stretches
-from asr.transcribe.written import read_written
 
 LEXICON = asr.load_lexicon("cmudict")
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.acoustic.model import AcousticModel
+from asr.align.anchors import match_words
 from asr.base.types import Floats, Ints
 from asr.recognize.forced import forced_costs
 from asr.search.vocabulary import Vocabulary
-from asr.transcribe.anchors import match_words
 
 # The acoustic cost by which heard words must win. They were picked for their fit, so some is due.
 _MARGIN, _MARGIN_PER_WORD = 60.0, 15.0

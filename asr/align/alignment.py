@@ -6,9 +6,9 @@ from itertools import groupby
 from statistics import fmean
 from typing import Literal, NamedTuple
 
+from asr.align.written import Written
 from asr.base.types import Seconds
 from asr.corpus.utterance import Utterance
-from asr.transcribe.written import Written
 
 Status = Literal["ok", "wrong", "unspoken", "untranscribed"]
 

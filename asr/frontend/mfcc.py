@@ -22,7 +22,7 @@ class Cepstra(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Analysis:
+class MfccSettings:
     """Frame t is centred on the middle of the t-th step. The defaults are Kaldi's."""
 
     rate: int = 16000
@@ -126,12 +126,12 @@ class Analysis:
 
 
 PRESETS = {
-    "kaldi": Analysis(),
-    "rwth": Analysis(
+    "kaldi": MfccSettings(),
+    "rwth": MfccSettings(
         window_shape="hamming", preemphasis=1.0, spectrum="magnitude", filters=20, low=0.0,
         cepstra=16, lifter=0.0, normalise="variance",
     ),
-    "limsi": Analysis(
+    "limsi": MfccSettings(
         window=0.03, window_shape="hamming", filters=26, filter_shape="cosine", low=0.0,
         cepstra=16, energy=True, lifter=0.0,
     ),

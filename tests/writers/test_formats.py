@@ -11,7 +11,7 @@ import asr
 from asr.base.outputs import file_name
 from asr.corpus.textgrid import Interval, Tier, read_textgrid
 from asr.corpus.utterance import Recording
-from asr.transcribe.textgrid import format_textgrid
+from asr.writers.textgrid import format_textgrid
 
 ODD = ["'em", "<b>", "=1+1", 'a"b', "-->", "a&b"]
 

@@ -5,24 +5,28 @@ A stored result serves only if it is whole, and if this code built it from these
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, get_type_hints
 
 import numpy as np
 
+from asr.acoustic.model import AcousticModel
 from asr.base.errors import InputError
+from asr.base.fingerprint import fingerprint
+from asr.base.lazy import locked_property
 from asr.base.store import Format, load_arrays, save_arrays
+from asr.base.types import Seconds
 from asr.lexicon.g2p import G2P
 from asr.lexicon.lexicon import Lexicon
-from asr.recognize.model import Model
-from asr.recognize.recognizer import build_decoder
+from asr.lm.automaton import Automaton
 from asr.search.decoder import Decoder
-from asr.search.lookahead import Lookahead
-from asr.search.network import Network
+from asr.search.lm_lookahead import LmLookahead, build_lm_lookahead
+from asr.search.network import Network, build_network
+from asr.search.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from asr.lexicon.g2p_search import Models
@@ -36,7 +40,7 @@ _KEPT = 6  # of each kind
 
 class _Search(NamedTuple):
     network: Network
-    lookahead: Lookahead
+    lookahead: LmLookahead
 
 
 def cache_folder() -> Path:
@@ -47,45 +51,36 @@ def cache_folder() -> Path:
     return Path(base or os.path.expanduser("~/.cache"), "wordgraph-asr")  # noqa: PTH111
 
 
-def cached_decoder(model: Model) -> Decoder:
-    acoustic, vocabulary, lm = model.acoustics.model, model.vocabulary, model.lm.automaton
-    if len(lm.word) not in _WORTH_STORING:
-        return build_decoder(model)
-
+def cached_decoder(
+    acoustic: AcousticModel, vocabulary: Vocabulary, lm: Automaton, frame_step: Seconds
+) -> Decoder:
     def build() -> _Search:
-        decoder = build_decoder(model)
-        return _Search(decoder.network, decoder.space.lookahead)
+        network = build_network(vocabulary, acoustic)
+        return _Search(network, build_lm_lookahead(lm, vocabulary, network))
 
-    tying = acoustic.tying
-    arrays = [tying.root, tying.subject, tying.members, tying.child, acoustic.loop]
-    arrays += [vocabulary.first_variant, vocabulary.first_phone, vocabulary.phone]
-    arrays += [lm.first_arc, lm.word, lm.cost]
-    facts = tying.phones.names, tying.phones.topologies, tying.cross_word
-    key = _fingerprint(("search", "acoustic"), facts, arrays)
-    network, lookahead = _cached("decoders", key, _Search, build)
-    step = model.acoustics.front_end.analysis.step
-    return Decoder(network, vocabulary, lm, acoustic, step, lookahead)
+    if len(lm.word) in _WORTH_STORING:
+        inputs = acoustic.tying, acoustic.loop, lm.first_arc, lm.word, lm.cost
+        words = vocabulary.first_variant, vocabulary.first_phone, vocabulary.phone
+        key = fingerprint(_code("search"), _code("acoustic"), inputs, words)
+        network, lookahead = _cached("decoders", key, _Search, build)
+    else:
+        network, lookahead = build()
+    return Decoder(network, vocabulary, lm, acoustic, frame_step, lookahead)
 
 
-def with_cached_g2p(model: Model) -> Model:
+def with_cached_g2p(lexicon: Lexicon) -> Lexicon:
     """Without this, one unlisted word costs each run the estimation of the G2P's n-grams."""
-
-    @cache
-    def lexicon() -> Lexicon:
-        plain = model.lexicon()
-        if plain.g2p is None or len(plain.g2p.text) not in _WORTH_STORING:
-            return plain
-        return replace(plain, g2p=_CachedG2P(plain.g2p.graphones, plain.g2p.text))
-
-    return replace(model, lexicon=lexicon)
+    if lexicon.g2p is None or len(lexicon.g2p.text) not in _WORTH_STORING:
+        return lexicon
+    return replace(lexicon, g2p=_CachedG2P(lexicon.g2p.graphones, lexicon.g2p.text))
 
 
 class _CachedG2P(G2P):
-    @cached_property
+    @locked_property
     def models(self) -> "Models":
         from asr.lexicon.g2p_search import Models, estimate_models
 
-        key = _fingerprint(("lexicon", "lm"), self.graphones, [self.text])
+        key = fingerprint(_code("lexicon"), _code("lm"), self.graphones, self.text)
         return _cached("g2p", key, Models, lambda: estimate_models(self.graphones, self.text))
 
 
@@ -101,18 +96,11 @@ def _cached(folder: str, key: str, kind: type[Tables], build: Callable[[], Table
     return tables
 
 
-def _fingerprint(layers: Sequence[str], facts: object, arrays: Sequence[Any]) -> str:
-    digest = hashlib.sha256(repr((facts, [*map(np.shape, arrays)])).encode())
-    for layer in layers:
-        digest.update(_code(layer))
-    for array in arrays:
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()[:32]
-
-
 @cache
-def _code(layer: str) -> bytes:
-    return b"".join(map(Path.read_bytes, sorted(Path(__file__).parents[1].glob(f"{layer}/*.py"))))
+def _code(layer: str) -> str:
+    """A digest of a package's source files."""
+    paths = sorted(Path(__file__).parents[2].glob(f"{layer}/*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()
 
 
 def _save(path: Path, tables: Any) -> None:

@@ -7,6 +7,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from asr.acoustic.statistics import Frames
+from asr.align.alignment import AlignedPhone, Spoken
+from asr.align.anchors import share_text
+from asr.align.biased import Listener
+from asr.align.repair import Slot, reconcile
+from asr.align.suspects import is_suspect, suspect_stretches
+from asr.align.written import Written, read_written
 from asr.base.types import Floats
 from asr.recognize.adaptation import Adaptation, Adapter, Speaker
 from asr.recognize.forced import Forced, force, misfit
@@ -15,13 +21,7 @@ from asr.recognize.recognizer import Mapper
 from asr.recognize.transcripts import normalizer_for
 from asr.search.phone_graph import PAUSE
 from asr.search.vocabulary import Vocabulary, transcript_vocabulary
-from asr.transcribe.alignment import AlignedPhone, Spoken
-from asr.transcribe.anchors import share_text
-from asr.transcribe.biased import Listener
 from asr.transcribe.hearing import Piece, batches
-from asr.transcribe.repair import Slot, reconcile
-from asr.transcribe.suspects import is_suspect, suspect_stretches
-from asr.transcribe.written import Written, read_written
 
 Check = Literal["all", "suspect", "none"]
 
@@ -140,7 +140,7 @@ class Fitter:
     ) -> list[Spoken]:
         (start, duration, _), first = passage.piece, forced.first_frame
         names = self.model.acoustics.model.phones.names
-        times = start + np.minimum(first * self._front_end.analysis.step, duration)
+        times = start + np.minimum(first * self._front_end.mfcc.step, duration)
         times = (np.floor(times * 1000 + 1e-6) / 1000).tolist()
         means = np.add.reduceat(loss, first[:-1]) / np.diff(first)
         goodness = (0.5 ** (means / _HALF_GOOD)).round(3).tolist()

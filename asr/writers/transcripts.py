@@ -12,8 +12,8 @@ from asr.base.types import Seconds
 from asr.corpus.textgrid import Interval, Tier
 from asr.evaluate.ctm import CtmWord, format_ctm
 from asr.recognize.words import TimedWord
-from asr.transcribe.textgrid import format_textgrid
 from asr.transcribe.transcript import Segment, Transcript
+from asr.writers.textgrid import format_textgrid
 
 OutputFormat = Literal["txt", "json", "ctm", "srt", "vtt", "textgrid"]
 ONE_RECORDING = {"srt": ".srt", "vtt": ".vtt", "textgrid": ".TextGrid"}  # formats and suffixes

@@ -27,13 +27,13 @@ _NEGLIGIBLE = 5.0  # nats behind the best pair of a substate and a region
 
 
 @dataclass(eq=False)
-class SubspaceMoments:
+class SgmmMoments:
     count: Floats  # float32[substates, regions]
     pull: Floats  # float32[substates, size]: the sum of the frames' projections on the subspace
     products: Floats  # float64[regions, dimensions + 1, ...]: [x, 1] times [x, 1, vector]
     log_likelihood: float = 0.0
 
-    def __iadd__(self, other: "SubspaceMoments") -> "SubspaceMoments":
+    def __iadd__(self, other: "SgmmMoments") -> "SgmmMoments":
         self.count += other.count
         self.pull += other.pull
         self.products += other.products
@@ -42,8 +42,8 @@ class SubspaceMoments:
 
 
 @dataclass(frozen=True, eq=False)
-class Subspace:
-    regions: Mixtures  # one diagonal mixture, which picks the nearest regions
+class Sgmm:
+    ubm: Mixtures  # one diagonal mixture, which picks the nearest regions
     whitening: Floats  # float32[regions, dimensions, dimensions]: lower Cholesky, of the precision
     basis: Floats  # float32[regions, dimensions, size]: from a vector to a mean
     weight_basis: Floats  # float32[regions, size]
@@ -86,7 +86,7 @@ class Subspace:
             _score(self._tables(), near, *arguments, no_sums)
         return likelihood
 
-    def moments(self, frames: Frames) -> SubspaceMoments:
+    def moments(self, frames: Frames) -> SgmmMoments:
         """The E step."""
         frames, (regions, dimensions, size) = (
             frames[np.flatnonzero(frames.weight)],
@@ -105,7 +105,7 @@ class Subspace:
             right = np.hstack([left * vectors[:, :1], vectors[:, 1:]])
             for region, (low, high) in enumerate(pairwise(np.searchsorted(used, near.first))):
                 products[region] += left[low:high].T @ right[low:high]
-        return SubspaceMoments(count, pull, products, float(likelihood @ frames.weight))
+        return SgmmMoments(count, pull, products, float(likelihood @ frames.weight))
 
     def _tables(self) -> "_Tables":
         scratch = np.empty((np.diff(self.first).max(), NEAREST), np.float32)
@@ -115,7 +115,7 @@ class Subspace:
         """Frames are grouped by region, so that projecting them is one product for each."""
         for start in range(0, len(features), _BATCH):
             batch = features[start : start + _BATCH]
-            region = _highest(expanded(batch) @ self.regions.densities.rows.T)
+            region = _highest(expanded(batch) @ self.ubm.densities.rows.T)
             order = np.argsort(region.ravel(), kind="stable")
             first = offsets_of(np.bincount(region.ravel(), minlength=len(self.basis)))
             row, grouped = np.empty(len(order), np.int32), batch[order // region.shape[1]]

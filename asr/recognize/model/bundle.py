@@ -25,7 +25,7 @@ from asr.base.store import Format, load_arrays, save_arrays
 from asr.lm.automaton import LanguageModel
 from asr.lm.files import load_lm, save_lm
 from asr.lm.ngrams import Level, Ngrams, find_suffixes, to_lm, to_ngrams
-from asr.transcribe.cache import cache_folder
+from asr.recognize.model.cache import cache_folder
 
 log = logging.getLogger(__name__)
 

@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.acoustic.mixtures import Mixtures
+from asr.acoustic.sgmm import Sgmm
 from asr.acoustic.statistics import Frames, score_frames
-from asr.acoustic.subspace import Subspace
 from asr.base.types import Floats, Ints
 
 _SHARPENING = 1.33  # subspace mixtures are flatter, and the same LM weight should serve
 _FLOOR = -2.5  # full covariances are too sure of themselves on speech unlike their training
 
 
-class SecondOpinion(NamedTuple):
+class SgmmRescorer(NamedTuple):
     """Its evidence is the ratio of its two models, so that what MLLR gains is kept."""
 
-    subspace: Subspace
+    sgmm: Sgmm
     mixtures: Mixtures  # trained on the same frames
 
     def cost_changes(self, adapted: Mixtures, features: Floats, frame: Ints, state: Ints) -> Floats:
@@ -28,7 +28,7 @@ class SecondOpinion(NamedTuple):
         frame, state = (column.astype(np.int32) for column in np.divmod(keys, adapted.states))
         pairs = Frames(features[frame], state, np.ones(len(state), np.float32))
         own, plain = (score_frames(each, pairs)[0] for each in (adapted, self.mixtures))
-        ratio = self.subspace.log_likelihood(features, frame, state) - plain
+        ratio = self.sgmm.log_likelihood(features, frame, state) - plain
         both = _SHARPENING * own + np.logaddexp(ratio, _FLOOR)
         _, first, counts = np.unique(frame, return_index=True, return_counts=True)
         level = np.maximum.reduceat(own, first) - np.maximum.reduceat(both, first)

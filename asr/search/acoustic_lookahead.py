@@ -27,7 +27,7 @@ class StateLoop(NamedTuple):
 
     entries: Ints  # uint32[arcs, 2], sorted: from a pair of phones to a state
     moves: Ints  # uint32[arcs, 2], sorted: from a state to another, or to a pair of phones
-    sounds: int
+    columns: int
 
 
 def build_state_loop(model: AcousticModel, kinds: Contexts, states: Ints, side: Ints) -> StateLoop:
@@ -45,8 +45,8 @@ def build_state_loop(model: AcousticModel, kinds: Contexts, states: Ints, side: 
         for i, j in np.argwhere(np.isfinite(jump).any(axis=0))
     ]
     entries = np.column_stack([before, states[:, 0]])
-    sounds = model.tying.states + sides**2
-    return StateLoop(_distinct(entries), _distinct(np.concatenate(moves)), sounds)
+    columns = model.tying.states + sides**2
+    return StateLoop(_distinct(entries), _distinct(np.concatenate(moves)), columns)
 
 
 def _distinct(arcs: Ints) -> Ints:
@@ -54,7 +54,7 @@ def _distinct(arcs: Ints) -> Ints:
     return np.stack([source, target], axis=1).astype(np.uint32)
 
 
-def guide_table(
+def lookahead_table(
     loop: StateLoop, model: AcousticModel, features: Floats, acoustic_scale: float, ending: Floats
 ) -> tuple[Floats, Floats]:
     """The outlook from each sound, [frames, sounds], and each frame's cost on the loop's best path.
@@ -63,13 +63,13 @@ def guide_table(
     """
     steps, states = -(-len(features) // LANES), model.mixtures.states
     padded = features[np.maximum(np.arange(len(features) - steps * LANES, len(features)), 0)]
-    table, path = np.empty((len(padded), loop.sounds), np.float32), np.empty(len(padded), "f4")
+    table, path = np.empty((len(padded), loop.columns), np.float32), np.empty(len(padded), "f4")
     scale = f32(acoustic_scale * _TRUST)
     if steps:
         work = _Work(
             lane_array(2 * features.shape[1]),
             lane_array(steps * (states + GROUP)).reshape(steps, -1, LANES),
-            lane_array(2 * (loop.sounds + 1)).reshape(2, -1, LANES),
+            lane_array(2 * (loop.columns + 1)).reshape(2, -1, LANES),
             model.stay_cost * scale,
             model.leave_cost * scale + f32(_MOVE_COST),
             scale,
@@ -82,18 +82,18 @@ def guide_table(
 def loop_costs(loop: StateLoop, model: AcousticModel, features: Floats, weights: Weights) -> Floats:
     """The costs of `guide_table` alone, for any number of frames."""
     ending, chunks = (
-        np.zeros(loop.sounds, np.float32),
+        np.zeros(loop.columns, np.float32),
         np.array_split(features, len(features) // 512 + 1),
     )
     return np.concatenate(
-        [guide_table(loop, model, x, 1 / weights.lm_weight, ending)[1] for x in chunks]
+        [lookahead_table(loop, model, x, 1 / weights.lm_weight, ending)[1] for x in chunks]
     )
 
 
 class _Work(NamedTuple):
     block: Floats
     likelihood: Floats  # [steps, states + GROUP, LANES]
-    outlook: Floats  # [2, sounds + 1, LANES]: this step's and the next's; the last row is the least
+    to_go: Floats  # [2, sounds + 1, LANES]: this step's and the next's; the last row is the least
     stay: Floats
     leave: Floats
     scale: float
@@ -110,22 +110,22 @@ def _look_back(
     path: Floats,
 ) -> None:
     """Each lane takes a stretch of frames. A sweep starts where the next lane's last one ended."""
-    steps, now, later = len(work.likelihood), work.outlook[0], work.outlook[1]
+    steps, now, later = len(work.likelihood), work.to_go[0], work.to_go[1]
     for step in range(steps):
         for lane in range(LANES):
             put_frame(work.block, u32(lane), features[lane * steps + step])
         score_gaussians(rows, work.block, work.likelihood[step])
     for sweeps_left in range(-(-_SIGHT // steps), -1, -1):
-        for sound in range(loop.sounds + 1):
+        for column in range(loop.columns + 1):
             for lane in range(LANES - 1):
-                later[sound, lane] = later[sound, lane + 1]
-            later[sound, -1] = ending[sound] if sound < loop.sounds else 0
+                later[column, lane] = later[column, lane + 1]
+            later[column, -1] = ending[column] if column < loop.columns else 0
         for step in range(steps - 1, -1, -1):
             _step_back(loop, work, work.likelihood[step], later, now)
             for lane in range(0 if sweeps_left else LANES):
                 row = table[lane * steps + step]
-                for sound in range(len(row)):
-                    row[sound] = now[sound, lane]
+                for column in range(len(row)):
+                    row[column] = now[column, lane]
                 path[lane * steps + step] = now[-1, lane] - later[-1, lane]
             now, later = later, now
 
@@ -138,21 +138,21 @@ def _step_back(
     for state in range(states):
         onward, arc = _least_target(loop.moves, arc, state, later)
         stayed = load(later, state) + broadcast(work.stay[state])
-        outlook = minimum(stayed, onward + broadcast(work.leave[state]))
-        outlook = outlook - broadcast(work.scale) * load(likelihood, state)
-        least = minimum(least, outlook)
-        store(now, state, outlook)
+        to_go = minimum(stayed, onward + broadcast(work.leave[state]))
+        to_go = to_go - broadcast(work.scale) * load(likelihood, state)
+        least = minimum(least, to_go)
+        store(now, state, to_go)
     arc = 0
-    for pair in range(states, loop.sounds):
+    for pair in range(states, loop.columns):
         onward, arc = _least_target(loop.entries, arc, pair, now)
         store(now, pair, onward)
     store(now, states, broadcast(np.inf))  # one pause never follows another
-    store(now, loop.sounds, least)
+    store(now, loop.columns, least)
 
 
 @inline_kernel
-def _least_target(arcs: Ints, arc: int, source: int, outlook: Floats) -> tuple[Lanes, int]:
+def _least_target(arcs: Ints, arc: int, source: int, to_go: Floats) -> tuple[Lanes, int]:
     least = broadcast(np.inf)
     while arc < len(arcs) and arcs[u32(arc), 0] == source:
-        least, arc = minimum(least, load(outlook, arcs[u32(arc), 1])), arc + 1
+        least, arc = minimum(least, load(to_go, arcs[u32(arc), 1])), arc + 1
     return least, arc

@@ -12,12 +12,12 @@ import numpy as np
 from asr.acoustic.estimation import single_gaussians, split_mixtures, update_mixtures
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import AcousticModel
+from asr.acoustic.sgmm import Sgmm, SgmmMoments, log_weights
 from asr.acoustic.statistics import Frames, Moments, class_moments, mixture_moments
-from asr.acoustic.subspace import Subspace, SubspaceMoments, log_weights
 from asr.acoustic.transforms import RowStatistics
 from asr.base.types import Floats, Ints
 
-MOST_REGIONS = 2000
+MAX_UBM_GAUSSIANS = 2000
 _DRAWS = 200  # for each region, to find the first regions
 _PAUSE_WEIGHT = 0.3  # or pauses would get regions in proportion to their length
 _VECTOR_PRIOR, _BASIS_PRIOR, _COVARIANCE_PRIOR = 3.0, 20.0, 50.0  # in frames
@@ -25,15 +25,15 @@ _SPLIT_VARIANCE = 0.3
 _BATCH = 1024  # substates
 
 
-def first_subspace(model: AcousticModel, count: int) -> Subspace:
+def initial_sgmm(model: AcousticModel, count: int) -> Sgmm:
     """Every state is still the same. The first element of a vector carries the regions' means."""
-    regions, states = _regions(model, count), model.mixtures.states
-    count, size = regions.mean.shape
+    ubm, states = _initial_ubm(model, count), model.mixtures.states
+    count, size = ubm.mean.shape
     basis = np.tile(np.eye(size, k=1, dtype=np.float32), (count, 1, 1))
-    basis[:, :, 0] = regions.mean
-    return Subspace(
-        regions,
-        np.eye(size, dtype=np.float32) / np.sqrt(regions.variance)[:, None],
+    basis[:, :, 0] = ubm.mean
+    return Sgmm(
+        ubm,
+        np.eye(size, dtype=np.float32) / np.sqrt(ubm.variance)[:, None],
         basis,
         np.zeros((count, size), np.float32),
         np.arange(states + 1, dtype=np.int32),
@@ -42,21 +42,21 @@ def first_subspace(model: AcousticModel, count: int) -> Subspace:
     )
 
 
-def _regions(model: AcousticModel, count: int) -> Mixtures:
+def _initial_ubm(model: AcousticModel, count: int) -> Mixtures:
     """One mixture, fitted to frames that are drawn from the model."""
     old, random = model.mixtures, np.random.default_rng(count)
     share = (model.occupancy * np.where(model.is_speech, 1, _PAUSE_WEIGHT))[old.state] * old.weight
     drawn = random.choice(len(share), _DRAWS * count, p=share / share.sum())
     features = random.normal(old.mean[drawn], np.sqrt(old.variance[drawn])).astype(np.float32)
     frames = Frames(features, np.zeros(len(drawn), np.int32), np.ones(len(drawn), np.float32))
-    regions = single_gaussians(class_moments(frames, 1))
+    ubm = single_gaussians(class_moments(frames, 1))
     for size in np.minimum(2 ** np.arange(1, count.bit_length() + 4), count):
-        regions = split_mixtures(regions, np.array([size]))
-        regions = update_mixtures(regions, mixture_moments(regions, frames), smoothing=10)
-    return regions
+        ubm = split_mixtures(ubm, np.array([size]))
+        ubm = update_mixtures(ubm, mixture_moments(ubm, frames), smoothing=10)
+    return ubm
 
 
-def update_vectors(old: Subspace, moments: SubspaceMoments) -> Subspace:
+def update_vectors(old: Sgmm, moments: SgmmMoments) -> Sgmm:
     """One Newton step for each vector, and new weights for the substates."""
     size, occupancy = old.vector.shape[1], moments.count.sum(axis=1)
     metric = old.metric.reshape(-1, size * size)
@@ -74,7 +74,7 @@ def update_vectors(old: Subspace, moments: SubspaceMoments) -> Subspace:
     return replace(old, vector=vector, weight=(occupancy + 1) / totals)
 
 
-def update_subspace(old: Subspace, moments: SubspaceMoments, with_basis: bool) -> Subspace:
+def update_sgmm(old: Sgmm, moments: SgmmMoments, with_basis: bool) -> Sgmm:
     """The M step. Vectors and basis each assume that the other stays, so do both only at times."""
     new, second = update_vectors(old, moments), _vector_products(old, moments)
     basis = _basis(old, moments, second, _BASIS_PRIOR) if with_basis else old.basis
@@ -83,29 +83,29 @@ def update_subspace(old: Subspace, moments: SubspaceMoments, with_basis: bool) -
     cross = products[:, :, size + 1 :] @ basis.transpose(0, 2, 1)
     scatter = products[:, :, :size] - cross - cross.transpose(0, 2, 1)
     scatter += basis @ second @ basis.transpose(0, 2, 1)
-    usual = scatter.sum(axis=0) / count.sum() + 1e-3 * np.diag(old.regions.merged.variance[0])
+    usual = scatter.sum(axis=0) / count.sum() + 1e-3 * np.diag(old.ubm.merged.variance[0])
     covariance = (scatter + _COVARIANCE_PRIOR * usual) / (count + _COVARIANCE_PRIOR)[:, None, None]
 
     squares = np.diagonal(products, axis1=1, axis2=2)
     sums = np.hstack([products[:, :, size], squares, count[:, None]])
-    regions = Moments(sums + _COVARIANCE_PRIOR * old.regions.unit_moments())
-    share = regions.count / regions.count.sum()
+    ubm = Moments(sums + _COVARIANCE_PRIOR * old.ubm.unit_moments())
+    share = ubm.count / ubm.count.sum()
     return replace(
         new,
-        regions=Mixtures.of(old.regions.first, share, *regions.mean_and_variance()),
+        ubm=Mixtures.of(old.ubm.first, share, *ubm.mean_and_variance()),
         whitening=np.linalg.cholesky(np.linalg.inv(covariance)).astype(np.float32),
         basis=basis,
         weight_basis=_weight_basis(new, moments.count),
     )
 
 
-def adapt_subspace(old: Subspace, moments: SubspaceMoments, prior_frames: float) -> Subspace:
+def adapt_sgmm(old: Sgmm, moments: SgmmMoments, prior_frames: float) -> Sgmm:
     """MAP of the basis, which moves the means of states that were not heard too."""
     prior_frames *= old.vector.shape[1]  # a region's basis is as many means
     return replace(old, basis=_basis(old, moments, _vector_products(old, moments), prior_frames))
 
 
-def split_substates(old: Subspace, sizes: Ints) -> Subspace:
+def split_substates(old: Sgmm, sizes: Ints) -> Sgmm:
     """Twins part most in the directions that change the means least."""
     root = np.linalg.cholesky(_usual_metric(old))
     spread = np.full(old.vector.shape, _SPLIT_VARIANCE)
@@ -113,17 +113,17 @@ def split_substates(old: Subspace, sizes: Ints) -> Subspace:
     return replace(old, first=new.first, weight=new.weight, vector=new.mean @ np.linalg.inv(root))
 
 
-def _usual_metric(subspace: Subspace) -> Floats:
-    metric = np.tensordot(subspace.regions.weight, subspace.metric, 1)
+def _usual_metric(sgmm: Sgmm) -> Floats:
+    metric = np.tensordot(sgmm.ubm.weight, sgmm.metric, 1)
     return metric + np.eye(len(metric), dtype=np.float32) * 1e-4 * metric.diagonal().mean()
 
 
-def _vector_products(old: Subspace, moments: SubspaceMoments) -> Floats:
+def _vector_products(old: Sgmm, moments: SgmmMoments) -> Floats:
     """[regions, size, size]"""
     return RowStatistics.of(old.vector, moments.count, moments.count, 0.0).quadratic
 
 
-def _basis(old: Subspace, moments: SubspaceMoments, second: Floats, prior_frames: float) -> Floats:
+def _basis(old: Sgmm, moments: SgmmMoments, second: Floats, prior_frames: float) -> Floats:
     size = old.basis.shape[1]
     prior = prior_frames * _usual_products(old)
     target = moments.products[:, :size, size + 1 :] + old.basis @ prior
@@ -131,12 +131,12 @@ def _basis(old: Subspace, moments: SubspaceMoments, second: Floats, prior_frames
     return np.ascontiguousarray(solved.transpose(0, 2, 1), np.float32)
 
 
-def _usual_products(subspace: Subspace) -> Floats:
-    vector = subspace.vector.astype(float)
+def _usual_products(sgmm: Sgmm) -> Floats:
+    vector = sgmm.vector.astype(float)
     return vector.T @ vector / len(vector) + 1e-4 * np.eye(vector.shape[1])
 
 
-def _weight_basis(old: Subspace, count: Floats, steps: int = 2, halvings: int = 8) -> Floats:
+def _weight_basis(old: Sgmm, count: Floats, steps: int = 2, halvings: int = 8) -> Floats:
     """Newton steps for all regions at once, each halved until it gains."""
     parts = [(old.vector[rows], count[rows]) for rows in _batches(old)]
 
@@ -163,5 +163,5 @@ def _expected_counts(vector: Floats, weight_basis: Floats, count: Floats) -> Flo
     return count.sum(axis=1, keepdims=True) * np.exp(log_weights(vector, weight_basis))
 
 
-def _batches(subspace: Subspace) -> list[slice]:
-    return [slice(start, start + _BATCH) for start in range(0, len(subspace.vector), _BATCH)]
+def _batches(sgmm: Sgmm) -> list[slice]:
+    return [slice(start, start + _BATCH) for start in range(0, len(sgmm.vector), _BATCH)]

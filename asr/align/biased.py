@@ -23,7 +23,7 @@ _OWN_SHARE = 0.3  # of the unigrams' probability, for the text's words
 _FOLLOWS = 0.7  # the probability that the text goes on as written, at each order
 _ENDS = 0.05
 _WEIGHTS = Weights(16.0)
-_PRUNING = Pruning(beam=14.0, most_tokens=500, graph_beam=0.5)
+_PRUNING = Pruning(beam=14.0, max_active=500, graph_beam=0.5)
 
 
 class Listener:
@@ -44,7 +44,7 @@ class Listener:
 
     def expecting(self, words: Sequence[str]) -> "Expectation":
         lm, acoustics = self._lm(words), self._model.acoustics
-        step = acoustics.front_end.analysis.step
+        step = acoustics.front_end.mfcc.step
         decoder = Decoder(self._network, self._vocabulary, lm.automaton, acoustics.model, step)
         return Expectation(lm, decoder)
 

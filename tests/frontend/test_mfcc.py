@@ -4,8 +4,8 @@ import pytest
 import scipy.signal
 
 from asr.base.errors import InputError
-from asr.frontend.analysis import PRESETS, Analysis, Cepstra
 from asr.frontend.augmentation import EFFECTS, augment
+from asr.frontend.mfcc import PRESETS, Cepstra, MfccSettings
 from asr.frontend.normalisation import estimate_normalisation
 from asr.frontend.projection import FrontEnd, derivative_matrix
 
@@ -27,15 +27,17 @@ def test_kaldi_preset_matches_kaldi(rate, energy, samples):
     oracle.accept_waveform(rate, (signal * 32768).tolist())
     oracle.input_finished()
     expected = [oracle.get_frame(frame) for frame in range(oracle.num_frames_ready)]
-    assert PRESETS["kaldi"] == Analysis()
-    np.testing.assert_allclose(Analysis(rate, energy=energy)(signal).values, expected, atol=5e-3)
+    assert PRESETS["kaldi"] == MfccSettings()
+    np.testing.assert_allclose(
+        MfccSettings(rate, energy=energy)(signal).values, expected, atol=5e-3
+    )
 
 
-@pytest.mark.parametrize("analysis", PRESETS.values())
-def test_normalised_cepstra_ignore_gain_and_digital_silence(analysis):
+@pytest.mark.parametrize("mfcc", PRESETS.values())
+def test_normalised_cepstra_ignore_gain_and_digital_silence(mfcc):
     def normalised(signal):
-        cepstra = analysis(signal)
-        return estimate_normalisation(analysis, [cepstra])(cepstra).values
+        cepstra = mfcc(signal)
+        return estimate_normalisation(mfcc, [cepstra])(cepstra).values
 
     signal, zeros = (
         sound(160_000) * np.float32(1.2 + np.sin(np.arange(160_000) / 999)),
@@ -49,7 +51,7 @@ def test_normalised_cepstra_ignore_gain_and_digital_silence(analysis):
 
 def test_derivatives_match_a_regression_filter():
     values = np.random.default_rng(0).standard_normal((40, 13)).astype(np.float32)
-    front_end = FrontEnd(Analysis(), np.zeros(13, np.float32), derivative_matrix(13, 2))
+    front_end = FrontEnd(MfccSettings(), np.zeros(13, np.float32), derivative_matrix(13, 2))
     first = scipy.signal.savgol_filter(values, 5, 1, deriv=1, axis=0)
     second = scipy.signal.savgol_filter(first, 5, 1, deriv=1, axis=0)
     features = front_end(Cepstra(values, np.full(40, 50.0)))
@@ -57,15 +59,17 @@ def test_derivatives_match_a_regression_filter():
 
 
 def test_digital_silence_becomes_the_typical_pause():
-    quiet = np.arange(13, dtype=np.float32)
-    front_end = FrontEnd(Analysis(), quiet, derivative_matrix(13, 0))
-    np.testing.assert_array_equal(front_end(Analysis()(np.zeros(800))), np.tile(quiet, (5, 1)))
+    silence_mean = np.arange(13, dtype=np.float32)
+    front_end = FrontEnd(MfccSettings(), silence_mean, derivative_matrix(13, 0))
+    np.testing.assert_array_equal(
+        front_end(MfccSettings()(np.zeros(800))), np.tile(silence_mean, (5, 1))
+    )
 
 
 @pytest.mark.parametrize("settings", [{"rate": 22050}, {"cepstra": 40}, {"high": 9000}])
 def test_impossible_settings_are_refused(settings):
     with pytest.raises(InputError):
-        Analysis(**settings)
+        MfccSettings(**settings)
 
 
 @pytest.mark.parametrize("effect", EFFECTS)

@@ -6,15 +6,15 @@ import pytest
 from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_normal
 
-from asr.acoustic.statistics import Frames, score_frames
-from asr.acoustic.subspace import NEAREST
-from asr.acoustic.subspace_estimation import (
-    adapt_subspace,
-    first_subspace,
+from asr.acoustic.sgmm import NEAREST
+from asr.acoustic.sgmm_estimation import (
+    adapt_sgmm,
+    initial_sgmm,
     split_substates,
-    update_subspace,
+    update_sgmm,
     update_vectors,
 )
+from asr.acoustic.statistics import Frames, score_frames
 
 STATES = 12
 
@@ -22,16 +22,16 @@ STATES = 12
 def trained(mixtures, frames, regions, turns=10):
     """The model, and its log likelihood before each update."""
     ones = np.ones(mixtures.states)
-    subspace = first_subspace(
+    sgmm = initial_sgmm(
         SimpleNamespace(mixtures=mixtures, occupancy=ones, is_speech=ones > 0), regions
     )
-    subspace, history = update_vectors(subspace, subspace.moments(frames)), []
+    sgmm, history = update_vectors(sgmm, sgmm.moments(frames)), []
     for turn in range(turns):
         if turn == turns // 2:
-            subspace = split_substates(subspace, 1 + np.arange(mixtures.states) % 3)
-        history.append((moments := subspace.moments(frames)).log_likelihood)
-        subspace = update_subspace(subspace, moments, with_basis=turn % 2 == 1)
-    return subspace, np.array(history) / frames.weight.sum()
+            sgmm = split_substates(sgmm, 1 + np.arange(mixtures.states) % 3)
+        history.append((moments := sgmm.moments(frames)).log_likelihood)
+        sgmm = update_sgmm(sgmm, moments, with_basis=turn % 2 == 1)
+    return sgmm, np.array(history) / frames.weight.sum()
 
 
 @pytest.fixture(scope="module")
@@ -41,9 +41,9 @@ def world(random_mixtures, draw):
     return mixtures, frames, *trained(mixtures, frames, NEAREST)
 
 
-def scores(subspace, frames):
+def scores(sgmm, frames):
     frame = np.arange(len(frames.state), dtype=np.int32)
-    return subspace.log_likelihood(frames.features, frame, frames.state)
+    return sgmm.log_likelihood(frames.features, frame, frames.state)
 
 
 def test_scores_are_those_of_the_full_mixture(world):
@@ -89,7 +89,7 @@ def test_map_follows_a_planted_shift(world):
     shift = np.float32([0.5, -0.5, 0, 0, 0.5, 0])
     moved = replace(frames, features=frames.features + shift)
     best, unadapted = scores(model, frames).mean(), scores(model, moved).mean()
-    by_map = adapt_subspace(model, model.moments(moved), prior_frames=5)
+    by_map = adapt_sgmm(model, model.moments(moved), prior_frames=5)
     assert best - scores(by_map, moved).mean() < (best - unadapted) / 4
 
 

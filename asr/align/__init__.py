@@ -1,0 +1,1 @@
+"""Aligning recordings of any length with their texts."""
