@@ -13,6 +13,7 @@ from itertools import chain, islice, repeat, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from asr.base.compression import plain_name
 from asr.base.errors import InputError
 from asr.base.files import read_blocks
 from asr.base.types import StrPath
@@ -169,7 +170,7 @@ def list_mark(head: Sequence[Line], least: int = 2) -> re.Pattern[str] | None:
 def find_table(head: Sequence[Line], path: StrPath) -> Table | None:
     """Recognise a table by its column names, or else by rows with equally many cells."""
     head = [line for line in head if not _DECORATION.fullmatch(line[1])]
-    is_csv = bool({".csv", ".tsv"} & set(Path(Path(path).name.lower()).suffixes))
+    is_csv = plain_name(Path(path)).lower().endswith((".csv", ".tsv"))
     for delimiter in "\t|;,":
         rows = [(number, _cells(text, delimiter)) for number, text in _records(head, delimiter)]
         if table := _named_table(rows, delimiter) or _bare_table(rows, delimiter, is_csv):

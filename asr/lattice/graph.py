@@ -176,6 +176,13 @@ def concatenate(graphs: Sequence[WordGraph]) -> WordGraph:
     return WordGraph(list(numbers), time, *columns, graphs[0].frame_step)  # type: ignore[call-arg, arg-type]
 
 
+def pause_graph(frames: int, frame_step: Seconds = 0.01) -> WordGraph:
+    """A graph of one free edge with no word, to `concatenate` between those of two segments."""
+    graph = build_graph([], [0, frames], [0], [1], [NO_WORD], frame_step=frame_step)
+    assert graph is not None
+    return graph
+
+
 def node_depths(nodes: int, source: Ints, target: Ints) -> Ints:
     """The most edges on a path into each node, for int32 edges in any order."""
     order = np.argsort(source, kind="stable")
