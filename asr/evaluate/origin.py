@@ -63,7 +63,7 @@ class DecodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     lm: Source | None = None  # None for the model's own
     rescoring_lm: Source | None = None  # the last LM applied to the graphs, if it is not `lm`
     words: Source | None = None  # a lexicon of added words
-    settings: dict[str, Any] = {}  # noqa: RUF012 (msgspec copies it)
+    settings: dict[str, Any] = {}
     decision: RecordedDecision
     confidence: str = "calibrated"
     steps: tuple[str, ...] = ()  # the `asr lattice` commands that have changed the graphs since
