@@ -2,13 +2,15 @@
 
 import inspect
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from typer.main import get_command
 
 from asr.base.files import write_text
-from asr.cli.main import app
+from asr.cli import assembly
+from asr.cli.commands import declared, names_by_task
 
 PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
 INTRODUCTION = """\
@@ -19,6 +21,10 @@ INTRODUCTION = """\
 Results go to stdout or to `-o`, and progress and messages to stderr. A `CORPUS` is in any
 [layout](corpora.md), a `LEXICON` is [a file, `cmudict` or `graphemes`](lexicons.md), and an `LM` is
 [an n-gram model, a grammar or a phrase list](language-models.md).
+A `MODEL` is a model's folder or the word `bundled`.
+[Outputs](outputs.md) says what a command may replace.
+
+Every command takes `--jobs` and `-v`, and `asr --version` prints the version.
 
 | Exit status | Meaning |
 |---|---|
@@ -28,14 +34,15 @@ Results go to stdout or to `-o`, and progress and messages to stderr. A `CORPUS`
 | 3 | Done, but some input was skipped or faulty, and is listed |
 | 130 | Interrupted |
 """
-COMMON = "jobs", "scheduler", "as_json", "encoding", "allow_commands"
+UNIVERSAL = "jobs", "verbose"
+COMMON = *UNIVERSAL, "scheduler", "as_json", "encoding", "allow_commands"
 
 
 def every_command() -> dict[str, Any]:
     """By the words that follow `asr`."""
-    found = {}
-    for name, command in get_command(app).commands.items():
-        for inner, each in getattr(command, "commands", {"": command}).items():
+    found, commands = {}, get_command(assembly.assemble()).commands
+    for name in names_by_task():
+        for inner, each in getattr(commands[name], "commands", {"": commands[name]}).items():
             found[f"{name} {inner}".strip()] = each
     return found
 
@@ -59,7 +66,7 @@ def spelled(parameter: Any) -> str:
 def placeholder(parameter: Any) -> str:
     if is_option(parameter):
         return f"{min(parameter.opts, key=len)} {parameter.name.upper()}"
-    return parameter.metavar or parameter.name.upper() + "..." * (parameter.nargs < 0)
+    return assembly.placeholder(parameter)
 
 
 def row(command: Any, parameter: Any) -> str:
@@ -82,13 +89,22 @@ def section(name: str, command: Any) -> Iterator[str]:
     if own := [each for each in command.params if each.name not in COMMON]:
         yield "\n| Argument | Meaning |\n|---|---|"
         yield from (row(command, each) for each in own)
-    if common := [spelled(each) for each in command.params if each.name in COMMON]:
+    if common := [
+        spelled(each) for each in command.params if each.name in COMMON[len(UNIVERSAL) :]
+    ]:
         yield f"\nAlso {', '.join(common)}."
+
+
+def contents() -> Iterator[str]:
+    yield "| Task | Commands |\n|---|---|"
+    for task, names in groupby(every_command(), lambda name: declared[name.split()[0]].task):
+        links = (f"[`{name}`](#asr-{name.replace(' ', '-')})" for name in names)
+        yield f"| {task} | {', '.join(links)} |"
 
 
 def reference() -> str:
     commands = every_command()
-    lines = [INTRODUCTION, "| Common option | Meaning |\n|---|---|"]
+    lines = [INTRODUCTION, *contents(), "\n| Common option | Meaning |\n|---|---|"]
     fullest = commands["self-train"]
     lines += [row(fullest, each) for each in fullest.params if each.name in COMMON]
     lines += [line for each in commands.items() for line in section(*each)]

@@ -14,7 +14,7 @@ from typing import IO, Any
 
 from asr.base.compression import compressing, decompressing
 from asr.base.errors import InputError
-from asr.base.inputs import is_named_output, note_input, refuse_input
+from asr.base.inputs import followed, note_input, note_output
 from asr.base.interrupts import draft, uninterrupted
 from asr.base.types import StrPath
 
@@ -127,17 +127,16 @@ def writing(path: StrPath, keep_links: bool = True) -> Iterator[IO[bytes]]:
         with path.open("ab") as stream, compressing(stream, path) as packed:
             yield packed
         return
-    with draft((_followed(path) if keep_links else path).parent) as partial:
+    with draft((followed(path) if keep_links else path).parent) as partial:
         with partial.open("r+b") as file, compressing(file, path) as packed:
             yield packed
-        if is_named_output(path):
-            refuse_input(path)
         put_in_place(partial, path, keep_links)
 
 
 def put_in_place(new: Path, path: Path, keep_links: bool = True) -> None:
     """Move a finished file to `path`. A file that was there passes on its mode, owner and links."""
-    path = _followed(path) if keep_links else path
+    note_output(path)
+    path = followed(path) if keep_links else path
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.exists():
         old = path.stat()
@@ -158,13 +157,9 @@ def put_in_place(new: Path, path: Path, keep_links: bool = True) -> None:
         nearby.replace(path)
 
 
-def _followed(path: Path) -> Path:
-    return Path(os.path.realpath(path)) if path.is_symlink() else path
-
-
 def check_writable(path: Path) -> None:
     """Refuse a file that is read-only, and a file or folder that could not be made."""
-    target = _followed(path).absolute()
+    target = followed(path)
     if target.is_symlink():
         raise InputError("is a link that leads in a circle", path)
     if target.is_file() and not os.access(target, os.W_OK):

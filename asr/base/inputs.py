@@ -4,21 +4,19 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from asr.base.errors import InputError
 
 Identity = tuple[int, int]  # device and inode, which all links to a file share
 
-_read: set[Identity] | None = None
-_outputs: set[Identity] = set()
+
+class _Run(NamedTuple):
+    inputs: set[Identity | None]
+    is_written: dict[Path, bool]  # for each output that the user named
 
 
-def identity(path: Path) -> Identity | None:
-    """What all names of one file or folder have in common; None if there is no such file."""
-    with suppress(OSError, ValueError):
-        status = path.stat()
-        return status.st_dev, status.st_ino
-    return None
+_runs: list[_Run] = []  # no context variable, since worker threads would not see it
 
 
 @contextmanager
@@ -27,34 +25,53 @@ def recording_inputs(named: Iterable[Path], outputs: Iterable[Path]) -> Iterator
 
     `outputs` are the paths that the user gave as outputs.
     """
-    global _read, _outputs  # not context variables, which worker threads would not see
-    _read = set(filter(None, map(identity, named)))
-    _outputs = set(filter(None, map(identity, outputs)))
+    inputs = set(map(_identity, named)) - {None}
+    _runs.append(_Run(inputs, dict.fromkeys(map(followed, outputs), False)))
     try:
         yield
     finally:
-        _read, _outputs = None, set()
+        _runs.pop()
 
 
 def note_input(status: os.stat_result) -> None:
-    if _read is not None:
-        _read.add((status.st_dev, status.st_ino))
+    for run in _runs:
+        run.inputs.add((status.st_dev, status.st_ino))
 
 
 def refuse_input(path: Path) -> None:
-    """Raise an InputError if the running command has read this file."""
-    if _read and identity(path) in _read:
+    """Raise an InputError if the running command was given this file, or has read it."""
+    if any(_identity(path) in run.inputs for run in _runs):
         raise InputError("is an input, and would be overwritten", path)
 
 
-def is_named_output(path: Path) -> bool:
-    """Whether the user named this existing file as an output, as opposed to a cache of ours."""
-    return bool(_outputs) and identity(path) in _outputs
+def note_output(path: Path) -> None:
+    """Call before replacing a file. One that the user named must be no input, and is written once.
+
+    Other files, such as caches and the parts of a model, may be read and written in one run.
+    """
+    for run in _runs:
+        if (real := followed(path)) in run.is_written:
+            if run.is_written[real]:
+                raise InputError("holds another output of this command", path)
+            refuse_input(path)
+            run.is_written[real] = True
+
+
+def followed(path: Path) -> Path:
+    """The absolute path with every symbolic link followed. A circle of links is no error."""
+    return Path(os.path.realpath(path))
 
 
 def is_within(path: Path, place: Path) -> bool:
-    """Whether `path` is `place` or lies below it, as it is written or with its links followed."""
-    if (wanted := identity(place)) is None:
-        return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(place))
-    routes = Path(os.path.realpath(path)), Path(os.path.abspath(path))  # noqa: PTH100
-    return any(identity(step) == wanted for route in routes for step in (route, *route.parents))
+    """Whether `path` is the existing `place` or lies below it, as written or through links."""
+    wanted = _identity(place)
+    routes = followed(path), Path(os.path.abspath(path))  # noqa: PTH100 (it removes "..")
+    steps = (step for route in routes for step in (route, *route.parents))
+    return wanted is not None and wanted in map(_identity, steps)
+
+
+def _identity(path: Path) -> Identity | None:
+    with suppress(OSError, ValueError):
+        status = path.stat()
+        return status.st_dev, status.st_ino
+    return None

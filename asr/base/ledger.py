@@ -60,6 +60,13 @@ class Ledger:
                 self.load()
             yield
 
+    def add(self, name: str, kind: str) -> None:
+        """Record a file that has just been written."""
+        self._path.parent.mkdir(exist_ok=True)
+        with self.updating():
+            self.files[name] = Written(kind, [self.digest(self.folder / name)])
+            self.save()
+
     def is_intact(self, name: str) -> bool:
         """Whether this file is as asr wrote it."""
         path, written = self.folder / name, self.files.get(name)
@@ -73,6 +80,10 @@ class Ledger:
             with path.open("rb") as file:
                 self._digests[key] = hashlib.file_digest(file, "sha256").hexdigest()[:32]
         return self._digests[key]
+
+
+def has_ledger(folder: Path) -> bool:
+    return (folder / PRIVATE).is_dir()
 
 
 def is_inner_name(name: str) -> bool:

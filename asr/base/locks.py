@@ -12,6 +12,7 @@ from asr.base.interrupts import DRAFTS, delete
 
 log = logging.getLogger(__name__)
 
+_PATIENCE = 600  # seconds
 _UNSUPPORTED = errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP
 
 
@@ -26,7 +27,7 @@ def locked(lock: Path, folder: Path | None = None, wait: bool = False) -> Iterat
 
     with ExitStack() as stack:
         try:
-            stack.enter_context(FileLock(lock).acquire(timeout=-1 if wait else 0))
+            stack.enter_context(FileLock(lock).acquire(timeout=_PATIENCE if wait else 0))
             is_held = True
         except Timeout:
             raise InputError("another run is using this folder", folder or lock.parent) from None

@@ -1,5 +1,6 @@
 """A folder of results. New ones replace old ones only when whole, and never the user's files."""
 
+import logging
 import os
 import secrets
 import shutil
@@ -20,6 +21,8 @@ from asr.base.types import StrPath
 from asr.base.unlisted import OLD_LEDGER
 
 Format = TypeVar("Format", bound=str)
+
+log = logging.getLogger(__name__)
 
 _RESERVED = frozenset('%/\\:*?"<>|')
 
@@ -145,6 +148,7 @@ class OutputFolder:
                 put_in_place(self.staging / name, self.folder / name)
                 ledger.files[name] = Written(self.kind, [digest])
             ledger.save()
+        log.debug("%s: wrote %d files and removed %d", self.folder, len(new), len(stale))
         for emptied in sorted({up for name in stale for up in Path(name).parents[:-1]})[::-1]:
             with suppress(OSError):
                 (self.folder / emptied).rmdir()

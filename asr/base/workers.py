@@ -9,9 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
+from numbers import Integral
 from typing import Any, TypeVar
 
 from asr.base.blas import one_blas_thread
+from asr.base.errors import InputError
 from asr.base.types import Seconds
 
 Item = TypeVar("Item")
@@ -32,7 +34,13 @@ class Workers:
     remote = False  # whether functions, items and results travel to other processes
 
     def __init__(self, jobs: int | None = None) -> None:
-        self.jobs = jobs
+        is_count = isinstance(jobs, Integral) and not isinstance(jobs, bool) and jobs >= 1
+        if jobs is not None and not is_count:
+            raise InputError(f"jobs must be a whole number from 1, or None, not {jobs!r}")
+        self.jobs = jobs and int(jobs)
+
+    def __repr__(self) -> str:
+        return f"Workers(jobs={self.jobs})"
 
     @property
     def count(self) -> int:
@@ -43,6 +51,7 @@ class Workers:
         return time.process_time()
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Yield the function's result for each item, in order, working a few items ahead."""
         with self._running(function) as submit:
             waiting: deque[Callable[[], Result]] = deque()
             for item in items:
@@ -54,6 +63,8 @@ class Workers:
 
     def sum(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Result:
         """Add the results up. Workers add runs of items, whose bounds depend on the items alone."""
+        if not len(items):
+            raise InputError("there are no items to add up")
         count = min(len(items), math.isqrt(_RUN_FACTOR * len(items)), _MOST_RUNS)
         bounds = pairwise(len(items) * number // count for number in range(count + 1))
         runs = (items[low:high] for low, high in bounds)

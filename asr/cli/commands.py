@@ -1,7 +1,7 @@
 """How a module of this package declares its commands and their place in `asr --help`."""
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar, get_args
 
 import typer
 
@@ -19,7 +19,6 @@ Target = TypeVar("Target", bound=Callable[..., None])
 class Declared(NamedTuple):
     task: Task
     rank: int
-    name: str
     target: Callable[..., None]
 
 
@@ -34,7 +33,7 @@ def command(task: Task, name: str | None = None, rank: int = 50) -> Callable[[Ta
 
     def declare(target: Target) -> Target:
         key = name or target.__name__.replace("_", "-")
-        declared[key] = Declared(task, rank, key, target)
+        declared[key] = Declared(task, rank, target)
         return target
 
     return declare
@@ -43,3 +42,9 @@ def command(task: Task, name: str | None = None, rank: int = 50) -> Callable[[Ta
 def command_group(task: Task, name: str, description: str, rank: int = 50) -> typer.Typer:
     """A command with sub-commands, such as `asr lm`. Add them with the result's `command`."""
     return command(task, name, rank)(typer.Typer(help=description, no_args_is_help=True))
+
+
+def names_by_task() -> list[str]:
+    """The declared commands, in the order of `--help`."""
+    places = {name: (get_args(Task).index(each.task), each.rank) for name, each in declared.items()}
+    return sorted(sorted(places), key=places.__getitem__)

@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
+from asr.cli.commands import command
 from asr.cli.options import Jobs
 
 
+@command("Recognise and align", rank=90)
 def demo(
     output: Annotated[Path, typer.Option("--output", "-o", help="Where to work.")] = Path(
         "work/demo"

@@ -1,55 +1,95 @@
-"""Refusing, before any work is done, an output that cannot be written or that is an input."""
+"""The guard around every command: no output replaces an input, a recording or another output.
 
-import functools
+Folders of results are guarded file by file, in `asr.base.outputs`.
+"""
+
+import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-import typer
-
 from asr.base.errors import InputError
+from asr.base.files import check_writable, is_stream
+from asr.base.inputs import followed, is_within, recording_inputs, refuse_input
 
-_OUTPUTS = {"output", "plot", "csv", "report", "work"}  # the names of commands' parameters
-
-
-def check_destinations(app: typer.Typer) -> None:
-    """Put the check in front of each command."""
-    for group in app.registered_groups:
-        if group.typer_instance:
-            check_destinations(group.typer_instance)
-    for command in app.registered_commands:
-        if command.callback:
-            command.callback = _checked(command.callback)
+OUTPUTS = "output", "plot", "csv", "report", "work", "graphs"  # the names of commands' parameters
+_MAY_SHARE = {"output", "work"}, {"output", "graphs"}
+_MODEL_DEPTH = 3  # of folders, above a model's deepest file
 
 
-def _checked(command: Callable[..., None]) -> Callable[..., None]:
-    @functools.wraps(command)
-    def run(**given: Any) -> None:
-        for name in sorted(_OUTPUTS & given.keys()):
-            if path := given[name]:
-                _check(path, _files([given[other] for other in given.keys() - _OUTPUTS]))
-        command(**given)
+@contextmanager
+def guarding(command: str, given: Mapping[str, Any]) -> Iterator[None]:
+    """Check a command's outputs before its work. Its other parameters may name inputs."""
+    named = {name: Path(given[name]) for name in OUTPUTS if given.get(name)}
+    outputs = {name: path for name, path in named.items() if not is_stream(path)}
+    if not outputs:
+        yield
+        return
+    for (name, path), (other, again) in combinations(outputs.items(), 2):
+        if followed(path) == followed(again) and {name, other} not in _MAY_SHARE:
+            raise InputError(f"is given for both --{name} and --{other}", path)
+    inputs = list(_paths(value for name, value in given.items() if name not in OUTPUTS))
+    folders = [path for path in inputs if path.is_dir()]
+    with recording_inputs(inputs, outputs.values()), ExitStack() as stack:
+        for path in outputs.values():
+            check_writable(path)
+            if not path.is_dir():
+                stack.enter_context(_guarding_file(path, f"asr {command}", folders))
+        yield
 
-    return run
 
-
-def _files(values: list[Any]) -> Iterator[Path]:
+def _paths(values: Iterable[Any]) -> Iterator[Path]:
     for value in values:
-        if isinstance(value, list):
-            yield from _files(value)
-        elif isinstance(value, str | Path) and os.path.isfile(value):  # noqa: PTH113 (any length)
+        if isinstance(value, list | tuple):
+            yield from _paths(value)
+        elif isinstance(value, str | Path) and os.path.exists(value):  # noqa: PTH110 (any length)
             yield Path(value)
 
 
-def _check(path: Path, inputs: Iterator[Path]) -> None:
-    from asr.base.files import is_stream
+@contextmanager
+def _guarding_file(path: Path, kind: str, inputs: list[Path]) -> Iterator[None]:
+    """A file among the inputs, or in a model, is replaced only if a ledger shows it to be ours."""
+    from asr.base.ledger import Ledger, has_ledger
 
-    if is_stream(path):
-        return
-    if path.is_file() and any(map(path.samefile, inputs)):
-        raise InputError("is an input, and would be overwritten", path)
-    above = (parent for parent in path.absolute().parents if parent.exists())
-    folder = path if path.is_dir() else next(above)
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise InputError(f"cannot be written, as {folder} is not a writable folder", path)
+    real = followed(path)
+    home = next((each for each in [*inputs, *_models_around(real)] if is_within(path, each)), None)
+    ledger = Ledger(real.parent) if home or has_ledger(real.parent) else None
+    written = ledger.files.get(real.name) if ledger else None
+    if path.is_file():
+        refuse_input(path)
+        _refuse_recording(path)
+        if ledger and written and not ledger.is_intact(real.name):
+            raise InputError("was edited since asr wrote it; move it away first", path)
+        if home and not (written and written.kind == kind):
+            raise InputError(f"is part of {home}, and would be overwritten", path)
+    before = _state(path)
+    try:
+        yield
+    finally:
+        if ledger and (home or written) and path.is_file() and _state(path) != before:
+            ledger.add(real.name, written.kind if written else kind)
+
+
+def _refuse_recording(path: Path) -> None:
+    import soundfile
+
+    with suppress(soundfile.SoundFileError):
+        soundfile.info(path)
+        raise InputError("is a recording, and would be overwritten", path)
+
+
+def _models_around(path: Path) -> Iterator[Path]:
+    for folder in path.parents[:_MODEL_DEPTH]:
+        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            if json.loads((folder / "model.json").read_bytes())["format"].startswith("asr"):
+                yield folder
+
+
+def _state(path: Path) -> tuple[int, ...] | None:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns
+    return None

@@ -2,59 +2,17 @@
 
 import atexit
 import gc
-import importlib
 import logging
 import os
-import pkgutil
 import sys
-from typing import get_args
+from typing import NoReturn
 
-import typer
+from asr.base.errors import InputError, printable
+from asr.base.progress import plain_progress
+from asr.cli.assembly import assemble
+from asr.cli.messages import show_messages
 
-import asr.cli
-from asr.base.errors import InputError
-from asr.cli.commands import Task, command, declared
-from asr.cli.destinations import check_destinations
-
-_UNDECLARED: dict[Task, str] = {
-    "Recognise and align": "transcribe.transcribe align.align decode.decode demo.demo",
-    "Train and adapt": "train.train selftrain.self_train adapt.adapt adapt.tune",
-    "Models": "transcribe.bundled_model",
-    "Prepare data": "corpus.validate corpus.export_kaldi lexicon.app lm.app text.app",
-    "Evaluate": "score.score score.compare lattice.app",
-    "Explain errors": "diagnose.diagnose diagnose.error_tree diagnose.confidence_tree"
-    " diagnose.reorder isolated.distances isolated.vocabulary_size isolated.confusable",
-}
-
-
-def _build() -> typer.Typer:
-    for module in pkgutil.iter_modules(asr.cli.__path__, "asr.cli."):
-        importlib.import_module(module.name)
-    for task, places in _UNDECLARED.items():
-        for rank, place in enumerate(places.split(), 1):
-            home, attribute = place.split(".")
-            name = home if attribute == "app" else attribute.replace("_", "-")
-            target = getattr(sys.modules.get(f"asr.cli.{home}"), attribute, None)
-            if target and name not in declared:
-                command(task, name, rank)(target)
-    built = typer.Typer(
-        help="Train and run HMM/GMM speech recognisers.",
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-    )
-    tasks = get_args(Task)
-    for each in sorted(declared.values(), key=lambda each: (tasks.index(each.task), each[1:3])):
-        if isinstance(each.target, typer.Typer):
-            built.add_typer(each.target, name=each.name)
-        else:
-            built.command(each.name)(each.target)
-    check_destinations(built)
-    return built
-
-
-app = _build()
+log = logging.getLogger(__name__)
 
 
 def main() -> None:
@@ -64,14 +22,21 @@ def main() -> None:
     # Imports make many objects and no garbage, and collecting at exit frees nothing that matters.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("asr").setLevel(logging.INFO)
+    show_messages()
     try:
-        app(prog_name="asr")
-    except (InputError, PermissionError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        with plain_progress():
+            assemble(needed=sys.argv[1:])(prog_name="asr")
+    except InputError as error:
+        _fail(str(error), 2)
     except OSError as error:
-        sys.exit(f"error: {error}")
+        message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        _fail(message or str(error), 2 if isinstance(error, PermissionError) else 1)
     except MemoryError:
-        sys.exit("error: out of memory; fewer --jobs or smaller inputs need less")
+        _fail("out of memory; fewer --jobs or smaller inputs need less", 1)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    if status == 1:
+        log.debug("where the error arose", exc_info=True)
+    print(f"error: {printable(message)}", file=sys.stderr)
+    sys.exit(status)

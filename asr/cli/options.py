@@ -1,7 +1,6 @@
 """Options and output that commands share."""
 
 import json
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from asr.base.errors import InputError, printable
+from asr.base.errors import InputError
+from asr.cli.messages import be_verbose, report
 
 SOME_SKIPPED = 3
 
@@ -80,8 +80,14 @@ Output = Annotated[Path, typer.Option("--output", "-o", help="Where to write.")]
 LeastMatch = Annotated[
     float, typer.Option(min=0, max=1, help="Under a grammar, reject less likely matches.")
 ]
-Jobs = Annotated[int | None, typer.Option(min=1, help="Threads. Default: every core.")]
-OneThread = Annotated[int | None, typer.Option(min=1, help="No effect: this uses one thread.")]
+Jobs = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="The most threads. Default: every core.")
+]
+OneThread = Jobs
+Verbose = Annotated[
+    bool,
+    typer.Option("--verbose", "-v", help="Report each step and its time.", callback=be_verbose),
+]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 ]
@@ -139,6 +145,6 @@ def _cell(value: Any) -> str:
 
 def exit_if_skipped(skipped: Sequence[tuple[str, str]]) -> None:
     for name, reason in skipped:
-        print(printable(f"skipped {name}: {reason}"), file=sys.stderr)
+        report(f"skipped {name}: {reason}")
     if skipped:
         raise typer.Exit(SOME_SKIPPED)

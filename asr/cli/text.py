@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from asr.cli.commands import command_group
 from asr.cli.options import Encoding
 
 if TYPE_CHECKING:
     from asr.text.normalize import Normalizer
 
-app = typer.Typer(help="Prepare text for language models.", no_args_is_help=True)
+app = command_group("Prepare data", "text", "Prepare text for language models.")
 
 Files = Annotated[list[Path], typer.Argument(metavar="TEXT...", help="Files, maybe compressed.")]
 Destination = Annotated[Path | None, typer.Option("--output", "-o", help="Default: stdout.")]

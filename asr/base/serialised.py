@@ -1,4 +1,4 @@
-"""Handing a function, and the model that it holds, to other machines through a shared folder.
+"""Serialised tasks: a function and the model that it holds, as a file that other machines read.
 
 Arrays are memory-mapped on arrival, so the processes of one machine share one copy. The rest is
 a pickle, which is only opened if it has the digest that came with the task.
@@ -17,12 +17,14 @@ import numpy as np
 from asr.base.errors import InputError
 from asr.base.store import Format, load_arrays, save_arrays
 
-_FORMAT = Format("parcel", 1, summed=False)
+_FORMAT = Format("serialised task", 1, summed=False)
 _LEAST_MAPPED_BYTES = 4096
 _CACHED_FUNCTION = type(functools.cache(len))
 
 
-class Parcel(NamedTuple):
+class SerialisedTask(NamedTuple):
+    """Where the file is, and the digest of its pickle."""
+
     path: Path
     digest: str
 
@@ -34,7 +36,7 @@ class _Pickler(cloudpickle.Pickler):
         return super().reducer_override(value)
 
 
-def pack(value: object, path: Path) -> Parcel:
+def pack(value: object, path: Path) -> SerialisedTask:
     buffers = []
 
     def is_inline(buffer: pickle.PickleBuffer) -> bool:
@@ -46,15 +48,15 @@ def pack(value: object, path: Path) -> Parcel:
     _Pickler(stream := io.BytesIO(), 5, is_inline).dump(value)
     arrays = [np.frombuffer(stream.getbuffer(), np.uint8), *buffers]
     save_arrays(path, _FORMAT, {str(number): array for number, array in enumerate(arrays)})
-    return Parcel(path, hashlib.sha256(stream.getbuffer()).hexdigest())
+    return SerialisedTask(path, hashlib.sha256(stream.getbuffer()).hexdigest())
 
 
-def unpack(parcel: Parcel) -> Any:
-    if not parcel.path.exists():
+def unpack(serialised: SerialisedTask) -> Any:
+    if not serialised.path.exists():
         message = "a worker cannot see this folder; a cluster needs a shared file system"
-        raise InputError(message, parcel.path.parent)
-    mapped, *buffers = load_arrays(parcel.path, _FORMAT).arrays.values()
+        raise InputError(message, serialised.path.parent)
+    mapped, *buffers = load_arrays(serialised.path, _FORMAT).arrays.values()
     stream = mapped.tobytes()
-    if hashlib.sha256(stream).hexdigest() != parcel.digest:
-        raise InputError("the file was changed on its way to a worker", parcel.path)
+    if hashlib.sha256(stream).hexdigest() != serialised.digest:
+        raise InputError("the file was changed on its way to a worker", serialised.path)
     return pickle.loads(stream, buffers=[buffer.data for buffer in buffers])
