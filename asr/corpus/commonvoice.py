@@ -5,7 +5,8 @@ from pathlib import Path, PurePath
 
 from asr.base.errors import InputError
 from asr.base.files import read_lines
-from asr.corpus.listing import AUDIO_SUFFIXES, Entry, as_id
+from asr.corpus.listing import Entry, as_id
+from asr.corpus.media import MEDIA_SUFFIXES
 from asr.corpus.utterance import Recording, Skipped, Utterance
 
 
@@ -25,7 +26,7 @@ def read_common_voice(path: Path, encoding: str) -> Iterator[Entry]:
         position = columns.index(audio_column)
         shifts = range(max(position + 1 - len(cells), 0), position + 1)
         shift = next(
-            (n for n in shifts if cells[position - n].lower().endswith(AUDIO_SUFFIXES)), None
+            (n for n in shifts if cells[position - n].lower().endswith(MEDIA_SUFFIXES)), None
         )
         if shift is None:
             yield Skipped(f"line-{number}", f"{path}:{number}: `{audio_column}` is no audio file")

@@ -1,51 +1,52 @@
-"""Trees of audio files: bare, with a transcript each, or with LibriSpeech's chapter lists."""
+"""Trees of recordings: bare, with a transcript each, or with LibriSpeech's chapter lists."""
 
 import logging
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from asr.base.errors import InputError
 from asr.base.files import read_lines
-from asr.corpus.channels import signals
-from asr.corpus.listing import AUDIO_SUFFIXES, Entry, as_id, distinct_ids
-from asr.corpus.textgrid import textgrid_utterances
-from asr.corpus.utterance import Recording, Skipped, Utterance, channel_name
+from asr.corpus.listing import Entry, as_id, distinct_ids
+from asr.corpus.media import MEDIA_SUFFIXES, is_media
+from asr.corpus.sides import by_channel, check_policy
+from asr.corpus.transcripts import TRANSCRIPT_SUFFIXES, read_transcript
+from asr.corpus.utterance import ChannelPolicy, Recording, Skipped, Utterance
 
 logger = logging.getLogger(__name__)
 
-_TRANSCRIPT_SUFFIXES = (".lab", ".txt", ".textgrid")  # in order of preference
 _CHAPTER_LIST = ".trans.txt"
 _LIBRISPEECH_ID = re.compile(r"(\d+)-(\d+)-\d+")
 _NOT_A_TRANSCRIPT = re.compile(r"readme|licen[cs]e|copying|notes|sources|speakers", re.IGNORECASE)
 
 
-def read_folder(root: Path, encoding: str) -> Iterator[Entry]:
+def read_folder(root: Path, encoding: str, channel: ChannelPolicy, texts: bool) -> Iterator[Entry]:
+    """An entry for every recording below `root`, and for every transcript that lacks one."""
     files = list(_walk(root, set()))
-    audio = _by_name(files, root, AUDIO_SUFFIXES)
-    lists = [path for path in files if path.name.endswith(_CHAPTER_LIST)]
-    transcripts = _by_name(
-        [p for p in files if not p.name.endswith(_CHAPTER_LIST)], root, _TRANSCRIPT_SUFFIXES
-    )
-    listed = {
-        _composed(str(path.parent.relative_to(root) / fields[0])): " ".join(fields[1:])
-        for path in lists
-        for fields in (line.split() for _, line in read_lines(path, encoding))
-    }
+    written = [path for path in files if path.suffix.lower() in TRANSCRIPT_SUFFIXES]
+    audio = named_recordings(filter(is_media, set(files).difference(written)), root)
+    transcripts, listed = _texts(written if texts else [], root, encoding)
     depth = _speaker_depth(list(audio))
-    for name, id_ in zip(audio, distinct_ids(list(audio)), strict=True):
-        utterance = Utterance(id_, Recording(id_, audio[name]), id_, listed.get(name))
+    for (name, path), id_ in zip(audio.items(), distinct_ids(list(audio)), strict=True):
+        stem = _name(path, root)
+        if stem != name and name not in transcripts and (stem in transcripts or stem in listed):
+            yield Skipped(id_, f"{path}: the transcript of its name goes with {audio[stem].name}")
+            continue
+        spelled = (*path.parts[len(root.parts) : -1], path.stem if stem == name else path.name)
+        recording = Recording(id_, path, relative_stem="/".join(spelled))
+        utterance = Utterance(id_, recording, id_, listed.get(name))
         numbered = _LIBRISPEECH_ID.fullmatch(name.name)
-        if numbered and (name in listed or audio[name].parent.name == numbered[2]):
-            yield replace(utterance, speaker=numbered[1])  # LibriSpeech is mono: open nothing
+        if numbered and (name in listed or path.parent.name == numbered[2]):
+            utterance = replace(utterance, speaker=numbered[1])
+            yield from by_channel(utterance, "mix" if channel == "auto" else channel)  # it is mono
             continue
         if len(name.parts) > 1:
             utterance = replace(utterance, speaker=as_id(name.parts[depth]))
         try:
-            yield from _transcribed(utterance, transcripts.get(name), encoding)
+            yield from _utterances(utterance, transcripts.get(name), encoding, channel)
         except InputError as error:
             yield Skipped(id_, str(error))
     paired = {name.parent for name in audio if name in transcripts}
@@ -55,73 +56,90 @@ def read_folder(root: Path, encoding: str) -> Iterator[Entry]:
             yield Skipped(as_id(name.name), f"{root / name}: a transcript without an audio file")
 
 
-def read_audio_file(path: Path, encoding: str) -> list[Utterance]:
+def read_audio_file(
+    path: Path, encoding: str, channel: ChannelPolicy, texts: bool
+) -> list[Utterance]:
     """One recording, with the text of a same-named `.lab` or `.txt` file if there is one."""
-    if path.suffix.lower() in _TRANSCRIPT_SUFFIXES:
+    if path.suffix.lower() in TRANSCRIPT_SUFFIXES:
         raise InputError("is text; a corpus is an audio file, a folder or a list of audio", path)
-    utterance = _whole(path)
+    transcript = _beside(path, (".lab", ".txt")) if texts else None
     try:
-        return _transcribed(utterance, _beside(path, (".lab", ".txt")), encoding)
+        return _utterances(_whole(path), transcript, encoding, channel)
     except InputError as error:
-        logger.warning("ignoring the transcript %s", error)
-        return _sides(utterance)
+        logger.warning("ignoring the transcript: %s", error)
+        return audio_sides(path, channel=channel)
 
 
-def audio_sides(path: Path, name: str | None = None) -> list[Utterance]:
-    """One recording without any text: an utterance for each distinct channel."""
-    return _sides(_whole(path, name))
+def audio_sides(
+    path: Path, name: str | None = None, channel: ChannelPolicy = "auto"
+) -> list[Utterance]:
+    """One recording without any text: one utterance, or one for each side of a call."""
+    check_policy(channel)
+    return by_channel(_whole(path, name), channel)
 
 
-def read_audio_with_text(audio: Path, transcript: Path, encoding: str) -> list[Utterance]:
-    """One recording with a text or a TextGrid of any name."""
-    return _transcribed(_whole(audio), transcript, encoding)
+def read_audio_with_text(
+    audio: Path, transcript: Path, encoding: str, channel: ChannelPolicy = "auto"
+) -> list[Utterance]:
+    """One recording with a transcript file of any name."""
+    check_policy(channel)
+    return read_transcript(transcript, encoding, _whole(audio), channel)
 
 
-def read_textgrid_file(path: Path, encoding: str) -> list[Utterance]:
-    audio = _beside(path, AUDIO_SUFFIXES)
+def read_textgrid_file(path: Path, encoding: str, channel: ChannelPolicy) -> list[Utterance]:
+    audio = _beside(path, MEDIA_SUFFIXES)
     if audio is None:
         raise InputError("has no audio file of the same name beside it", path)
-    return _transcribed(_whole(audio), path, encoding)
+    return read_audio_with_text(audio, path, encoding, channel)
+
+
+def named_recordings(paths: Iterable[Path], root: Path = Path()) -> dict[Path, Path]:
+    """Files by their path below `root`, in NFC and without the suffix.
+
+    Of two takes with one stem, the less preferred format keeps its suffix: `take`, `take.mp3`.
+    """
+    ranks = {suffix: rank for rank, suffix in enumerate(MEDIA_SUFFIXES)}
+    named: dict[Path, Path] = {}
+    for path in sorted(paths, key=lambda p: (ranks.get(p.suffix.lower(), len(ranks)), str(p))):
+        name = _name(path, root)
+        while name in named:
+            name = name.with_name(name.name + (path.suffix or "_"))
+        named[name] = path
+    return named
+
+
+def _texts(
+    files: list[Path], root: Path, encoding: str
+) -> tuple[dict[Path, Path], dict[Path, str]]:
+    """By the name of their recording: the transcript files, and the texts in chapter lists."""
+    transcripts, listed = {}, {}
+    for path in sorted(files, key=lambda path: -TRANSCRIPT_SUFFIXES.index(path.suffix.lower())):
+        name = _name(path, root)
+        if path.name.endswith(_CHAPTER_LIST):
+            for stem, *words in (line.split() for _, line in read_lines(path, encoding)):
+                listed[_composed(str(name.parent / stem))] = " ".join(words)
+        else:
+            transcripts[name] = path
+    return transcripts, listed
+
+
+def _utterances(
+    whole: Utterance, transcript: Path | None, encoding: str, channel: ChannelPolicy
+) -> list[Utterance]:
+    if transcript is None:
+        return by_channel(whole, channel)
+    return read_transcript(transcript, encoding, whole, channel)
 
 
 def _whole(path: Path, name: str | None = None) -> Utterance:
-    name = name or as_id(path.stem) or "_"
-    return Utterance(name, Recording(name, path), name)
+    id_ = name or as_id(path.stem) or "_"
+    stem = path.stem if id_ == as_id(path.stem) else None
+    return Utterance(id_, Recording(id_, path, relative_stem=stem), id_)
 
 
 def _beside(path: Path, suffixes: tuple[str, ...]) -> Path | None:
     names = (path.with_suffix(form) for suffix in suffixes for form in (suffix, suffix.upper()))
     return next((name for name in names if name.is_file()), None)
-
-
-def _transcribed(utterance: Utterance, transcript: Path | None, encoding: str) -> list[Utterance]:
-    if transcript is None:
-        return _sides(utterance)
-    if transcript.suffix.lower() == ".textgrid":
-        return textgrid_utterances(transcript, encoding, utterance, _channels(utterance))
-    words = [word for _, line in read_lines(transcript, encoding) for word in line.split()]
-    return _sides(replace(utterance, text=" ".join(words)))
-
-
-def _channels(utterance: Utterance) -> tuple[int, ...]:
-    try:
-        return signals(utterance.recording)
-    except InputError:
-        return (0,)  # whoever reads the audio reports the reason; the text may still serve
-
-
-def _sides(utterance: Utterance) -> list[Utterance]:
-    """An utterance for each side of a call, else the utterance itself."""
-    channels = _channels(utterance)
-    if len(channels) == 1:
-        return [utterance]
-    if utterance.text is not None:
-        logger.warning(
-            "%s: one transcript cannot serve channels that differ; use a TextGrid with a tier each",
-            utterance.recording.source,
-        )
-    names = {channel: f"{utterance.id}-{channel_name(channel)}" for channel in channels}
-    return [Utterance(id_, utterance.recording, id_, channel=c) for c, id_ in names.items()]
 
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
@@ -138,13 +156,8 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
             yield from _walk(Path(entry), seen) if entry.is_dir() else [Path(entry)]
 
 
-def _by_name(files: list[Path], root: Path, suffixes: tuple[str, ...]) -> dict[Path, Path]:
-    """Files by relative path without suffix, in NFC. Of several, the preferred suffix wins."""
-    chosen = [path for path in files if path.suffix.lower() in suffixes]
-    chosen.sort(key=lambda path: -suffixes.index(path.suffix.lower()))
-    depth = len(root.parts)
-    names = ("/".join((*path.parts[depth:-1], path.stem)) for path in chosen)
-    return dict(zip(map(_composed, names), chosen, strict=True))
+def _name(path: Path, root: Path) -> Path:
+    return _composed(os.path.join(*path.parts[len(root.parts) : -1], path.stem))  # noqa: PTH118
 
 
 def _composed(name: str) -> Path:

@@ -19,12 +19,15 @@ class _Row(NamedTuple):
     value: str
 
 
-def read_kaldi(folder: Path, encoding: str, allow_commands: bool) -> Iterator[Entry]:
+def read_kaldi(
+    folder: Path, encoding: str, allow_commands: bool, with_texts: bool
+) -> Iterator[Entry]:
     repeated: list[Skipped] = []
-    sources, segments, texts, speakers, scored_as = (
+    sources, segments, speakers, scored_as = (
         _table(folder / name, encoding, repeated)
-        for name in ("wav.scp", "segments", "text", "utt2spk", "reco2file_and_channel")
+        for name in ("wav.scp", "segments", "utt2spk", "reco2file_and_channel")
     )
+    texts = _table(folder / "text", encoding, repeated) if with_texts else {}
     yield from repeated
     recordings = {
         name: _recording(name, row, scored_as.get(name), folder / "wav.scp", allow_commands)

@@ -1,6 +1,7 @@
 """Recognising a corpus's layout from its path."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from asr.base.errors import InputError
@@ -11,18 +12,31 @@ from asr.corpus.folders import read_audio_file, read_folder, read_textgrid_file
 from asr.corpus.kaldi import read_kaldi
 from asr.corpus.lhotse import is_manifest, manifests_in, read_lhotse
 from asr.corpus.listing import Entry
+from asr.corpus.sides import by_channel, check_policy
 from asr.corpus.sphinx import read_sphinx
-from asr.corpus.utterance import Corpus, Skipped, Utterance
+from asr.corpus.utterance import ChannelPolicy, Corpus, Skipped, Utterance
 
 MAX_ID = 245  # bytes; file systems allow 255, suffix included
 
 
-def read_corpus(path: StrPath, encoding: str = "utf-8", allow_commands: bool = False) -> Corpus:
-    """List a corpus in any layout. Commands are run later, when their audio is read."""
+def read_corpus(
+    path: StrPath,
+    encoding: str = "utf-8",
+    allow_commands: bool = False,
+    *,
+    channel: ChannelPolicy = "auto",
+    texts: bool = True,
+) -> Corpus:
+    """List a corpus in any layout. Commands are run later, when their audio is read.
+
+    `channel` is "auto" (an untranscribed call gives an utterance for each side), "mix", "split" or
+    a channel counted from 0. With `texts=False` no transcript file is opened.
+    """
     path = Path(path)
+    check_policy(channel)
     utterances: dict[str, Utterance] = {}
     skipped = []
-    for entry in _entries(path, encoding, allow_commands):
+    for entry in _entries(path, encoding, allow_commands, channel, texts):
         if isinstance(entry, Skipped):
             skipped.append(entry)
         elif max(len(file_name(n, "").encode()) for n in (entry.id, entry.recording.id)) > MAX_ID:
@@ -37,25 +51,44 @@ def read_corpus(path: StrPath, encoding: str = "utf-8", allow_commands: bool = F
     return Corpus(tuple(utterances[name] for name in sorted(utterances)), tuple(sorted(skipped)))
 
 
-def _entries(path: Path, encoding: str, allow_commands: bool) -> Iterable[Entry]:
+def _entries(
+    path: Path, encoding: str, allow_commands: bool, channel: ChannelPolicy, texts: bool
+) -> Iterable[Entry]:
     if not path.exists():
         raise InputError("no such file or folder", path)
     if path.is_dir():
-        if (path / "wav.scp").is_file():
-            return read_kaldi(path, encoding, allow_commands)
         path = _listing_in(path) or path
     if path.is_dir():
-        return read_folder(path, encoding)
+        return read_folder(path, encoding, channel, texts)
     if path.name == "wav.scp":
-        return read_kaldi(path.parent, encoding, allow_commands)
-    if is_manifest(path):
-        return read_lhotse(path, encoding, allow_commands)
-    readers = {".fileids": read_sphinx, ".tsv": read_common_voice, ".textgrid": read_textgrid_file}
-    return readers.get(path.suffix.lower(), read_audio_file)(path, encoding)
+        listed = read_kaldi(path.parent, encoding, allow_commands, texts)
+    elif is_manifest(path):
+        listed = read_lhotse(path, encoding, allow_commands)
+    elif path.suffix.lower() == ".fileids":
+        listed = read_sphinx(path, encoding, texts)
+    elif path.suffix.lower() in (".tsv", ".csv"):
+        listed = read_common_voice(path, encoding)
+    elif path.suffix.lower() == ".textgrid":
+        return read_textgrid_file(path, encoding, channel)
+    else:
+        return read_audio_file(path, encoding, channel, texts)
+    return _as_asked(listed, channel, texts)
+
+
+def _as_asked(listed: Iterable[Entry], channel: ChannelPolicy, texts: bool) -> Iterator[Entry]:
+    """A list gives its utterances their ids, so they are split only on request."""
+    for entry in listed:
+        if isinstance(entry, Skipped):
+            yield entry
+        else:
+            entry = entry if texts else replace(entry, text=None)
+            yield from by_channel(entry, "mix" if channel == "auto" else channel)
 
 
 def _listing_in(folder: Path) -> Path | None:
     """The file that lists the folder's corpus, if it has one."""
+    if (folder / "wav.scp").is_file():
+        return folder / "wav.scp"
     found = [*folder.glob("*.fileids"), *folder.glob("etc/*.fileids"), *manifests_in(folder)]
     if (folder / "clips").is_dir():
         found += folder.glob("*.tsv")

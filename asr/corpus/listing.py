@@ -15,12 +15,6 @@ from asr.corpus.utterance import Skipped, Utterance
 
 Entry: TypeAlias = Utterance | Skipped
 
-# In order of preference. The last few cannot be read, but are reported rather than ignored.
-AUDIO_SUFFIXES = (
-    *(".wav", ".flac", ".sph", ".nist", ".aiff", ".aif", ".aifc", ".au", ".snd", ".caf", ".w64"),
-    *(".rf64", ".opus", ".ogg", ".oga", ".mp3", ".m4a", ".aac", ".wma", ".webm", ".mp4"),
-)
-
 
 def as_id(name: str) -> str:
     """A name as one column of a table: in NFC, with `_` for spaces."""

@@ -7,19 +7,22 @@ from pathlib import Path, PurePath
 
 from asr.base.errors import InputError
 from asr.base.files import read_lines
-from asr.corpus.listing import AUDIO_SUFFIXES, Entry, as_id, distinct_ids
+from asr.corpus.listing import Entry, as_id, distinct_ids
+from asr.corpus.media import MEDIA_SUFFIXES
 from asr.corpus.utterance import Recording, Skipped, Utterance
 
 _LABELLED = re.compile(r"(.*?)(?:(?<!\S)\(([^()]+)\))?")
 _MARKUP = re.compile(r"^(</?s>|<sil>)$|(?<=.)\(\d+\)$", re.IGNORECASE)
 
 
-def read_sphinx(path: Path, encoding: str) -> Iterator[Entry]:
+def read_sphinx(path: Path, encoding: str, with_texts: bool) -> Iterator[Entry]:
     names = [PurePath(line) for _, line in read_lines(path, encoding)]
-    texts = _texts(path.with_suffix(".transcription"), encoding, names)
+    transcription = path.with_suffix(".transcription")
+    has_texts = with_texts and transcription.exists()
+    texts = _texts(transcription, encoding, names) if has_texts else [None] * len(names)
     above = path.absolute().parent.parent
     roots = (above / "wav", path.parent / "wav", path.parent, above)
-    suffixes = ("", *AUDIO_SUFFIXES, ".WAV", ".SPH", ".raw")
+    suffixes = ("", *MEDIA_SUFFIXES, ".WAV", ".SPH", ".raw")
     for name, id_, text in zip(names, distinct_ids(names), texts, strict=True):
         candidates = (f"{root / name}{suffix}" for root in roots for suffix in suffixes)
         if audio := next(filter(os.path.isfile, candidates), None):
@@ -30,8 +33,6 @@ def read_sphinx(path: Path, encoding: str) -> Iterator[Entry]:
 
 def _texts(path: Path, encoding: str, names: list[PurePath]) -> list[str | None]:
     """Transcripts by their labels where these are distinct, else by position."""
-    if not path.exists():
-        return [None] * len(names)
     rows = [row for _, line in read_lines(path, encoding) if (row := _LABELLED.fullmatch(line))]
     texts = [" ".join(filter(None, (_MARKUP.sub("", w) for w in row[1].split()))) for row in rows]
     labelled = {row[2]: text for row, text in zip(rows, texts, strict=True) if row[2]}

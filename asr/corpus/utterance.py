@@ -1,11 +1,14 @@
 """The records that every corpus layout is read into."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from asr.base.types import Seconds
+
+# What to do with several channels: split only a call, never split, always split, or take this one.
+ChannelPolicy: TypeAlias = Literal["auto", "mix", "split"] | int
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +17,9 @@ class Recording:
     source: Path | str  # an audio file, or a shell command that the user allowed
     offset: int | None = None  # in bytes, if the file is a Kaldi archive of WAV files
     scored_as: tuple[str, str] | None = None  # file and channel, from reco2file_and_channel
+    # The path below the corpus folder as the user spelled it, less the suffix: "anna/take 1".
+    # No two recordings of a corpus share one. None if the corpus is a list that gives ids.
+    relative_stem: str | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +30,15 @@ class Utterance:
     text: str | None = None  # as the corpus spells it; None if untranscribed
     start: Seconds = 0.0
     end: Seconds | None = None  # None is the end of the recording
-    channel: int | None = None  # from 0; None if the recording is one signal
+    channel: int | None = None  # from 0; None is one signal that holds all the speech once
+
+    def __repr__(self) -> str:
+        end = "the end" if self.end is None else f"{self.end:g} s"
+        span = f", {self.start:g} s to {end}" if self.start or self.end else ""
+        side = "" if self.channel is None else f", channel {channel_name(self.channel)}"
+        text = self.text if len(self.text or "") <= 40 else f"{self.text!s:.39}…"
+        said = "untranscribed" if text is None else repr(text)
+        return f"<Utterance {self.id} by {self.speaker}{span}{side}: {said}>"
 
     @property
     def file_and_channel(self) -> tuple[str, str]:
@@ -54,6 +68,11 @@ class Skipped(NamedTuple):
 class Corpus:
     utterances: tuple[Utterance, ...]  # sorted by id
     skipped: tuple[Skipped, ...] = ()  # entries that the layout lists but that cannot be used
+
+    def __repr__(self) -> str:
+        speakers = len({each.speaker for each in self.utterances})
+        counts = f"utterances={len(self.utterances)} speakers={speakers}"
+        return f"<Corpus {counts} skipped={len(self.skipped)}>"
 
     def tokens(self) -> Iterator[str]:
         """The words of all transcripts, as they are spelled."""

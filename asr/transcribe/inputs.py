@@ -12,7 +12,8 @@ from asr.base.errors import InputError
 from asr.base.types import Floats
 from asr.corpus.folders import audio_sides
 from asr.corpus.layouts import read_corpus
-from asr.corpus.listing import AUDIO_SUFFIXES, distinct_ids
+from asr.corpus.listing import distinct_ids
+from asr.corpus.media import MEDIA_SUFFIXES
 from asr.corpus.sound import Sound
 from asr.corpus.utterance import Corpus, Skipped, Utterance
 
@@ -24,7 +25,7 @@ def gather(
 ) -> Corpus:
     """Files of the same name are told apart by their folders."""
     paths = sorted({path.absolute(): path for path in paths}.values())
-    files = [path for path in paths if path.suffix.lower() in AUDIO_SUFFIXES and not path.is_dir()]
+    files = [path for path in paths if path.suffix.lower() in MEDIA_SUFFIXES and not path.is_dir()]
     names = dict(zip(files, distinct_ids([path.with_suffix("") for path in files]), strict=True))
     utterances: dict[str, Utterance] = {}
     skipped: list[Skipped] = []

@@ -65,7 +65,7 @@ def test_empty_and_absent_corpora(tmp_path):
 
 
 def test_librispeech_opens_no_audio(put, tmp_path, monkeypatch):
-    monkeypatch.delattr("asr.corpus.folders.signals")
+    monkeypatch.delattr("asr.corpus.sides.signals")
     put("dev/19/198/19-198-0000.flac"), put("dev/19/198/._19-198.trans.txt", b"\xff\0")
     put("dev/19/198/19-198.trans.txt", "19-198-0000 A  B\n19-198-0001 LOST\n")
     assert rows(tmp_path) == [("19-198-0000", "19", "A B")]
