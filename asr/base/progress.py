@@ -3,10 +3,10 @@
 import logging
 import math
 import sys
-import time
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from datetime import timedelta
+from time import monotonic
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -32,7 +32,7 @@ _schedule = _Schedule()
 @contextmanager
 def plain_progress() -> Iterator[None]:
     """Inside this block, long loops log their progress when stderr is no terminal."""
-    _schedule.started = time.monotonic()
+    _schedule.started = monotonic()
     _schedule.postpone(_schedule.started)
     try:
         yield
@@ -42,11 +42,11 @@ def plain_progress() -> Iterator[None]:
 
 def track(items: Iterable[Item], description: str, total: float | None = None) -> Iterator[Item]:
     """Yield the items, showing how many of `total` are done and the time left."""
-    started = time.monotonic()
+    started = monotonic()
     total = len(items) if total is None and isinstance(items, Sized) else total
     has_terminal = sys.stderr is not None and sys.stderr.isatty()
     yield from (_with_bar if has_terminal else _with_lines)(items, description, total)
-    log.debug("%s: done in %.2f s", description, time.monotonic() - started)
+    log.debug("%s: done in %.2f s", description, monotonic() - started)
 
 
 def _with_bar(items: Iterable[Item], description: str, total: float | None) -> Iterator[Item]:
@@ -59,10 +59,10 @@ def _with_bar(items: Iterable[Item], description: str, total: float | None) -> I
 
 
 def _with_lines(items: Iterable[Item], description: str, total: float | None) -> Iterator[Item]:
-    started = time.monotonic()
+    started = monotonic()
     for done, item in enumerate(items, 1):
         yield item
-        if (now := time.monotonic()) < _schedule.due:
+        if (now := monotonic()) < _schedule.due:
             continue
         _schedule.postpone(now)
         line = f"{done} of {total:.0f}" if total else f"{done} done"

@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from asr.base.errors import InputError
 from asr.base.workers import Workers
 
 
@@ -32,3 +33,13 @@ def test_a_sum_takes_each_item_once_and_rounds_alike_on_any_number_of_threads(co
 def test_an_error_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         list(Workers(2).map(lambda number: 1 / number, [1, 0, 2]))
+
+
+@pytest.mark.parametrize("jobs", [0, -1, 1.5, "2", True])
+def test_a_job_count_is_checked(jobs):
+    with pytest.raises(InputError, match="jobs must be"):
+        Workers(jobs)
+
+
+def test_the_repr_is_short():
+    assert repr(Workers(2)) == "Workers(jobs=2)"
