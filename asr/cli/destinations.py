@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from asr.base.errors import InputError
-from asr.base.files import check_writable, is_stream
 from asr.base.inputs import followed, is_within, recording_inputs, refuse_input
 
 OUTPUTS = "output", "plot", "csv", "report", "work", "graphs"  # the names of commands' parameters
@@ -23,6 +22,8 @@ _MODEL_DEPTH = 3  # of folders, above a model's deepest file
 @contextmanager
 def guarding(command: str, given: Mapping[str, Any]) -> Iterator[None]:
     """Check a command's outputs before its work. Its other parameters may name inputs."""
+    from asr.base.files import check_writable, is_stream
+
     named = {name: Path(given[name]) for name in OUTPUTS if given.get(name)}
     outputs = {name: path for name, path in named.items() if not is_stream(path)}
     if not outputs:
@@ -60,7 +61,8 @@ def _guarding_file(path: Path, kind: str, inputs: list[Path]) -> Iterator[None]:
     written = ledger.files.get(real.name) if ledger else None
     if path.is_file():
         refuse_input(path)
-        _refuse_recording(path)
+        if _is_recording(path):
+            raise InputError("is a recording, and would be overwritten", path)
         if ledger and written and not ledger.is_intact(real.name):
             raise InputError("was edited since asr wrote it; move it away first", path)
         if home and not (written and written.kind == kind):
@@ -73,12 +75,14 @@ def _guarding_file(path: Path, kind: str, inputs: list[Path]) -> Iterator[None]:
             ledger.add(real.name, written.kind if written else kind)
 
 
-def _refuse_recording(path: Path) -> None:
-    import soundfile
+def _is_recording(path: Path) -> bool:
+    from asr.corpus.media import HEADERLESS_SUFFIXES, is_media
 
-    with suppress(soundfile.SoundFileError):
-        soundfile.info(path)
-        raise InputError("is a recording, and would be overwritten", path)
+    if path.suffix.lower() in HEADERLESS_SUFFIXES:  # people also call text `corpus.raw`
+        with suppress(OSError, UnicodeError), path.open(encoding="utf-8", newline="") as file:
+            head = file.read(4096)
+            return not ("\n" in head and "".join(head.split()).isprintable())
+    return is_media(path)
 
 
 def _models_around(path: Path) -> Iterator[Path]:

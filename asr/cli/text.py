@@ -65,10 +65,10 @@ def reading_style(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Rewrite normalised text at random as people read it: `a hundred and five`."""
-    from asr.base.files import read_lines
+    from asr.base.forms import text_lines
     from asr.text import reading
 
-    sentences = (line.split() for path in texts for _, line in read_lines(path, encoding))
+    sentences = (line.split() for path in texts for _, line in text_lines(path, encoding))
     _write_lines(map(" ".join, reading.reading_style(sentences, language, seed)), output)
 
 
