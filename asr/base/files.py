@@ -110,7 +110,9 @@ def read_toml(path: StrPath) -> dict[str, Any]:
 
 def is_stream(path: Path) -> bool:
     """Whether it is a named pipe or a device such as /dev/stdout, which no file may replace."""
-    return path.is_fifo() or (path.parent in _DEVICES and path.exists() and not path.is_dir())
+    if not os.path.exists(path) or path.is_dir():  # noqa: PTH110 (a name may be too long)
+        return False
+    return path.parent in _DEVICES or not path.is_file()
 
 
 @contextmanager

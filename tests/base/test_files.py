@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asr.base.errors import InputError
-from asr.base.files import peek, read_lines, read_toml, write_text
+from asr.base.files import is_stream, peek, read_lines, read_toml, write_text
 
 TEXT = "one café\n\ntwo\n"
 needs_pipes = pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes")
@@ -89,6 +89,13 @@ def test_a_pipe_is_written_in_place_and_read_only_once(tmp_path):
         assert len(list(read_lines(pipe))) == 2 and pipe.is_fifo()
     with pytest.raises(InputError, match="is a pipe"):
         peek(pipe, 1)
+
+
+@needs_pipes
+def test_a_link_to_a_pipe_is_a_pipe(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "link").symlink_to("pipe")
+    assert is_stream(tmp_path / "link") and not is_stream(tmp_path / "new")
 
 
 def test_a_message_cannot_command_the_terminal():
