@@ -15,7 +15,7 @@ from asr.align.suspects import is_suspect, suspect_stretches
 from asr.align.written import Written, read_written
 from asr.base.types import Floats
 from asr.recognize.adaptation import Adaptation, Adapter, Speaker
-from asr.recognize.forced import Forced, force, misfit
+from asr.recognize.forced import Forced, force, gop_costs
 from asr.recognize.model import Model
 from asr.recognize.recognizer import Mapper
 from asr.recognize.transcripts import normalizer_for
@@ -81,7 +81,7 @@ class Fitter:
             if (is_trusted or not is_doubted) and (
                 forced := force(passage.words, heard, speaker.model, vocabulary)
             ):
-                loss = misfit(forced.states, heard, speaker.model)
+                loss = gop_costs(forced.states, heard, speaker.model)
                 if is_trusted or all(
                     self._is_upheld(passage.words[words], heard[frames], speaker, listener())
                     for words, frames in suspect_stretches(forced, loss)
@@ -112,7 +112,9 @@ class Fitter:
         forced = force([slot.word for slot in slots], features, speaker.model, vocabulary)
         if forced is None:
             return []
-        return self._timed(passage, slots, forced, misfit(forced.states, features, speaker.model))
+        return self._timed(
+            passage, slots, forced, gop_costs(forced.states, features, speaker.model)
+        )
 
     def _features(self, pieces: Sequence[Piece]) -> list[Floats]:
         normalise = self._front_end.normalisation([p.cepstra for p in pieces])
@@ -130,7 +132,7 @@ class Fitter:
             if frames >= _ADAPTATION_FRAMES:
                 break
             if passage.words and (forced := force(passage.words, heard, speaker.model, vocabulary)):
-                weight = ~is_suspect(misfit(forced.states, heard, speaker.model))
+                weight = ~is_suspect(gop_costs(forced.states, heard, speaker.model))
                 speech.append(Frames(heard, forced.states, weight.astype(np.float32)))
                 frames += int(speaker.model.is_speech[forced.states[weight]].sum())
         return self._adapter.adapt(speech, speaker)
@@ -145,7 +147,9 @@ class Fitter:
         means = np.add.reduceat(loss, first[:-1]) / np.diff(first)
         goodness = (0.5 ** (means / _HALF_GOOD)).round(3).tolist()
         phones: list[list[AlignedPhone]] = [[] for _ in slots]
-        for row, (token, phone) in enumerate(zip(forced.token.tolist(), forced.phone, strict=True)):
+        for row, (token, phone) in enumerate(
+            zip(forced.token.tolist(), forced.contexts.phone, strict=True)
+        ):
             if token != PAUSE:
                 phones[token].append(
                     AlignedPhone(names[phone], times[row], times[row + 1], goodness[row])

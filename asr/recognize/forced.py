@@ -1,43 +1,77 @@
 """Forced alignment of given words, as phones with times, and how well each frame fits."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from asr.acoustic.mixtures import expanded
 from asr.acoustic.model import AcousticModel
-from asr.base.types import Floats, Ints
-from asr.search.phone_graph import transcript_graph
+from asr.acoustic.phones import BEGINS_WORD, Contexts
+from asr.base.types import Cost, Floats, Ints
+from asr.search.phone_graph import PAUSE, transcript_graph
 from asr.search.viterbi import align, aligned_states
 from asr.search.vocabulary import Vocabulary
 
-_RIVALS = 600  # tied states; more change the ratios little, and cost more than the alignment
+_SAMPLED = 600  # tied states; more change the ratios little, and cost more than the alignment
 _TRIAL_BEAM = 400.0  # a lost path would count against its words
 
 
-class Forced(NamedTuple):
-    """A row for each phone and each pause."""
+# A place in a text: one word, or its readings, each as words (maybe none) and a cost in LM units.
+TextToken = str | Sequence[tuple[Sequence[str], Cost]]
 
-    token: Ints  # the word's place, or PAUSE
-    phone: Ints
+
+class Forced(NamedTuple):
+    """A forced alignment, with a row for each phone and each pause."""
+
+    token: Ints  # its place in the text, or PAUSE
+    word: Ints  # its place in `words`, or PAUSE
+    contexts: Contexts
     first_frame: Ints  # [rows + 1]
-    states: Ints  # by frame
+    states: Ints  # the tied state of each frame
+    words: list[str]  # those of the readings that fit best
+
+    def word_frames(self) -> tuple[Ints, Ints]:
+        """The first frame of each word, and the frame after its last."""
+        rows, words = np.flatnonzero(self.word != PAUSE), np.arange(len(self.words))
+        first, after = (np.searchsorted(self.word[rows], words, side) for side in ("left", "right"))
+        return self.first_frame[rows[first]], self.first_frame[rows[after - 1] + 1]
+
+    def readings(self, tokens: Sequence[TextToken]) -> list[int]:
+        """Which reading each token of the aligned text got."""
+        owner = self.token[np.diff(np.maximum.accumulate(self.word), prepend=PAUSE) > 0]
+        first = np.searchsorted(owner, np.arange(len(tokens) + 1)).tolist()
+        return [
+            0 if isinstance(token, str) else [[*r[0]] for r in token].index(self.words[low:high])
+            for token, (low, high) in zip(tokens, pairwise(first), strict=True)
+        ]
 
 
 def force(
-    words: Sequence[str], features: Floats, model: AcousticModel, vocabulary: Vocabulary
+    tokens: Sequence[TextToken], features: Floats, model: AcousticModel, vocabulary: Vocabulary
 ) -> Forced | None:
-    """None if the words cannot be fitted into the frames."""
-    if len(words) >= len(features):
+    """Align a text with all of the features. None if it cannot be fitted into them."""
+    if sum(isinstance(token, str) for token in tokens) >= len(features):
         return None
-    graph = transcript_graph([[vocabulary.index[word] for word in words]], vocabulary, model.phones)
+    index = vocabulary.index
+    numbers = [
+        index[token]
+        if isinstance(token, str)
+        else [([index[w] for w in r[0]], r[1]) for r in token]
+        for token in tokens
+    ]
+    graph = transcript_graph([numbers], vocabulary, model.phones)
     alignment = align(model, graph, features, np.array([0]), np.array([len(features)]))
     if np.isinf(alignment.cost[0]):
         return None
     first = np.flatnonzero(np.diff(alignment.unit, prepend=-2, append=-2))
     unit, states = alignment.unit[first[:-1]], aligned_states(model.tying, graph, alignment)
-    return Forced(graph.token[unit], graph.contexts.phone[unit], first, states)
+    contexts, is_pause = graph.contexts.take(unit), graph.token[unit] == PAUSE
+    begins = (contexts.position & BEGINS_WORD > 0) & ~is_pause
+    words = [vocabulary.words[n] for n in vocabulary.word[graph.pronunciation[unit[begins]]]]
+    word = np.where(is_pause, PAUSE, np.cumsum(begins) - 1)
+    return Forced(graph.token[unit], word, contexts, first, states, words)
 
 
 def forced_costs(
@@ -53,13 +87,16 @@ def forced_costs(
     return align(model, graph, features, starts, ends, _TRIAL_BEAM).cost
 
 
-def misfit(states: Ints, features: Floats, model: AcousticModel) -> Floats:
-    """By how much a sample of all states holds a likelier one than each frame's own."""
+def gop_costs(states: Ints, features: Floats, model: AcousticModel) -> Floats:
+    """Goodness of pronunciation (GOP) by frame, as a cost from 0 up.
+
+    It is the log likelihood of the best of a sample of all states, less that of the aligned state.
+    """
     rows = model.coarse.mixtures.densities.rows
-    rivals = np.ascontiguousarray(rows[:: len(rows) // _RIVALS + 1])
+    sample = np.ascontiguousarray(rows[:: len(rows) // _SAMPLED + 1])
     frames = expanded(features)
     own = np.einsum("ij,ij->i", frames, rows[states])
-    return np.maximum((rivals @ frames.T).max(axis=0) - own, 0)
+    return np.maximum((sample @ frames.T).max(axis=0) - own, 0)
 
 
 def worst_stretch(values: Floats, frames: int) -> float:

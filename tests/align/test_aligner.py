@@ -107,7 +107,7 @@ def test_a_repeated_passage_keeps_its_turn():
 def test_suspect_stretches_hold_every_bad_frame_and_cut_no_word(rows):
     is_word, lengths, is_bad = map(np.array, zip(*rows, strict=True))
     token = np.where(is_word, np.cumsum(is_word) - 1, PAUSE)
-    forced = Forced(token, token, np.append(0, np.cumsum(lengths)), np.zeros(lengths.sum(), int))
+    forced = Forced(token, token, None, np.append(0, np.cumsum(lengths)), None, [])
     loss, by_frame = np.repeat(is_bad * 30.0, lengths), np.repeat(token, lengths)
     left = is_suspect(loss)
     for words, frames in suspect_stretches(forced, loss):
