@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from asr.recognize.words import TimedWord
     from asr.search.decoder import Pruning
     from asr.train.adapt import adapt_model
-    from asr.train.pipeline import train as train_model
+    from asr.train.pipeline import train_model
     from asr.train.recipe import Recipe, load_recipe
     from asr.train.selftraining.rounds import Plan, self_train
     from asr.train.selftraining.selection import Selection
@@ -49,7 +49,6 @@ if TYPE_CHECKING:
     from asr.writers.alignments import align_to_folder, alignment_textgrid
     from asr.writers.transcripts import format_transcripts
 
-_RENAMED = {"train_model": "train"}  # `asr.train` is a package
 _MODULES = {
     "base.errors": "InputError",
     "base.workers": "Workers",
@@ -115,5 +114,5 @@ if not TYPE_CHECKING:  # a type checker would otherwise accept any misspelled na
     def __getattr__(name: str) -> object:
         for module, names in _MODULES.items():
             if name in names.split():
-                return getattr(import_module(f"asr.{module}"), _RENAMED.get(name, name))
+                return getattr(import_module(f"asr.{module}"), name)
         raise AttributeError(f"module 'asr' has no attribute {name!r}")

@@ -31,7 +31,7 @@ from asr.recognize.adaptation import Adaptation
 from asr.recognize.decode import decode_corpus
 from asr.recognize.model import MANIFEST, Model, load_model, save_model
 from asr.recognize.recognizer import Recognizer, Settings
-from asr.train.pipeline import train
+from asr.train.pipeline import train_model
 from asr.train.recipe import load_recipe
 from asr.train.tuning import tune_model
 
@@ -119,7 +119,7 @@ class Experiment:
         inputs = read_corpus(corpus), load_lexicon("cmudict"), self.work / "training"
         return self.model(
             "-".join(filter(None, [recipe and recipe.stem, stages.stages[-1].name])),
-            lambda: train(*inputs, lm=lm, recipe=stages, workers=self.workers).model,
+            lambda: train_model(*inputs, lm=lm, recipe=stages, workers=self.workers).model,
         )
 
     def tuned(self, until: str | None, lm: str, settings: Settings | None = None) -> Model:

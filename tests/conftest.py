@@ -44,14 +44,14 @@ def demo_model(demo, tmp_path_factory):
     from asr.corpus.layouts import read_corpus
     from asr.lexicon.files import load_lexicon
     from asr.recognize.model import save_model
-    from asr.train.pipeline import train
+    from asr.train.pipeline import train_model
     from asr.train.recipe import load_recipe
 
     folder = tmp_path_factory.mktemp("demo")
     inputs = read_corpus(demo / "train"), load_lexicon("cmudict"), folder / "work"
     recipe = load_recipe()
     stages = tuple(stage for stage in recipe.stages if stage.name != "perturbed")
-    training = train(*inputs, recipe=replace(recipe, stages=stages))
+    training = train_model(*inputs, recipe=replace(recipe, stages=stages))
     save_model(training.model, folder / "model")
     return folder / "model"
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from asr.base.cluster import Cluster
+from asr.base.fingerprint import fingerprint
 from asr.base.workers import Workers
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Corpus
@@ -17,9 +18,8 @@ from asr.lexicon.files import load_lexicon
 from asr.recognize.decode import decode_corpus
 from asr.recognize.model import load_model
 from asr.recognize.recognizer import FAST, Recognizer
-from asr.train.identity import contents, fingerprint
+from asr.train.corpora import transcribed_examples
 from asr.train.loop import train_acoustics
-from asr.train.pipeline import transcribed_examples
 from asr.train.recipe import load_recipe
 from tools.local_cluster import local_cluster
 
@@ -43,7 +43,7 @@ def main() -> None:
     def train(corpus: Corpus, folder: Path, workers: Workers) -> object:
         examples = transcribed_examples(corpus, lexicon)[0]
         run = train_acoustics(examples, lexicon, load_recipe().until("sat"), folder, workers)
-        return contents(run.acoustics)
+        return fingerprint(run.acoustics)
 
     def decode(corpus: Corpus, folder: Path, workers: Workers) -> object:
         decode_corpus(recognizer, corpus, folder, workers)

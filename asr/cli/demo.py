@@ -25,11 +25,13 @@ def demo(
     from asr.recognize.decode import decode_corpus
     from asr.recognize.model import save_model
     from asr.recognize.recognizer import Recognizer
-    from asr.train.pipeline import train
+    from asr.train.pipeline import train_model
 
     corpus, workers = data_path("recipes/demo/corpus"), Workers(jobs)
     speech, held_out = read_corpus(corpus / "train"), read_corpus(corpus / "test")
-    model = train(speech, load_lexicon("cmudict"), output / "model.work", workers=workers).model
+    model = train_model(
+        speech, load_lexicon("cmudict"), output / "model.work", workers=workers
+    ).model
     save_model(model, output / "model")
     for each in decode_corpus(Recognizer(model), held_out, output / "decoded", workers).decoded:
         print(each.utterance.id, *(f"{word.text}({word.confidence:.2f})" for word in each.words))

@@ -15,7 +15,7 @@ from asr.diagnose.findings import Finding
 from asr.diagnose.page import clip, picture, write_page
 from asr.train.checkpoints import StepRecord
 from asr.train.loop import Trained
-from asr.train.summary import Fit
+from asr.train.summary import UtteranceFit
 
 log = logging.getLogger(__name__)
 
@@ -53,12 +53,14 @@ def write_training_report(
     log.info("%d transcripts are suspect; the training report is %s", len(suspects), path)
 
 
-def _outliers(fits: Sequence[Fit]) -> list[Fit]:
+def _outliers(fits: Sequence[UtteranceFit]) -> list[UtteranceFit]:
     spread = 1.4826 * np.median([abs(fit.excess) for fit in fits] or 0)
     return [fit for fit in fits if fit.excess > _OUTLYING * spread > 0]
 
 
-def _findings(run: Trained, suspects: list[Fit], skipped: Sequence[Skipped]) -> Iterator[Finding]:
+def _findings(
+    run: Trained, suspects: list[UtteranceFit], skipped: Sequence[Skipped]
+) -> Iterator[Finding]:
     if skipped:
         yield Finding(
             None,

@@ -66,10 +66,12 @@ def _noise(random: np.random.Generator, samples: Floats, rate: int) -> Floats:
 
 def _telephone(random: np.random.Generator, samples: Floats, rate: int) -> Floats:
     """A tilted 300-3,400 Hz band, line noise, and 8-bit µ-law."""
+    from librosa import mu_compress, mu_expand
+
     hertz = np.linspace(0, rate / 2, 129)
     band = (hertz >= _TELEPHONE_BAND[0]) & (hertz <= _TELEPHONE_BAND[1])
     tilt = (np.maximum(hertz, 1) / 1000) ** random.uniform(-0.3, 0.7)
     line = _convolve(samples + _noise(random, samples, rate), _filter(band * tilt), centred=True)
     line /= 2 * np.abs(line).max() + 1e-9
-    code = np.rint(127 * np.log1p(255 * np.abs(line)) / np.log(256))
-    return np.sign(line) * np.expm1(code / 127 * np.log(256)) / 255
+    code = np.rint(127 * mu_compress(line, quantize=False))  # librosa's own steps lack a zero
+    return mu_expand(code / 127, quantize=False)

@@ -14,11 +14,11 @@ from asr.base.checks import refusing_damage
 from asr.base.files import write_text
 from asr.train.extraction import extract, plan_shard
 from asr.train.shards import read, write
-from asr.train.steps import Trainer
+from asr.train.steps.state import TrainingState
 
 _PROGRESS = "progress.json"
 _KEPT = ("alignment", "transforms")
-_BULKY = ("features", "graph")  # quickly made again
+_REMADE = ("features", "graph", "normalisation")  # by the step `prepare`
 _VOCABULARY = ("first_variant", "first_phone", "phone", "cost")
 
 
@@ -30,6 +30,13 @@ class StepRecord(NamedTuple):
     gaussians: int
     log_likelihood: float | None  # per frame, for the steps that update mixtures
 
+    @classmethod
+    def of(cls, stage: str, step: str, seconds: float, state: TrainingState) -> "StepRecord":
+        mixtures = state.model.mixtures
+        return cls(
+            stage, step, seconds, mixtures.states, len(mixtures.weight), state.log_likelihood
+        )
+
 
 def finished_steps(stage_folder: Path) -> int:
     if not (path := stage_folder / _PROGRESS).exists():
@@ -39,49 +46,44 @@ def finished_steps(stage_folder: Path) -> int:
 
 
 def save_checkpoint(
-    trainer: Trainer, history: list[StepRecord], stage_folder: Path, steps: int
+    state: TrainingState, history: list[StepRecord], work: Path, stage_folder: Path, steps: int
 ) -> None:
+    """Store the state after `steps` steps of a stage, and delete the files that it supersedes."""
     acoustics, vocabulary = _model_files(stage_folder, steps)
-    save_acoustics(trainer.acoustics, acoustics)
-    write(vocabulary, **{name: getattr(trainer.vocabulary, name) for name in _VOCABULARY})
+    save_acoustics(state.acoustics, acoustics)
+    write(vocabulary, **{name: getattr(state.vocabulary, name) for name in _VOCABULARY})
     shards = [
         {"augmentation": shard.augmentation}
-        | {
-            kind: str(path.relative_to(trainer.folder))
-            for kind in _KEPT
-            if (path := getattr(shard, kind))
-        }
-        for shard in trainer.shards
+        | {kind: str(path.relative_to(work)) for kind in _KEPT if (path := getattr(shard, kind))}
+        for shard in state.shards
     ]
     progress = {"steps": steps, "history": history, "shards": shards}
     write_text(stage_folder / _PROGRESS, json.dumps(progress))
-    used = {getattr(shard, kind) for shard in trainer.shards for kind in _KEPT + _BULKY}
-    for path in {*stage_folder.glob("*-*.*"), *_bulky_files(trainer)} - used:
+    used = {getattr(shard, kind) for shard in state.shards for kind in _KEPT + _REMADE}
+    for path in {*stage_folder.glob("*-*.*"), *_working_files(work)} - used:
         if path not in (acoustics, vocabulary):
             path.unlink(missing_ok=True)
 
 
-def restore_checkpoint(trainer: Trainer, stage_folder: Path) -> list[StepRecord]:
-    """`trainer` is a new one, on the same data."""
+def load_checkpoint(
+    start: TrainingState, work: Path, stage_folder: Path
+) -> tuple[TrainingState, list[StepRecord]]:
+    """The stored state and history of a run that began with `start`. It still needs `prepare`."""
     progress = json.loads((stage_folder / _PROGRESS).read_bytes())
     acoustics_file, vocabulary_file = _model_files(stage_folder, progress["steps"])
-    acoustics = load_acoustics(acoustics_file)
-    trainer.front_end, trainer.model = acoustics.front_end, acoustics.model
-    trainer.first_pass, trainer.rescoring = acoustics.unadapted, acoustics.sgmm
-    trainer.vocabulary = replace(trainer.vocabulary, **read(vocabulary_file))
-    originals, trainer.shards = trainer.shards, []
+    acoustics, shards = load_acoustics(acoustics_file), []
     for number, entry in enumerate(progress["shards"]):
-        shard, mfcc = originals[number % len(originals)], trainer.front_end.mfcc
+        shard, mfcc = start.shards[number % len(start.shards)], acoustics.front_end.mfcc
         if effects := entry.pop("augmentation"):
-            shard = plan_shard(shard.speakers, mfcc, effects, trainer.folder)
+            shard = plan_shard(shard.speakers, mfcc, effects, work)
             extract(mfcc, shard)  # cached, unless the user has cleared the cepstra
-        paths = {kind: trainer.folder / name for kind, name in entry.items()}
-        trainer.shards.append(replace(shard, **paths))
-    return [StepRecord(*record) for record in progress["history"]]
+        shards.append(replace(shard, **{kind: work / name for kind, name in entry.items()}))
+    state = TrainingState(acoustics, replace(start.vocabulary, **read(vocabulary_file)), shards)
+    return state, [StepRecord(*record) for record in progress["history"]]
 
 
-def remove_working_files(trainer: Trainer) -> None:
-    for path in _bulky_files(trainer):
+def remove_working_files(work: Path) -> None:
+    for path in _working_files(work):
         path.unlink(missing_ok=True)
 
 
@@ -89,5 +91,5 @@ def _model_files(stage_folder: Path, steps: int) -> tuple[Path, Path]:
     return stage_folder / f"after-{steps}.acoustics", stage_folder / f"after-{steps}.vocabulary"
 
 
-def _bulky_files(trainer: Trainer) -> list[Path]:
-    return [path for kind in _BULKY for path in trainer.folder.glob(f"stages/*/*.{kind}")]
+def _working_files(work: Path) -> list[Path]:
+    return [path for kind in _REMADE for path in work.glob(f"stages/*/*.{kind}")]

@@ -1,4 +1,4 @@
-"""From a corpus to shards of normalised cepstra, cached by what they depend on."""
+"""From a corpus to shards of cepstra, cached by what they depend on."""
 
 import json
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ import numpy as np
 
 from asr.base.errors import InputError
 from asr.base.files import write_text
+from asr.base.fingerprint import fingerprint
 from asr.base.progress import track
 from asr.base.ragged import offsets_of
 from asr.base.store import load_arrays, save_arrays
@@ -21,7 +22,7 @@ from asr.frontend.extraction import read_cepstra
 from asr.frontend.mfcc import BLANK, Cepstra, MfccSettings
 from asr.frontend.normalisation import estimate_normalisation
 from asr.frontend.projection import FrontEnd
-from asr.train.identity import audio_of, fingerprint
+from asr.train.identity import audio_of
 from asr.train.shards import CACHE, Example, Shard, Speakers, group_speakers, write_listing
 
 _QUIET_SHARE = 0.05
@@ -89,9 +90,9 @@ def plan_shard(speakers: Speakers, mfcc: MfccSettings, augmentation: str, folder
 
 
 def extract(mfcc: MfccSettings, shard: Shard) -> tuple[Floats, list[Skipped]]:
-    """Returns what was unreadable, after two sums that each end in their count.
+    """Analyse a shard's audio unless it is cached. Returns two sums, and what was unreadable.
 
-    They are of the quietest frames, and of the means that normalising took off each frame.
+    The sums give the silence mean and the CMN prior, and each ends in its count of frames.
     """
     if not shard.cepstra.exists() or _has_recovered(mfcc, shard):
         _extract(mfcc, shard)
@@ -123,13 +124,17 @@ def _extract(mfcc: MfccSettings, shard: Shard) -> None:
         skipped += (each for each in results if isinstance(each, Skipped))
         speech = [nothing if isinstance(each, Skipped) else each for each in results]
         normalise = estimate_normalisation(mfcc, speech)
-        parts += (normalise(cepstra) for cepstra in speech)
+        parts += speech
+        sums[0] += sum(_quietest_sum(normalise(cepstra)) for cepstra in speech)
         sums[1] += np.append(normalise.mean, 1) * sum(len(each.values) for each in speech)
-    for values, loudness in parts:
-        sounding = np.flatnonzero(loudness > BLANK)
-        quietest = sounding[np.argsort(loudness[sounding])[: int(_QUIET_SHARE * len(sounding)) + 1]]
-        sums[0] += np.append(values[quietest].sum(axis=0), len(quietest))
     values, loudness = map(np.concatenate, zip(*parts, strict=True))
     first_frame = offsets_of([len(part.loudness) for part in parts])
     arrays = {"values": values, "loudness": loudness, "first_frame": first_frame, "sums": sums}
     save_arrays(shard.cepstra, CACHE, arrays, skipped=skipped)
+
+
+def _quietest_sum(cepstra: Cepstra) -> Floats:
+    values, loudness = cepstra
+    sounding = np.flatnonzero(loudness > BLANK)
+    quietest = sounding[np.argsort(loudness[sounding])[: int(_QUIET_SHARE * len(sounding)) + 1]]
+    return np.append(values[quietest].sum(axis=0), len(quietest))

@@ -2,8 +2,8 @@
 
 import logging
 import time
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import TOPOLOGIES, PhoneSet
 from asr.acoustic.tying import monophone_tying
-from asr.base.blas import one_blas_thread
+from asr.base.fingerprint import fingerprint
 from asr.base.locks import exclusively
 from asr.base.progress import track
 from asr.base.workers import Workers
@@ -22,27 +22,43 @@ from asr.confidence.coverage import Coverage
 from asr.corpus.utterance import Skipped
 from asr.frontend.projection import FrontEnd, derivative_matrix
 from asr.lexicon.lexicon import Lexicon
-from asr.lexicon.phones import read_phone_classes
 from asr.search.vocabulary import transcript_vocabulary
 from asr.train import checkpoints
 from asr.train.checkpoints import StepRecord
 from asr.train.extraction import extract_corpus
-from asr.train.identity import contents, fingerprint
-from asr.train.recipe import Recipe, Stage
-from asr.train.shards import CACHE, Example, Shard
-from asr.train.steps import Trainer
-from asr.train.summary import Fit, count_coverage, rank_fits
+from asr.train.recipe import Recipe, check_flat_start
+from asr.train.shards import CACHE, Example, Shard, total_frames
+from asr.train.stages import Stage
+from asr.train.steps import STEPS
+from asr.train.steps.data import learned_pronunciations, prepare
+from asr.train.steps.state import StepRunner, TrainingState
+from asr.train.summary import (
+    Amounts,
+    UtteranceFit,
+    count_amounts,
+    count_coverage,
+    rank_fits,
+    unaligned,
+)
 
 log = logging.getLogger(__name__)
 
+_NEARLY = 0.9  # of a size that was asked for; rounding and dropped Gaussians explain the rest
+
 
 class Trained(NamedTuple):
+    """What a run of stages gives."""
+
     acoustics: Acoustics
     pronunciations: tuple[Lexicon, float] | None  # and the chance of a pause after a word
     history: list[StepRecord]
     skipped: list[Skipped]
     coverage: Coverage
-    fits: list[Fit]  # worst first
+    fits: list[UtteranceFit]  # worst first
+    amounts: Amounts
+
+    def __repr__(self) -> str:
+        return f"<Trained: {len(self.history)} steps on {self.amounts.hours:.2f} hours>"
 
 
 def holding_work_folder(folder: Path) -> AbstractContextManager[None]:
@@ -50,18 +66,25 @@ def holding_work_folder(folder: Path) -> AbstractContextManager[None]:
 
 
 def train_acoustics(
-    examples: Sequence[Example], lexicon: Lexicon, recipe: Recipe, folder: Path, workers: Workers
+    examples: Sequence[Example],
+    lexicon: Lexicon,
+    recipe: Recipe,
+    folder: Path,
+    workers: Workers,
+    start: Acoustics | None = None,
 ) -> Trained:
-    """From a flat start."""
+    """Extract features and run the recipe, from `start` or else from a flat start."""
     folder = folder.resolve()
     with holding_work_folder(folder):
         shards, front_end, skipped = extract_corpus(examples, recipe.mfcc, folder, workers)
-        start = blank_acoustics(lexicon, recipe, front_end)
+        start = start or blank_acoustics(lexicon, recipe, front_end)
         run = run_stages(start, shards, lexicon, recipe.stages, folder, workers)
     return run._replace(skipped=skipped + run.skipped)
 
 
 def blank_acoustics(lexicon: Lexicon, recipe: Recipe, front_end: FrontEnd) -> Acoustics:
+    """Monophones that know nothing, for the step `flat`."""
+    check_flat_start(recipe)
     topologies = TOPOLOGIES[recipe.hmms.topology], TOPOLOGIES[recipe.hmms.silence_topology]
     tying = monophone_tying(PhoneSet.of(lexicon.phones, *topologies))
     matrix = derivative_matrix(recipe.mfcc.cepstra, recipe.hmms.derivatives)
@@ -71,85 +94,93 @@ def blank_acoustics(lexicon: Lexicon, recipe: Recipe, front_end: FrontEnd) -> Ac
     return Acoustics(front_end.with_matrix(matrix), model)
 
 
+def first_state(start: Acoustics, shards: Sequence[Shard], lexicon: Lexicon) -> TrainingState:
+    """No speaker has a transform yet, so the mixtures are those for unadapted features."""
+    words = (word for shard in shards for example in shard.examples for word in example.words)
+    vocabulary = transcript_vocabulary(words, lexicon, start.model.phones)
+    return TrainingState(Acoustics(start.front_end, start.first_pass), vocabulary, shards)
+
+
 def run_stages(
     start: Acoustics,
-    shards: list[Shard],
+    shards: Sequence[Shard],
     lexicon: Lexicon,
     stages: Sequence[Stage],
     folder: Path,
     workers: Workers,
 ) -> Trained:
-    """The caller holds `folder`, which is an absolute path."""
-    words = (word for shard in shards for example in shard.examples for word in example.words)
-    vocabulary = transcript_vocabulary(words, lexicon, start.model.phones)
-    trainer = Trainer(workers, folder, shards, vocabulary, start.front_end, start.first_pass)
-    stages = applicable(stages, shards, start)
-    key, folders = _data_key(trainer), []
-    for stage in stages:
-        key = fingerprint(key, stage_identity(stage, start.model.phones))
-        folders.append(folder / "stages" / key)
-    finished = [checkpoints.finished_steps(each) for each in folders]
-    last = max((number for number, steps in enumerate(finished) if steps), default=0)
-    history = []
-    if finished[last]:
-        log.info("going on after step %d of the stage %s", finished[last], stages[last].name)
-        history = checkpoints.restore_checkpoint(trainer, folders[last])
-    trainer.prefix = folders[last] / f"before{finished[last]}"
-    trainer.prepare()
-    for stage, stage_folder, steps in list(zip(stages, folders, finished, strict=True))[last:]:
-        if steps < len(stage.steps):
-            with one_blas_thread():
-                _run_stage(trainer, stage, stage_folder, steps, history)
+    """Train, and sum up the run. The caller holds `folder`, which is an absolute path."""
+    first = first_state(start, shards, lexicon)
+    with final_state(first, stages, folder, workers) as (state, history):
+        return summarise(state, history, workers)
+
+
+def summarise(state: TrainingState, history: list[StepRecord], workers: Workers) -> Trained:
     learns = any(record.step == "pronunciations" for record in history)
-    learned = trainer.learned_pronunciations() if learns else None
-    summary = count_coverage(trainer.shards, trainer.model.phones), rank_fits(trainer.shards)
-    checkpoints.remove_working_files(trainer)
-    return Trained(trainer.acoustics, learned, history, unaligned(trainer), *summary)
+    learned = learned_pronunciations(state, workers) if learns else None
+    facts = unaligned(state), count_coverage(state), rank_fits(state), count_amounts(state)
+    return Trained(state.acoustics, learned, history, *facts)
 
 
-def applicable(stages: Sequence[Stage], shards: list[Shard], start: Acoustics) -> list[Stage]:
-    frames = sum(int(shard.first_frame()[-1]) for shard in shards)
-    hours = frames * start.front_end.mfcc.step / 3600
-    return [stage for stage in stages if hours <= (stage.skip_above_hours or hours)]
+@contextmanager
+def final_state(
+    state: TrainingState, stages: Sequence[Stage], folder: Path, workers: Workers
+) -> Iterator[tuple[TrainingState, list[StepRecord]]]:
+    """The state after the stages, and their history. Its features last until the block ends."""
+    data = [(shard.identity, shard.listing.name) for shard in state.shards]
+    key, runners = fingerprint(CACHE, data, state.vocabulary, state.acoustics), []
+    for stage in applicable(stages, state.shards, state.acoustics):
+        key = fingerprint(key, stage.self_contained(state.model.phones.names))
+        runners.append(StepRunner(stage, workers, folder, folder / "stages" / key))
+    finished = [checkpoints.finished_steps(runner.folder) for runner in runners]
+    last = max((number for number, steps in enumerate(finished) if steps), default=0)
+    runner, history = runners[last], list[StepRecord]()
+    if finished[last]:
+        is_whole = runner is runners[-1] and finished[last] == len(runner.stage.steps)
+        message = "going on after step %d of the stage %s", finished[last], runner.stage.name
+        log.log(logging.DEBUG if is_whole else logging.INFO, *message)
+        state, history = checkpoints.load_checkpoint(state, folder, runner.folder)
+    state = runner.run_all(state, [prepare])
+    for runner, steps in zip(runners[last:], finished[last:], strict=True):
+        if steps < len(runner.stage.steps):
+            state, history = _run_stage(state, history, runner, steps)
+    yield state, history
+    checkpoints.remove_working_files(folder)
 
 
-def stage_identity(stage: Stage, phones: PhoneSet) -> tuple[object, ...]:
-    classes = stage.phone_classes and read_phone_classes(stage.phone_classes, phones.names)
-    return stage, classes and [sorted(members) for members in classes.values()]
+def applicable(stages: Sequence[Stage], shards: Sequence[Shard], start: Acoustics) -> list[Stage]:
+    """The stages that are not skipped for this much audio. The first never is."""
+    hours = total_frames(shards) * start.front_end.mfcc.step / 3600
+    return [stages[0], *(each for each in stages[1:] if hours <= (each.skip_above_hours or hours))]
 
 
-def _data_key(trainer: Trainer) -> str:
-    shards = [(shard.identity, shard.listing.name) for shard in trainer.shards]
-    return fingerprint(CACHE, shards, contents([trainer.vocabulary, trainer.acoustics]))
+def stage_identity(stage: Stage, phones: PhoneSet) -> Stage:
+    return stage.self_contained(phones.names)
 
 
 def _run_stage(
-    trainer: Trainer, stage: Stage, folder: Path, first: int, history: list[StepRecord]
-) -> None:
-    trainer.stage = stage
-    for number in track(range(first, len(stage.steps)), stage.name, len(stage.steps) - first):
-        trainer.prefix, trainer.steps_left = folder / str(number), stage.steps[number + 1 :]
-        trainer.log_likelihood, trainer.rescoring, started = None, None, time.perf_counter()
-        getattr(trainer, step := stage.steps[number])()
-        size = trainer.model.mixtures.states, len(trainer.model.mixtures.weight)
+    state: TrainingState, history: list[StepRecord], runner: StepRunner, first: int
+) -> tuple[TrainingState, list[StepRecord]]:
+    stage, steps = runner.stage, [STEPS[name] for name in runner.stage.steps]
+    for number in track(range(first, len(steps)), stage.name, len(steps) - first):
+        started = time.perf_counter()
+        state = runner.run(state.with_acoustics(sgmm=None), steps, number)  # any step outdates it
         seconds = time.perf_counter() - started
-        history.append(StepRecord(stage.name, step, seconds, *size, trainer.log_likelihood))
+        history = [*history, StepRecord.of(stage.name, stage.steps[number], seconds, state)]
         log.debug("%s", history[-1])
-        checkpoints.save_checkpoint(trainer, history, folder, number + 1)
-    seconds = sum(record.seconds for record in history[-len(stage.steps) :])
-    log.info("%s: %d states, %d Gaussians, %.0f s", stage.name, *size, seconds)
+        checkpoints.save_checkpoint(state, history, runner.work, runner.folder, number + 1)
+    _report(stage, history[-len(steps) :], state.aligned_hours)
+    return state, history
 
 
-def unaligned(trainer: Trainer) -> list[Skipped]:
-    """Worst first: by how many words each second would have to hold."""
-    failures = []
-    for shard in trainer.shards:
-        if shard.alignment and not shard.augmentation:
-            seconds = np.diff(shard.first_frame()) * trainer.front_end.mfcc.step
-            failed = np.flatnonzero(np.isinf(shard.aligned().cost) & (seconds > 0))
-            examples = shard.examples if len(failed) else []
-            for number in failed:
-                utterance, words, _ = examples[number]
-                reason = f"its {len(words)} words do not fit its {seconds[number]:.1f} s of audio"
-                failures.append((-len(words) / seconds[number], Skipped(utterance.id, reason)))
-    return [skipped for _, skipped in sorted(failures)]
+def _report(stage: Stage, records: Sequence[StepRecord], hours: float) -> None:
+    """Log a stage's sizes, and those that fell short of what the recipe asked for."""
+    last, short = records[-1], []
+    ties = "tie" in stage.steps and stage.tying == "tree"
+    if ties and last.states < _NEARLY * stage.states(hours):
+        short.append(f"{stage.states(hours)} states")
+    if "grow" in stage.steps and last.gaussians < _NEARLY * stage.gaussians(hours):
+        short.append(f"{stage.gaussians(hours)} Gaussians")
+    note = f" (the data limited it: the recipe asks for {' and '.join(short)})" if short else ""
+    figures = last.states, last.gaussians, sum(record.seconds for record in records)
+    log.info("%s: %d states, %d Gaussians, %.0f s%s", stage.name, *figures, note)

@@ -1,4 +1,4 @@
-"""Boosted MMI (Povey and others, 2008): raise the transcript's share among its rivals."""
+"""Boosted MMI (Povey and others, 2008): raise the transcript's posterior in a lattice."""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -14,37 +14,40 @@ from asr.lattice.paths import forward_backward
 from asr.lattice.posteriors import Posteriors
 from asr.lattice.rescore import apply_lm
 from asr.lm.automaton import LanguageModel
-from asr.search.decoder import Decoder, Pruning, Search
+from asr.search.decoder import LM_WEIGHT, Decoder, Pruning, Search
 from asr.search.edges import align_edges
 from asr.search.vocabulary import Vocabulary
 from asr.train.shards import Shard, read, write
 
-WEIGHTS = Weights(lm_weight=14.0)
+WEIGHTS = Weights(LM_WEIGHT)
 BOOST = 0.1  # for each frame that a path spends in the wrong phone
 _PRUNING = Pruning(beam=11.0, max_active=1500, graph_beam=9.0)
 _NEGLIGIBLE = 2e-3
+_IMPOSSIBLE = 1e6  # the cost of a word with too few frames for its HMMs
 _EDGE_COLUMNS = ("source", "target", "word", "variant", "pronunciation", "language")
 
 
 @dataclass(frozen=True, eq=False)
 class MmiStatistics:
-    """Where transcript and rivals agree, their weights cancel."""
+    """Numerator and denominator statistics, less the occupancy that they have in common."""
 
-    gained: Moments
-    lost: Moments
+    numerator: Moments
+    denominator: Moments
     objective: float
 
     def __add__(self, other: "MmiStatistics") -> "MmiStatistics":
         return MmiStatistics(
-            self.gained + other.gained, self.lost + other.lost, self.objective + other.objective
+            self.numerator + other.numerator,
+            self.denominator + other.denominator,
+            self.objective + other.objective,
         )
 
 
-def _rivals_path(prefix: Path, shard: Shard) -> Path:
-    return prefix.with_name(f"{prefix.name}-{shard.cepstra.name}.rivals")
+def _lattice_path(prefix: Path, shard: Shard) -> Path:
+    return prefix.with_name(f"{prefix.name}-{shard.cepstra.name}.lattices")
 
 
-def find_rivals(
+def make_denominator_lattices(
     prefix: Path, decoder: Decoder, lm: LanguageModel, model: AcousticModel, shard: Shard
 ) -> None:
     """Decode a shard with a weak LM, and store its word graphs end to end."""
@@ -60,13 +63,13 @@ def find_rivals(
                 spans.append((low, high, len(graph.time), len(graph.word)))
     names = ("time", *_EDGE_COLUMNS) if graphs else ()
     columns = {name: np.concatenate([getattr(each, name) for each in graphs]) for name in names}
-    write(_rivals_path(prefix, shard), spans=np.array(spans).reshape(-1, 4), **columns)
+    write(_lattice_path(prefix, shard), spans=np.array(spans).reshape(-1, 4), **columns)
 
 
 def shard_statistics(
     prefix: Path, vocabulary: Vocabulary, model: AcousticModel, shard: Shard
 ) -> MmiStatistics:
-    stored, frames = read(_rivals_path(prefix, shard)), shard.frames()
+    stored, frames = read(_lattice_path(prefix, shard)), shard.frames()
     parts, objective, node, edge = [frames[:0]], 0.0, 0, 0
     for low, high, nodes, edges in stored["spans"]:
         columns = {name: stored[name][edge : edge + edges] for name in _EDGE_COLUMNS}
@@ -82,11 +85,11 @@ def shard_statistics(
         parts.append(contrast)
         objective, node, edge = objective + gain, node + nodes, edge + edges
     signed = Frames.join(parts)
-    gained, lost = (
+    numerator, denominator = (
         mixture_moments(model.mixtures, replace(signed, weight=np.maximum(weight, 0)))
         for weight in (signed.weight, -signed.weight)
     )
-    return MmiStatistics(gained, lost, objective)
+    return MmiStatistics(numerator, denominator, objective)
 
 
 def contrast_frames(
@@ -100,7 +103,7 @@ def contrast_frames(
     span, frame, state = aligned.visits(model)
     phone = model.tying.state_phone
     wrong = np.bincount(span, phone[state] != phone[truth.state[frame]], len(aligned.start))
-    cost = np.nan_to_num(aligned.alignment.cost, posinf=0) - BOOST * WEIGHTS.lm_weight * wrong
+    cost = np.minimum(aligned.alignment.cost, _IMPOSSIBLE) - BOOST * WEIGHTS.lm_weight * wrong
     graph = replace(graph, acoustic=cost[aligned.span].astype(np.float32))
     posteriors = Posteriors(graph, WEIGHTS)
     occupancy = np.bincount(aligned.span, posteriors.edge, len(aligned.start))[span]
@@ -122,10 +125,10 @@ def contrast_frames(
 def extended_baum_welch(
     mixtures: Mixtures, statistics: MmiStatistics, smoothing: float
 ) -> Mixtures:
-    """Each Gaussian's old self counts as `smoothing` frames plus twice what its rivals took."""
-    contrast = Moments(statistics.gained.sums - statistics.lost.sums)
+    """Each Gaussian's old self counts as `smoothing` frames plus twice its denominator count."""
+    contrast = Moments(statistics.numerator.sums - statistics.denominator.sums)
     old = mixtures.unit_moments()
-    inertia = (smoothing + 2 * statistics.lost.count)[:, None]
+    inertia = (smoothing + 2 * statistics.denominator.count)[:, None]
     mean, variance = Moments(contrast.sums + inertia * old).mean_and_variance()
     variance = np.clip(variance, mixtures.variance / 2, mixtures.variance * 2)
     return Mixtures.of(mixtures.first, mixtures.weight, mean, variance)

@@ -1,65 +1,92 @@
-"""From a transcribed corpus and a lexicon to a whole model."""
+"""From transcribed corpora and a lexicon to a whole model."""
 
 import logging
-from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
 from typing import NamedTuple
 
 from asr.base.errors import InputError
-from asr.base.files import write_text
 from asr.base.types import StrPath
 from asr.base.workers import Workers
-from asr.corpus.audio import probe
 from asr.corpus.utterance import Corpus, Skipped
 from asr.frontend.extraction import covers
 from asr.frontend.mfcc import MfccSettings
-from asr.lexicon.g2p import with_g2p
-from asr.lexicon.lexicon import TAG, Lexicon
+from asr.lexicon.lexicon import Lexicon
 from asr.lm.automaton import LanguageModel
 from asr.lm.estimate import estimate_lm
 from asr.recognize.model import Model
-from asr.recognize.transcripts import spoken_words
+from asr.train.adapt import adapt_to_examples
+from asr.train.arguments import check_arguments, check_dev
+from asr.train.assembly import assemble_model, recorded_data, recorded_recipe
+from asr.train.bands import is_for_narrowband, usual_rate, variant, with_variant
+from asr.train.continuation import allows_new_tree, completed, continuation, recipe_of
+from asr.train.corpora import (
+    Corpora,
+    MergedCorpus,
+    complete_lexicon,
+    merge_corpora,
+    transcribed_examples,
+    transcript_language,
+)
+from asr.train.extraction import measure_durations
 from asr.train.loop import Trained, train_acoustics
-from asr.train.pronunciations import merge_pronunciations
 from asr.train.recipe import Recipe, load_recipe
 from asr.train.shards import Example
 from asr.train.tuning import tune_model
 
 log = logging.getLogger(__name__)
 
-_RATE_SAMPLE, _NARROW_RATE = 50, 8000
-_LEAST_COVERAGE = 0.5  # of the transcripts' words; below it, the lexicon is taken to be a mistake
+_NARROW_RATE = 8000
 
 
 class Training(NamedTuple):
+    """What `train_model` gives."""
+
     model: Model
-    run: Trained
+    run: Trained  # the figures of each step, and how well each transcript fits
     skipped: list[Skipped]
 
+    def __repr__(self) -> str:
+        return f"<Training: {self.model!r}, {len(self.skipped)} utterances skipped>"
 
-def train(
-    corpus: Corpus,
-    lexicon: Lexicon,
+
+def train_model(
+    corpus: Corpora,
+    lexicon: Lexicon | None,
     work: StrPath,
     *,
     lm: LanguageModel | None = None,
     dev: Corpus | None = None,
+    start: Model | None = None,
     recipe: Recipe | None = None,
     language: str | None = None,
     workers: Workers | None = None,
 ) -> Training:
-    """Train from a flat start. `work` caches features and stages, for this run and later ones."""
-    workers, work = workers or Workers(), Path(work)
-    examples, skipped = transcribed_examples(corpus, lexicon, language)
-    lm = lm or estimate_lm(example.words for example in examples)
-    lexicon = complete_lexicon(lexicon, examples, work)
-    recipe = fit_to_audio(recipe or load_recipe(), examples)
-    run = train_acoustics(examples, lexicon, recipe, work, workers)
-    model = assemble_model(run, lexicon, lm)
+    """Train on one corpus or a list of them. `work` caches stages, for this run and later ones.
+
+    Training begins with a flat start, or goes on from the model `start`, which then supplies the
+    lexicon, LM, recipe and language that are not given. `dev` tunes and calibrates the result.
+    """
+    check_arguments(lexicon=lexicon, lm=lm, dev=dev, start=start, recipe=recipe, workers=workers)
+    corpus, workers, work = merge_corpora(corpus), workers or Workers(), Path(work)
+    if dev:
+        check_dev(dev)
+    if start:
+        start = with_choices(start, lexicon, lm, language)
+        is_narrow = is_for_narrowband(start, corpus.utterances)
+        model, run, skipped = _go_on(variant(start, is_narrow), corpus, recipe, work, workers)
+        model = with_variant(start, is_narrow, model)
+    elif lexicon:
+        language = transcript_language(lexicon, language)
+        examples, skipped = transcribed_examples(corpus, lexicon, language)
+        lm = lm or estimate_lm(example.words for example in examples)
+        lexicon = complete_lexicon(lexicon, examples, work)
+        recipe = fit_to_audio(recipe or load_recipe(), examples)
+        run = train_acoustics(examples, lexicon, recipe, work, workers)
+        model = _described(assemble_model(run, lexicon, lm), language, recipe, run, corpus)
+    else:
+        raise InputError("training needs a lexicon, or a model to start from")
     skipped += run.skipped
     if dev:
         model, unread = tune_model(model, dev.utterances, workers)
@@ -67,55 +94,56 @@ def train(
     return Training(model, run, skipped)
 
 
+def with_choices(
+    start: Model, lexicon: Lexicon | None, lm: LanguageModel | None, language: str | None
+) -> Model:
+    """A model to start from, with whichever of these the user gave in place of its own."""
+    start = start.with_language(lm, lexicon) if lm or lexicon else start
+    language = transcript_language(start.lexicon(), language or start.language)
+    return start.in_each_band(lambda each: replace(each, language=language))
+
+
 def fit_to_audio(recipe: Recipe, examples: Sequence[Example]) -> Recipe:
-    """Make the default analysis narrowband if most of the audio is."""
-    rates = []
-    for example in examples[:: len(examples) // _RATE_SAMPLE + 1]:
-        with suppress(InputError):  # it is reported when its features are made
-            rates.append(probe(example.utterance).rate)
-    if recipe.mfcc != MfccSettings() or not rates or covers(median(rates), recipe.mfcc):
+    """Make the default front end narrowband if most of the audio is."""
+    rate = usual_rate([example.utterance for example in examples])
+    if recipe.mfcc != MfccSettings() or not rate or covers(rate, recipe.mfcc):
         return recipe
     log.info("most of the audio is narrowband, so the model is for %d Hz", _NARROW_RATE)
     return replace(recipe, mfcc=MfccSettings(rate=_NARROW_RATE))
 
 
-def transcribed_examples(
-    corpus: Corpus, lexicon: Lexicon, language: str | None = None
-) -> tuple[list[Example], list[Skipped]]:
-    words = spoken_words([each.text or "" for each in corpus.utterances], lexicon, language)
-    examples = [Example(*pair) for pair in zip(corpus.utterances, words, strict=True) if pair[1]]
-    if not examples:
-        raise InputError("the corpus has no transcripts")
-    blank = (each.id for each, spoken in zip(corpus.utterances, words, strict=True) if not spoken)
-    return examples, [*corpus.skipped, *(Skipped(name, "it has no transcript") for name in blank)]
+def fit_to_model(recipe: Recipe, model: Model) -> Recipe:
+    """A model that is trained further keeps its front end and topologies."""
+    own = recipe_of(model)
+    if recipe.mfcc not in (own.mfcc, MfccSettings()):
+        log.warning("the model keeps its front end, so the recipe's [analysis] has no effect")
+    return replace(own, stages=recipe.stages)
 
 
-def complete_lexicon(lexicon: Lexicon, examples: Sequence[Example], work: Path) -> Lexicon:
-    """Give the lexicon a way to pronounce the words that it lacks, and list those."""
-    counts = Counter(word for example in examples for word in example.words)
-    if lexicon.graphemes:
-        return lexicon.extended(lexicon.pronounce(counts))
-    missing = Counter(
-        {w: n for w, n in counts.items() if not lexicon.find(w) and not TAG.fullmatch(w)}
-    )
-    examples_of = ", ".join(word for word, _ in missing.most_common(5))
-    if missing.total() > (1 - _LEAST_COVERAGE) * counts.total():
-        share = missing.total() / counts.total()
-        raise InputError(
-            f"the lexicon lacks {share:.0%} of the spoken words, such as {examples_of}"
-        )
-    if missing:
-        path = work / "missing-words.txt"
-        write_text(path, "".join(f"{word} {count}\n" for word, count in missing.most_common()))
+def _go_on(
+    start: Model, corpus: MergedCorpus, given: Recipe | None, work: Path, workers: Workers
+) -> tuple[Model, Trained, list[Skipped]]:
+    examples, skipped = transcribed_examples(corpus, start.lexicon(), start.language)
+    lexicon = complete_lexicon(start.lexicon(), examples, work)
+    recipe = fit_to_model(given, start) if given else completed(recipe_of(start))
+    durations = measure_durations([each.utterance.anchored() for each in examples], work, workers)
+    hours = sum(each for each in durations if not isinstance(each, Skipped)) / 3600
+    if not (given or allows_new_tree(start, recipe, hours)):
         log.info(
-            "%d words are not in the lexicon, such as %s; see %s", len(missing), examples_of, path
+            "%.2f hours are too few for a new tree as good as the model's, so it keeps its tree "
+            "and is adapted; give a recipe to train anew all the same",
+            hours,
         )
-    return with_g2p(lexicon)
+        return *adapt_to_examples(start, examples, corpus, workers), skipped
+    remaining = replace(recipe, stages=continuation(recipe.stages))
+    run = train_acoustics(examples, lexicon, remaining, work, workers, start.acoustics)
+    model = assemble_model(run, lexicon, start.lm)
+    model = replace(model, decision=start.decision, constants=start.constants)
+    return _described(model, start.language, recipe, run, corpus), run, skipped
 
 
-def assemble_model(run: Trained, lexicon: Lexicon, lm: LanguageModel) -> Model:
-    if run.pronunciations is None:
-        return replace(Model.of(run.acoustics, lexicon, lm), coverage=run.coverage)
-    learned, pause_probability = run.pronunciations
-    model = Model.of(run.acoustics, merge_pronunciations(lexicon, learned), lm, pause_probability)
-    return replace(model, coverage=run.coverage)
+def _described(
+    model: Model, language: str | None, recipe: Recipe, run: Trained, corpus: MergedCorpus
+) -> Model:
+    tables, data = recorded_recipe(recipe, model), recorded_data(run.amounts, corpus)
+    return replace(model, language=language, recipe=tables, training_data=data)

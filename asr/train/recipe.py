@@ -1,164 +1,194 @@
-"""Recipes: a TOML list of stages, each of which is only data."""
+"""Recipes, and their TOML form."""
 
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
-from asr.acoustic.phones import TOPOLOGIES
 from asr.base.errors import InputError
 from asr.base.files import data_path, read_toml
 from asr.base.types import StrPath
-from asr.frontend.augmentation import EFFECTS
 from asr.frontend.mfcc import PRESETS, MfccSettings
+from asr.train.settings import changed, check_fields, differences
+from asr.train.stages import HmmSettings, Size, Stage
 
-Step = Literal[
-    "flat", "align", "tie", "grow", "update", "lda", "mllt", "fmllr", "unadapted",
-    "pronunciations", "augment", "mmi", "subspace",
-]  # fmt: skip
-_MOST_REPEATS, _WIDEST_SPLICE = 1000, 30
+Tables = Mapping[str, Any]
 
-
-@dataclass(frozen=True)
-class Size:
-    """A number that grows as a power of the hours of speech."""
-
-    at_one_hour: float
-    power: float = 0.0
-    most: int = 1_000_000
-
-    def __call__(self, hours: float) -> int:
-        return max(1, min(round(self.at_one_hour * hours ** min(self.power, 1)), self.most))
+_TABLES = "analysis", "hmms", "stage", "all_stages"
+_MOST_REPEATS = 1000
+_BLANK = Stage("", ())
 
 
-@dataclass(frozen=True)
-class Hmms:
-    topology: str = "three-state"
-    silence_topology: str = "mesh"
-    derivatives: int = 2  # of the features before any LDA
-
-    def __post_init__(self) -> None:
-        if not {self.topology, self.silence_topology} <= TOPOLOGIES.keys():
-            raise InputError(f"a topology is one of: {', '.join(TOPOLOGIES)}")
-        if self.derivatives > 3:
-            raise InputError("derivatives must be 3 or less")
-
-
-@dataclass(frozen=True)
-class Stage:
-    name: str
-    steps: tuple[Step, ...]
-    hours: float | None = None  # train on only this much, in short utterances
-    skip_above_hours: float | None = None  # for a stage that gives a large corpus little
-    states: Size = Size(1280, 0.4, 10_000)
-    gaussians: Size = Size(8000, 0.7, 300_000)
-    contexts: Literal["cross-word", "within-word"] = "cross-word"
-    tying: Literal["tree", "count"] = "tree"
-    phone_classes: str | None = None  # a file; by default the questions come from clustering
-    state_frames: float = 100.0  # the fewest for a leaf of the tree
-    context_count: float = 50.0  # the fewest occurrences for a context chosen by count
-    gaussian_frames: float = 20.0
-    occupancy_power: float = 0.3
-    variances: Literal["own", "pooled"] = "own"
-    variance_smoothing: float = 10.0
-    splice: int = 4  # frames on each side
-    dimensions: int = 40
-    regions: Size = Size(64, 0.6, 500)
-    substates: Size = Size(2000, 0.7, 50_000)
-    mmi_iterations: int = 4
-    mmi_smoothing: float = 100.0
-    augmentations: tuple[str, ...] = ()
-
-    def __post_init__(self) -> None:
-        for name in ("state_frames", "context_count", "gaussian_frames", "dimensions"):
-            if getattr(self, name) < 1:
-                raise InputError(f"{name} must be 1 or more")
-        if self.splice > _WIDEST_SPLICE:
-            raise InputError(f"splice must be {_WIDEST_SPLICE} or less")
-        effects = {effect for each in self.augmentations for effect in str(each).split("+")}
-        if unknown := effects - set(EFFECTS):
-            raise InputError(f"unknown effect {min(unknown)!r}; effects are: {', '.join(EFFECTS)}")
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Recipe:
+    """All the choices of a training run. `load_recipe` reads one."""
+
     mfcc: MfccSettings
-    hmms: Hmms
+    hmms: HmmSettings
     stages: tuple[Stage, ...]
 
+    def __post_init__(self) -> None:
+        check_fields(self)
+        if not self.stages:
+            raise InputError("a recipe needs a stage")
+
+    def __repr__(self) -> str:
+        return f"<Recipe: {self.mfcc.rate} Hz, stages {' '.join(self.names)}>"
+
+    @property
+    def names(self) -> list[str]:
+        return [stage.name for stage in self.stages]
+
     def until(self, name: str | None) -> "Recipe":
-        names = [stage.name for stage in self.stages]
+        """The recipe up to and including a stage; all of it for None."""
         if name is None:
             return self
-        if name not in names:
-            raise InputError(f"the recipe has no stage {name!r}; it has: {', '.join(names)}")
-        return replace(self, stages=self.stages[: names.index(name) + 1])
+        return replace(self, stages=self.stages[: self.number_of(name) + 1])
+
+    def tables(self) -> dict[str, Any]:
+        """The TOML tables that `read_recipe` reads back, without the values that are defaults."""
+        stages = [_stage_table(each) for each in self.stages]
+        analysis, hmms = (
+            differences(self.mfcc, MfccSettings()),
+            differences(self.hmms, HmmSettings()),
+        )
+        return {"analysis": analysis, "hmms": hmms, "stage": stages}
+
+    def number_of(self, name: str) -> int:
+        if name not in self.names:
+            raise InputError(f"the recipe has no stage {name!r}; it has: {', '.join(self.names)}")
+        return self.names.index(name)
 
 
-def load_recipe(path: StrPath | None = None) -> Recipe:
-    """Read a recipe. The tables that it leaves out are those of the default recipe."""
-    tables = read_toml(data_path("recipes/default.toml")) | (read_toml(path) if path else {})
+def check_flat_start(recipe: Recipe) -> None:
+    """Refuse a recipe that cannot train without a model to start from."""
+    if recipe.stages[0].steps[:1] != ("flat",):
+        raise InputError("the first stage must begin with the step `flat`")
+    if recipe.stages[0].skip_above_hours:
+        raise InputError("the first stage cannot be skipped")
+
+
+def bundled_recipes() -> dict[str, Path]:
+    """The recipes that come with the package, by name."""
+    return {path.stem: path for path in sorted(data_path("recipes").rglob("*.toml"))}
+
+
+def load_recipe(path: StrPath | None = None, base: Recipe | None = None) -> Recipe:
+    """Read a TOML file, or a bundled recipe by its name.
+
+    What the file leaves out comes from `base`, which is the default recipe unless given.
+    """
+    blank = Recipe(MfccSettings(), HmmSettings(), (_BLANK,))
+    is_flat_start = base is None
+    base = base or read_recipe(read_toml(data_path("recipes/default.toml")), blank)
+    if path is None:
+        return base
+    if not Path(path).exists() or Path(path).is_dir():
+        bundled = bundled_recipes()
+        if str(path) not in bundled:
+            raise InputError(
+                f"is no file, and no bundled recipe: {', '.join(sorted(bundled))}", path
+            )
+        path = bundled[str(path)]
+    tables = read_toml(path)
     try:
-        if unknown := tables.keys() - {"analysis", "hmms", "stage", "all_stages"}:
-            raise InputError(f"unknown table: {', '.join(sorted(unknown))}")
-        mfcc = dict(tables.get("analysis", {}))
-        if (preset := mfcc.pop("preset", "kaldi")) not in PRESETS:
-            raise InputError(f"the preset is one of: {', '.join(PRESETS)}")
-        folder = Path(path or ".").parent
-        stages = tuple(
-            _stage(table | tables.get("all_stages", {}), folder) for table in tables["stage"]
-        )
-        recipe = Recipe(
-            replace(PRESETS[preset], **_settings(MfccSettings, mfcc)),
-            Hmms(**_settings(Hmms, tables.get("hmms", {}))),
-            stages,
-        )
-        if not stages or stages[0].steps[:1] != ("flat",):
-            raise InputError("the first stage must begin with the step `flat`")
-        if stages[0].skip_above_hours:
-            raise InputError("the first stage cannot be skipped")
-    except (ValueError, TypeError) as error:
+        recipe = read_recipe(tables, base, Path(path).parent)
+        if is_flat_start:
+            check_flat_start(recipe)
+    except InputError as error:
         raise InputError(str(error), path) from None
     return recipe
 
 
-def _stage(table: dict[str, Any], folder: Path) -> Stage:
-    if not {"name", "steps"} <= table.keys():
-        raise InputError("each stage needs `name` and `steps`")
-    special: dict[str, Any] = {"steps": _steps(table.pop("steps"))}
-    for key in table.keys() & {"states", "gaussians", "regions", "substates"}:
-        size = table.pop(key)
-        special[key] = Size(
-            **_settings(Size, size if isinstance(size, dict) else {"at_one_hour": size})
+def read_recipe(tables: Tables, base: Recipe, folder: Path = Path()) -> Recipe:
+    """`base` with the changes in `tables`. Files that they name are sought in `folder`."""
+    if unknown := tables.keys() - set(_TABLES):
+        raise InputError(f"unknown table {min(unknown)!r}; tables are: {', '.join(_TABLES)}")
+    mfcc, hmms, shared = base.mfcc, base.hmms, _table(tables, "all_stages")
+    if "analysis" in tables:
+        analysis = _table(tables, "analysis")
+        if (preset := str(analysis.pop("preset", "kaldi"))) not in PRESETS:
+            raise InputError(f"the preset is one of: {', '.join(PRESETS)}")
+        mfcc = changed(PRESETS[preset], analysis)
+    if "hmms" in tables:
+        hmms = changed(HmmSettings(), _table(tables, "hmms"))
+    if isinstance(listed := tables.get("stage"), list):
+        if not all(isinstance(each, dict) and {"name", "steps"} <= each.keys() for each in listed):
+            raise InputError("each stage needs `name` and `steps`")
+        stages = [_stage(_BLANK, each | shared, folder) for each in listed]
+    else:
+        stages, named = (
+            [_stage(each, shared, folder) for each in base.stages],
+            _table(tables, "stage"),
         )
-    special["augmentations"] = tuple(table.pop("augmentations", ()))
-    if "phone_classes" in table and (folder / table["phone_classes"]).is_file():
-        special["phone_classes"] = str(folder / table.pop("phone_classes"))
-    return Stage(**_settings(Stage, table), **special)
+        for name in named:
+            number = base.number_of(name)
+            stages[number] = _stage(stages[number], _table(named, name), folder)
+    return Recipe(mfcc, hmms, tuple(stage for stage in stages if stage.steps))
 
 
-def _steps(lines: list[str] | str) -> tuple[str, ...]:
+def _table(tables: Tables, name: str) -> dict[str, Any]:
+    if not isinstance(table := tables.get(name, {}), dict):
+        raise InputError(f"{name} must be a table")
+    return dict(table)
+
+
+def _stage(old: Stage, table: Tables, folder: Path) -> Stage:
+    values = dict(table)
+    try:
+        for key, value in table.items():
+            if key == "steps":
+                values[key] = _steps(value)
+            elif key == "phone_classes" and isinstance(value, str) and (folder / value).is_file():
+                values[key] = str(folder / value)
+            elif isinstance(size := getattr(old, key, None), Size):
+                values[key] = _size(size, key, value)
+        return changed(old, values)
+    except InputError as error:
+        raise InputError(f"stage {table.get('name', old.name)}: {error}") from None
+
+
+def _size(old: Size, key: str, value: Any) -> Size:
+    """A number is a fixed size. A table without `at_one_hour` changes the old size."""
+    table = value if isinstance(value, dict) else {"at_one_hour": value}
+    try:
+        return changed(Size(1) if "at_one_hour" in table else old, table)
+    except InputError as error:
+        raise InputError(f"{key}: {error}".replace(": at_one_hour", "")) from None
+
+
+def _steps(lines: Any) -> tuple[str, ...]:
     """Each line is steps with spaces between, after an optional count such as `3 *`."""
     steps: list[str] = []
-    for line in [lines] if isinstance(lines, str) else lines:
-        count, _, names = str(line).rpartition("*")
-        steps += names.split() * min(int(count or 1), _MOST_REPEATS)
-    if unknown := set(steps) - set(get_args(Step)):
-        raise InputError(f"unknown step {min(unknown)!r}; steps are: {', '.join(get_args(Step))}")
+    for line in lines if isinstance(lines, list) else [lines]:
+        count, star, names = str(line).rpartition("*")
+        if star and not (count.strip().isdecimal() and int(count.strip()[:9]) <= _MOST_REPEATS):
+            raise InputError(f"{line!r} needs a count of at most {_MOST_REPEATS} before the *")
+        steps += names.split() * int(count or 1)
     return tuple(steps)
 
 
-def _settings(config: Any, table: dict[str, Any]) -> dict[str, Any]:
-    """The table, once its keys and values fit the fields of a dataclass."""
-    kinds = {field.name: field.type for field in fields(config)}
-    for key, value in dict(table).items():
-        if key not in kinds:
-            raise InputError(f"unknown setting {key!r}; settings are: {', '.join(kinds)}")
-        allowed = get_args(kinds[key]) or (kinds[key],)
-        if get_origin(kinds[key]) is Literal:
-            if value not in allowed:
-                raise InputError(f"{key} is one of: {', '.join(allowed)}")
-        elif type(value) not in allowed + (int,) * (float in allowed):
-            raise InputError(f"{key} must be of type {allowed[0].__name__}")
-        elif isinstance(value, int | float) and not 0 <= value < float("inf"):
-            raise InputError(f"{key} must be a number from 0 up")
-    return table
+def _stage_table(stage: Stage) -> dict[str, Any]:
+    table = differences(stage, _BLANK) | {"steps": _lines(stage)}
+    sizes = ((key, size) for key in table if isinstance(size := getattr(stage, key), Size))
+    return table | {key: size(1) for key, size in sizes if not size.power}
+
+
+def _lines(stage: Stage) -> list[str]:
+    """The steps in the short form that `_steps` reads, with runs of one or two steps counted."""
+    steps, lines = stage.steps, []
+    while steps:
+        runs = [(_repeats(steps, size), steps[:size]) for size in (1, 2)]
+        count, unit = max(runs, key=lambda run: run[0])
+        lines.append(f"{count} * " * (count > 1) + " ".join(unit))
+        steps = steps[count * len(unit) :]
+    groups = groupby(lines, lambda line: "*" in line)
+    return [line for counted, run in groups for line in (run if counted else [" ".join(run)])]
+
+
+def _repeats(steps: tuple[str, ...], size: int) -> int:
+    count = 1
+    while count < _MOST_REPEATS and steps[count * size : (count + 1) * size] == steps[:size]:
+        count += 1
+    return count

@@ -8,7 +8,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -18,15 +18,16 @@ import numpy as np
 from asr.acoustic.phones import Contexts
 from asr.acoustic.statistics import Frames
 from asr.base.files import write_text
+from asr.base.fingerprint import fingerprint
 from asr.base.store import Format, load_arrays, save_arrays
 from asr.base.types import Floats, Ints, Seconds
 from asr.corpus.utterance import Recording, Utterance
 from asr.frontend.mfcc import Cepstra
+from asr.frontend.normalisation import Normalisation
 from asr.search.phone_graph import PhoneGraph
 from asr.search.viterbi import StateAlignment
-from asr.train.identity import fingerprint
 
-CACHE = Format("training cache", 1, summed=False)
+CACHE = Format("training cache", 2, summed=False)
 _SHARD_SECONDS = 30.0, 1200.0
 _FEWEST_SHARDS = 8
 
@@ -54,9 +55,10 @@ class Shard:
     """Only paths, so that it is cheap to send and to hold."""
 
     listing: Path  # of the examples
-    cepstra: Path
+    cepstra: Path  # as analysed, before any normalisation
     augmentation: str = ""
     graph: Path | None = None
+    normalisation: Path | None = None  # of the cepstra, by utterance
     features: Path | None = None
     alignment: Path | None = None
     transforms: Path | None = None  # fMLLR, by speaker
@@ -92,6 +94,14 @@ class Shard:
         for low, high in pairwise(arrays["first_frame"]):
             yield Cepstra(arrays["values"][low:high], arrays["loudness"][low:high])
 
+    def speaker_cepstra(self) -> Iterator[list[Cepstra]]:
+        cepstra = self.utterance_cepstra()
+        return (list(islice(cepstra, len(speaker))) for speaker in self.speakers)
+
+    def normalised_cepstra(self) -> Iterator[Cepstra]:
+        rows = zip(read(self.normalisation)["rows"], self.utterance_cepstra(), strict=True)
+        return (Normalisation(*row)(cepstra) for row, cepstra in rows)
+
     def phone_graph(self) -> tuple[PhoneGraph, Floats]:
         """With the weight of each unit."""
         arrays = read(self.graph)
@@ -106,6 +116,10 @@ class Shard:
     def frames(self) -> Frames:
         labels = read(self.alignment)
         return Frames(read(self.features)["features"], labels["state"], labels["weight"])
+
+
+def total_frames(shards: Sequence[Shard]) -> int:
+    return sum(int(shard.first_frame()[-1]) for shard in shards)
 
 
 def read(path: Path | None) -> dict[str, Any]:

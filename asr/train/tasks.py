@@ -54,8 +54,19 @@ def compile_transcripts(
     return replace(shard, graph=write(_file(prefix, "graph", shard), weight=weight, **arrays))
 
 
+def normalise(prefix: Path, front_end: FrontEnd, shard: Shard) -> Shard:
+    """Estimate each speaker's normalisation, by the function that decoding uses."""
+    rows = [
+        row
+        for speech in shard.speaker_cepstra()
+        for row in [front_end.normalisation(speech)] * len(speech)
+    ]
+    path = write(_file(prefix, "normalisation", shard), rows=np.array(rows))
+    return replace(shard, normalisation=path)
+
+
 def _features(front_end: FrontEnd, shard: Shard) -> Floats:
-    return np.concatenate([front_end(cepstra) for cepstra in shard.utterance_cepstra()])
+    return np.concatenate([front_end(cepstra) for cepstra in shard.normalised_cepstra()])
 
 
 def project(prefix: Path, front_end: FrontEnd, shard: Shard) -> Shard:
@@ -92,13 +103,13 @@ def flat_moments(tying: Tying, share: float, shard: Shard) -> Moments:
             np.arange(*graph.first_unit[span : span + 2]),
         )
         path = _one_path(graph.source, graph.target, graph.token, units)
-        sounds = unit_states[path]
-        trust = np.broadcast_to(unit_weight[path, None], sounds.shape)[sounds >= 0]
-        sounds, loud = sounds[sounds >= 0], np.flatnonzero(loud_frames(loudness[frames]))
+        states = unit_states[path]
+        trust = np.broadcast_to(unit_weight[path, None], states.shape)[states >= 0]
+        states, loud = states[states >= 0], np.flatnonzero(loud_frames(loudness[frames]))
         state[frames], weight[frames] = np.resize(pause[pause >= 0], frames.stop - frames.start), 1
-        if len(sounds):
-            place = np.arange(len(loud)) * len(sounds) // max(len(loud), 1)
-            state[frames][loud], weight[frames][loud] = sounds[place], trust[place]
+        if len(states):
+            place = np.arange(len(loud)) * len(states) // max(len(loud), 1)
+            state[frames][loud], weight[frames][loud] = states[place], trust[place]
     return class_moments(Frames(features, state, weight), tying.states)
 
 
@@ -191,7 +202,7 @@ def lda_moments(
         part = frames[run[0][0] : run[0][0] + len(spliced)]
         return LdaStatistics.of(replace(part, features=spliced), model.tying.states)
 
-    placed = zip(first, shard.utterance_cepstra(), strict=False)
+    placed = zip(first, shard.normalised_cepstra(), strict=False)
     runs = groupby(placed, lambda each: each[0] // _SPLICED_FRAMES)
     return reduce(operator.add, (moments(list(run)) for _, run in runs))
 

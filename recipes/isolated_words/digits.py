@@ -15,7 +15,7 @@ from asr.lm.grammar import phrase_lm
 from asr.recognize.batch import Recognized, recognize_corpus
 from asr.recognize.recognizer import Recognizer, Settings
 from asr.recognize.words import decide_words
-from asr.train.pipeline import train
+from asr.train.pipeline import train_model
 from asr.train.recipe import load_recipe
 
 DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
@@ -54,7 +54,9 @@ def main() -> None:
     for speaker in sorted({each.speaker for each in utterances}):
         held = [each for each in utterances if each.speaker == speaker]
         others = Corpus(tuple(each for each in utterances if each.speaker != speaker))
-        model = train(others, lexicon, options.work, lm=lm, recipe=recipe, workers=workers).model
+        model = train_model(
+            others, lexicon, options.work, lm=lm, recipe=recipe, workers=workers
+        ).model
         counts = (
             errors(Recognizer(model, each), held, workers) for each in (unadapted, Settings())
         )

@@ -14,7 +14,7 @@ from asr.lm.estimate import estimate_lm
 from asr.lm.interpolate import fit_weights, interpolate_lms
 from asr.recognize.model import Model
 from asr.text.normalize import Normalizer
-from asr.train.pipeline import train
+from asr.train.pipeline import train_model
 from recipes.experiment import Experiment
 
 PROMPT, ENTRY = re.compile(r'\( (\S+) "(.*)" \)'), re.compile(r'\("(\w+)"')
@@ -53,7 +53,7 @@ def main(experiment: Experiment) -> None:
     def trained() -> Model:
         inputs = corpus, load_lexicon("graphemes"), experiment.work / "training"
         lm = language_model(experiment.data, corpus, dev)
-        return train(*inputs, lm=lm, dev=dev, language="ru", workers=experiment.workers).model
+        return train_model(*inputs, lm=lm, dev=dev, language="ru", workers=experiment.workers).model
 
     model, said = experiment.model("russian", trained), list(read_corpus(test).tokens())
     figures = {"words": len(said), "wer": experiment.decode("russian", model, test)["wer"]}

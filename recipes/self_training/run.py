@@ -28,7 +28,7 @@ from asr.recognize.batch import Recognized, recognize_corpus
 from asr.recognize.model import MANIFEST, Model, load_model, save_model
 from asr.recognize.recognizer import Recognizer, Settings
 from asr.train.identity import contents, fingerprint
-from asr.train.pipeline import train
+from asr.train.pipeline import train_model
 from asr.train.recipe import load_recipe
 from asr.train.selftraining.report import write_report
 from asr.train.selftraining.rounds import Plan, Round, SelfTraining, self_train
@@ -100,7 +100,7 @@ class Experiment:
         if not (folder / MANIFEST).exists():
             corpus, cache = read_corpus(self.corpora / "all"), self.work / "supervised.work"
             shared = {"lm": self.lm, "recipe": self.recipe, "workers": self.workers}
-            model = train(corpus, self.lexicon, cache, **shared).model
+            model = train_model(corpus, self.lexicon, cache, **shared).model
             model, _ = tune_model(model, self.dev.utterances, self.workers, self.settings)
             save_model(model, folder)
         return folder

@@ -16,8 +16,8 @@ from asr.base import cluster
 from asr.evaluate.ctm import read_ctm
 from asr.lexicon.files import load_lexicon
 from asr.recognize.model import load_model
+from asr.train import loop
 from asr.train.selftraining import labels
-from asr.train.steps import Trainer
 from tools.local_cluster import local_cluster
 
 RECIPE = """
@@ -137,7 +137,7 @@ def test_the_suggestions_start_with_doubtful_speech(finished):
 def test_a_rerun_repeats_nothing_and_references_do_not_change_the_model(
     again, finished, tmp_path, monkeypatch
 ):
-    forbid(monkeypatch, Trainer, "prepare")
+    forbid(monkeypatch, loop, "first_state")
     forbid(monkeypatch, labels, "Recognizer")
     status, table, _ = again()
     assert status == 0

@@ -79,8 +79,8 @@ def test_bad_utterances_are_listed_and_the_rest_train(train, demo, tmp_path):
     [
         ("[[stage]\n", "line 1"),
         (MONO + "gausians = 3", "unknown setting 'gausians'"),
-        (MONO + 'splice = "wide"', "splice must be of type int"),
-        (MONO + 'tying = "knot"', "tying is one of"),
+        (MONO + 'splice = "wide"', "splice must be a whole number from 0 to 30"),
+        (MONO + 'tying = "knot"', "tying must be one of count, tree"),
         (MONO.replace("flat", "align"), "must begin with the step `flat`"),
         (MONO.replace("grow", "shrink"), "unknown step 'shrink'"),
         (MONO + 'augmentations = ["loud"]', "unknown effect 'loud'"),

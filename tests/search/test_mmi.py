@@ -38,8 +38,12 @@ def contrast(make_world):
 @pytest.mark.parametrize("seed", range(3))
 def test_statistics_are_the_gradient_of_the_objective(contrast, seed):
     mixtures, statistics = contrast
-    gained, lost = statistics(mixtures).gained, statistics(mixtures).lost
-    pull = gained.linear - lost.linear - (gained.count - lost.count)[:, None] * mixtures.mean
+    numerator, denominator = statistics(mixtures).numerator, statistics(mixtures).denominator
+    pull = (
+        numerator.linear
+        - denominator.linear
+        - (numerator.count - denominator.count)[:, None] * mixtures.mean
+    )
     change = np.random.default_rng(seed).normal(0, 0.004, pull.shape).astype(np.float32)
     up, down = (statistics(replace(mixtures, mean=mixtures.mean + c)) for c in (change, -change))
     expected = (pull / mixtures.variance * change).sum() / WEIGHTS.lm_weight

@@ -1,10 +1,10 @@
 import pytest
 
+from asr.base.fingerprint import fingerprint
 from asr.corpus.layouts import read_corpus
 from asr.lexicon.files import load_lexicon
 from asr.lexicon.lexicon import Lexicon
-from asr.train.identity import contents
-from asr.train.pipeline import transcribed_examples
+from asr.train.corpora import transcribed_examples
 from asr.train.recipe import load_recipe
 
 _EVERY_STEP = """
@@ -46,6 +46,6 @@ def outcome():
 
     def of(run):
         learned, pause = run.pronunciations
-        return contents([run.acoustics, run.coverage]), dict(learned.entries), pause, run.skipped
+        return fingerprint([run.acoustics, run.coverage]), dict(learned.entries), pause, run.skipped
 
     return of

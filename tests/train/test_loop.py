@@ -3,6 +3,7 @@ import os
 import shutil
 from collections import Counter
 from dataclasses import replace
+from functools import wraps
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,7 @@ from asr.lexicon.lexicon import Pronunciation
 from asr.train import extraction
 from asr.train.loop import holding_work_folder, train_acoustics
 from asr.train.recipe import Size
-from asr.train.steps import Trainer
+from asr.train.steps import STEPS
 
 
 @pytest.fixture(scope="module")
@@ -32,12 +33,14 @@ def calls(monkeypatch):
     """Counts the files whose audio is analysed, and two steps that each occur in one stage."""
     counts = Counter()
 
-    def count(owner, name):
-        original = getattr(owner, name)
-        monkeypatch.setattr(owner, name, lambda *each: counts.update([name]) or original(*each))
+    def counted(name, original):
+        return wraps(original)(lambda *each: counts.update([name]) or original(*each))
 
-    for spied in (Trainer, "flat"), (Trainer, "lda"), (extraction, "read_cepstra"):
-        count(*spied)
+    for name in "flat", "lda":
+        monkeypatch.setitem(STEPS, name, counted(name, STEPS[name]))
+    monkeypatch.setattr(
+        extraction, "read_cepstra", counted("read_cepstra", extraction.read_cepstra)
+    )
     return counts
 
 

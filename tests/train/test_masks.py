@@ -3,13 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asr.acoustic.phones import TOPOLOGIES, PhoneSet
+from asr.base.fingerprint import fingerprint
 from asr.base.workers import Workers
 from asr.lexicon.lexicon import Lexicon, Pronunciation
 from asr.search.phone_graph import PAUSE, transcript_graph
 from asr.search.vocabulary import transcript_vocabulary
 from asr.train import tasks
 from asr.train.extraction import extract_corpus
-from asr.train.identity import contents
 from asr.train.loop import run_stages, train_acoustics
 from asr.train.masks import unit_weights
 from asr.train.recipe import Size, Stage
@@ -75,6 +75,6 @@ def test_rejected_frames_count_in_no_estimate(few_examples, short_recipe, tmp_pa
     monkeypatch.setattr(tasks, "realign", realign_and_spoil)
     dirty = run_stages(start.acoustics, shards, lexicon, stages, tmp_path / "b", Workers(1))
     assert sum(spoiled) > 1000
-    assert contents(dirty.acoustics) == contents(clean.acoustics)
+    assert fingerprint(dirty.acoustics) == fingerprint(clean.acoustics)
     kept = clean.acoustics.model.occupancy.sum() / start.acoustics.model.occupancy.sum()
     assert 0.4 < kept < 0.75

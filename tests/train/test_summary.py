@@ -10,7 +10,7 @@ from asr.corpus.layouts import read_corpus
 from asr.evaluate.plain import plain_words
 from asr.lexicon.files import load_lexicon
 from asr.recognize.model import load_model
-from asr.train.pipeline import train
+from asr.train.pipeline import train_model
 from asr.train.recipe import load_recipe
 
 
@@ -38,6 +38,6 @@ def test_swapped_transcripts_are_the_most_suspect(demo, tmp_path):
     for one, other in (3, 40), (40, 3):
         utterances[one] = replace(utterances[one], text=corpus.utterances[other].text)
     corpus, recipe = replace(corpus, utterances=tuple(utterances)), load_recipe().until("mono")
-    run = train(corpus, load_lexicon("cmudict"), tmp_path, recipe=recipe).run
+    run = train_model(corpus, load_lexicon("cmudict"), tmp_path, recipe=recipe).run
     suspects = [each.id for each in run.skipped] + [fit.example.utterance.id for fit in run.fits]
     assert set(suspects[:2]) == {utterances[3].id, utterances[40].id}

@@ -21,11 +21,11 @@ from asr.lm.automaton import LanguageModel
 from asr.recognize.batch import Recognized
 from asr.recognize.model import Decision, Model, load_model, save_model
 from asr.recognize.recognizer import Settings
+from asr.train.assembly import assemble_model
 from asr.train.identity import audio_of, contents, fingerprint
 from asr.train.loop import applicable, run_stages, stage_identity
-from asr.train.pipeline import assemble_model
-from asr.train.recipe import Stage
 from asr.train.shards import CACHE, Shard
+from asr.train.stages import Stage
 from asr.train.tuning import count_errors, fit_model, recognize_dev
 
 _SCORE = "score.json"  # written last

@@ -20,9 +20,10 @@ from asr.recognize.adaptation import Adaptation
 from asr.recognize.model import Decision, Model, load_model
 from asr.recognize.recognizer import Settings
 from asr.search.decoder import Pruning
+from asr.train.corpora import complete_lexicon, transcribed_examples
 from asr.train.extraction import extract_corpus
 from asr.train.loop import blank_acoustics, holding_work_folder
-from asr.train.pipeline import complete_lexicon, fit_to_audio, transcribed_examples
+from asr.train.pipeline import fit_to_audio
 from asr.train.recipe import Recipe, load_recipe
 from asr.train.selftraining.holdout import hold_out
 from asr.train.selftraining.labels import LabelledShard, label_pool
