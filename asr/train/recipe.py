@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from asr.base.errors import InputError
 from asr.base.files import data_path, read_toml
 from asr.base.types import StrPath
 from asr.frontend.mfcc import PRESETS, MfccSettings
 from asr.train.settings import changed, check_fields, differences
-from asr.train.stages import HmmSettings, Size, Stage
+from asr.train.stages import HmmSettings, Size, Stage, StepName
 
 Tables = Mapping[str, Any]
 
@@ -166,6 +166,8 @@ def _steps(lines: Any) -> tuple[str, ...]:
         if star and not (count.strip().isdecimal() and int(count.strip()[:9]) <= _MOST_REPEATS):
             raise InputError(f"{line!r} needs a count of at most {_MOST_REPEATS} before the *")
         steps += names.split() * int(count or 1)
+    if unknown := [step for step in steps if step not in get_args(StepName)]:
+        raise InputError(f"unknown step {unknown[0]!r}; steps are: {', '.join(get_args(StepName))}")
     return tuple(steps)
 
 

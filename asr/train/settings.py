@@ -16,7 +16,6 @@ Record = TypeVar("Record")
 _PLAIN_NAMES = {
     inspect.BoolType: "true or false",
     inspect.StrType: "a string",
-    inspect.VarTupleType: "a list of strings",
     inspect.DictType: "a table of lists",
 }
 
@@ -70,6 +69,6 @@ def _describe(kind: inspect.Type) -> str:
             return number + bounds + (f" to {high:g}" if high is not None and high < 1e9 else "")
         case inspect.DataclassType(cls=cls):
             return f"a {cls.__name__}"
-        case inspect.VarTupleType(item_type=inspect.DataclassType(cls=cls)):
-            return f"a list of {cls.__name__}s"
+        case inspect.VarTupleType(item_type=item):
+            return f"a list of which each is {_describe(item)}"
     return _PLAIN_NAMES.get(type(kind), "of another type")

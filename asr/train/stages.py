@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
@@ -77,9 +77,6 @@ class Stage:
     augmentations: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if unknown := [step for step in self.steps if step not in get_args(StepName)]:
-            names = ", ".join(get_args(StepName))
-            raise InputError(f"unknown step {unknown[0]!r}; steps are: {names}")
         check_fields(self)
         effects = {effect for each in self.augmentations for effect in each.split("+")}
         if others := effects - set(EFFECTS):
