@@ -31,22 +31,21 @@ if TYPE_CHECKING:
     from asr.lm.automaton import LanguageModel
     from asr.lm.estimate import estimate_lm
     from asr.lm.files import load_lm, save_lm
-    from asr.recognize.adaptation import Adaptation
-    from asr.recognize.decode import decode_corpus
     from asr.recognize.model import Model, load_model, save_model
     from asr.recognize.model.bundle import bundled_model
-    from asr.recognize.recognizer import FAST, Recognizer, Settings
-    from asr.recognize.words import TimedWord
+    from asr.recognize.recognizer import Recognizer
+    from asr.recognize.settings import FAST, Adaptation, Settings
+    from asr.recognize.stream import Stream
+    from asr.recognize.transcript import Segment, TimedWord, Transcript
     from asr.search.decoder import Pruning
     from asr.train.adapt import adapt_model
     from asr.train.pipeline import train_model
     from asr.train.recipe import Recipe, load_recipe
     from asr.train.selftraining.rounds import Plan, self_train
     from asr.train.selftraining.selection import Selection
-    from asr.transcribe.stream import Stream
-    from asr.transcribe.transcriber import Transcriber
-    from asr.transcribe.transcript import Segment, Transcript
+    from asr.transcriber import Transcriber
     from asr.writers.alignments import align_to_folder, alignment_textgrid
+    from asr.writers.decode_folder import decode_corpus
     from asr.writers.transcripts import format_transcripts
 
 _MODULES = {
@@ -72,11 +71,10 @@ _MODULES = {
     "lm.automaton": "LanguageModel",
     "lm.estimate": "estimate_lm",
     "lm.files": "load_lm save_lm",
-    "recognize.adaptation": "Adaptation",
-    "recognize.decode": "decode_corpus",
+    "recognize.settings": "FAST Adaptation Settings",
+    "writers.decode_folder": "decode_corpus",
     "recognize.model": "Model load_model save_model",
-    "recognize.recognizer": "FAST Recognizer Settings",
-    "recognize.words": "TimedWord",
+    "recognize.recognizer": "Recognizer",
     "search.decoder": "Pruning",
     "train.adapt": "adapt_model",
     "train.pipeline": "train_model",
@@ -88,9 +86,9 @@ _MODULES = {
     "writers.alignments": "align_to_folder alignment_textgrid",
     "recognize.model.bundle": "bundled_model",
     "writers.transcripts": "format_transcripts",
-    "transcribe.stream": "Stream",
-    "transcribe.transcriber": "Transcriber",
-    "transcribe.transcript": "Segment Transcript",
+    "recognize.stream": "Stream",
+    "transcriber": "Transcriber",
+    "recognize.transcript": "Segment TimedWord Transcript",
 }
 __all__ = [
     "FAST", "Adaptation", "AlignedPhone", "AlignedWord", "Aligner", "Alignment", "Corpus",

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import soundfile
+from asr.recognize.decode import decode_corpus
 
 from asr.base.files import write_text
 from asr.base.workers import Workers
@@ -28,7 +29,6 @@ from asr.lm.estimate import estimate_lm
 from asr.lm.files import load_lm, save_lm
 from asr.lm.tokens import Tokens, read_tokens
 from asr.recognize.adaptation import Adaptation
-from asr.recognize.decode import decode_corpus
 from asr.recognize.model import MANIFEST, Model, load_model, save_model
 from asr.recognize.recognizer import Recognizer, Settings
 from asr.train.pipeline import train_model

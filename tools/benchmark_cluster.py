@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
+from asr.recognize.decode import decode_corpus
 
 from asr.base.cluster import Cluster
 from asr.base.fingerprint import fingerprint
@@ -15,7 +16,6 @@ from asr.base.workers import Workers
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Corpus
 from asr.lexicon.files import load_lexicon
-from asr.recognize.decode import decode_corpus
 from asr.recognize.model import load_model
 from asr.recognize.recognizer import FAST, Recognizer
 from asr.train.corpora import transcribed_examples

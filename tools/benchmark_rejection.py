@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 import soxr
+from asr.transcribe.transcriber import Transcriber
 
 from asr.align.aligner import Aligner
 from asr.corpus.audio import read_audio
@@ -24,7 +25,6 @@ from asr.evaluate.plain import plain_words
 from asr.recognize.rejection import match_features
 from asr.recognize.words import decide_words
 from asr.transcribe.hearing import Source, hear
-from asr.transcribe.transcriber import Transcriber
 
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 _PAUSE, _MOST_WORDS, _CLIPS = 0.15, 6, 130

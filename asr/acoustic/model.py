@@ -1,44 +1,42 @@
-"""The acoustic model: tying, transitions and mixtures."""
+"""The acoustic model: HMMs whose tied states have Gaussian mixtures."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from asr.acoustic.decodable import Decodable
 from asr.acoustic.mixtures import Mixtures
-from asr.acoustic.phones import NOISE_PHONE, PhoneSet
-from asr.acoustic.tying import Tying
-from asr.base.types import Bools, Floats
+from asr.acoustic.scoring import Scorer, new_scorer, score_all_states
+from asr.acoustic.statistics import Frames, score_frames
+from asr.acoustic.transforms import RowStatistics, fmllr_prior
+from asr.base.types import Floats, Ints
 
 
-@dataclass(frozen=True, eq=False)
-class AcousticModel:
-    tying: Tying
-    loop: Floats  # float32[tied states]: the probability of staying for another frame
+@dataclass(frozen=True, eq=False, repr=False)
+class AcousticModel(Decodable):
     mixtures: Mixtures
     occupancy: Floats  # float32[tied states]: frames in training
 
-    @property
-    def phones(self) -> PhoneSet:
-        return self.tying.phones
+    def new_scorer(self) -> Scorer:
+        return new_scorer(self.mixtures.densities)
 
-    @property
-    def is_speech(self) -> Bools:
-        """By tied state."""
-        return self.tying.state_phone > NOISE_PHONE
+    def score_pairs(self, features: Floats, frame: Ints, state: Ints) -> Floats:
+        pairs = Frames(features[frame], state, np.ones(len(state), np.float32))
+        return score_frames(self.mixtures, pairs)[0]
 
-    @cached_property
-    def stay_cost(self) -> Floats:
-        return -np.log(self.loop)
-
-    @cached_property
-    def leave_cost(self) -> Floats:
-        return -np.log1p(-self.loop)
+    def score_all(self, features: Floats) -> Floats:
+        return score_all_states(self.mixtures.densities, features)
 
     @cached_property
     def coarse(self) -> "AcousticModel":
         """With one Gaussian for each state."""
         return self.with_mixtures(self.mixtures.merged)
+
+    @cached_property
+    def fmllr_prior(self) -> RowStatistics:
+        """The statistics that draw a speaker's transform towards the identity."""
+        return fmllr_prior(self.mixtures, self.occupancy * self.is_speech)
 
     def with_mixtures(self, mixtures: Mixtures) -> "AcousticModel":
         return replace(self, mixtures=mixtures)

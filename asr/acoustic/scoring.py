@@ -23,7 +23,10 @@ class Densities(NamedTuple):
 
 
 class Scorer(NamedTuple):
-    """Scores states on demand and remembers them for the current block of frames."""
+    """Scores states on demand and remembers them for the current block of frames.
+
+    One without Gaussians is given the log likelihoods of all states in place of features.
+    """
 
     densities: Densities
     block: Floats  # float32[2 * dimensions, LANES]: the current frames and their squares
@@ -45,6 +48,18 @@ def new_scorer(densities: Densities) -> Scorer:
     )
 
 
+def new_table_scorer(states: int) -> Scorer:
+    return new_scorer(Densities(np.zeros(states + 1, np.int32), np.zeros((0, 1), np.float32)))
+
+
+def score_all_states(densities: Densities, features: Floats) -> Floats:
+    """Log likelihoods [steps, states + GROUP, LANES], of features [LANES, steps, dimensions]."""
+    steps, states = features.shape[1], len(densities.first) - 1
+    table = lane_array(steps * (states + GROUP)).reshape(steps, -1, LANES)
+    _score_all(new_scorer(densities), features, table)
+    return table
+
+
 def lane_array(rows: int) -> Floats:
     """Zeros of shape [rows, LANES], each row in a cache line of its own."""
     memory = np.zeros((rows + 1) * LANES, np.float32)
@@ -63,8 +78,15 @@ def put_frame(block: Floats, lane: int, frame: Floats) -> None:
 @leaf_kernel
 def start_block(scorer: Scorer, features: Floats, start: int) -> None:
     scorer.clock[0] += 1
-    for lane in range(min(LANES, len(features) - start)):
-        put_frame(scorer.block, u32(lane), features[start + lane])
+    lanes = min(LANES, len(features) - start)
+    if len(scorer.densities.rows):
+        for lane in range(lanes):
+            put_frame(scorer.block, u32(lane), features[start + lane])
+        return
+    for state in range(len(scorer.scored)):
+        scorer.scored[state] = scorer.clock[0]
+        for lane in range(lanes):
+            scorer.cost[state, lane] = -features[start + lane, state]
 
 
 @inline_kernel
@@ -79,6 +101,20 @@ def state_cost(scorer: Scorer, state: int, lane: int) -> float:
         likelihood = score_mixture(mixture, scorer.block, scorer.components)
         store(scorer.cost, state, broadcast(0.0) - likelihood)
     return scorer.cost[state, lane]
+
+
+@leaf_kernel
+def _score_all(scorer: Scorer, features: Floats, table: Floats) -> None:
+    first, rows = scorer.densities
+    for step in range(len(table)):
+        for lane in range(LANES):
+            put_frame(scorer.block, u32(lane), features[lane, step])
+        if len(rows) == len(first) - 1:  # single Gaussians need no sums
+            score_gaussians(rows, scorer.block, table[step])
+            continue
+        for state in range(len(first) - 1):
+            mixture = rows[first[state] : first[state + 1]]
+            store(table[step], state, score_mixture(mixture, scorer.block, scorer.components))
 
 
 @leaf_kernel

@@ -3,13 +3,16 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from asr.cli.commands import command
 from asr.cli.options import (
     AllowCommands,
+    Channel,
     Encoding,
+    FromGraphs,
     Jobs,
     LeastMatch,
     Measure,
@@ -17,33 +20,41 @@ from asr.cli.options import (
     Output,
     Rule,
     Scheduler,
+    Words,
     exit_if_skipped,
     given,
     open_workers,
 )
 
+if TYPE_CHECKING:
+    from asr.recognize.model import Model
+
 log = logging.getLogger(__name__)
 
+Fast = Annotated[bool, typer.Option("--fast", help="Trade some accuracy for speed.")]
+OtherLm = Annotated[Path | None, typer.Option("--lm", help="Another LM, grammar or phrase list.")]
 
+
+@command("Recognise and align", rank=30)
 def decode(
     model: ModelPath,
     corpus: Annotated[Path, typer.Argument(metavar="CORPUS", help="Audio in any layout.")],
     output: Output,
-    lm: Annotated[Path | None, typer.Option(help="Another LM, grammar or phrase list.")] = None,
+    lm: OtherLm = None,
     rescore: Annotated[Path | None, typer.Option(help="An LM for the word graphs only.")] = None,
-    words: Annotated[Path | None, typer.Option(help="A lexicon of words to add or change.")] = None,
+    words: Words = None,
     beam: Annotated[float | None, typer.Option(min=4, max=100, help="Wider is slower.")] = None,
     graph_beam: Annotated[
         float | None, typer.Option(min=0.1, max=30, help="Wider gives denser word graphs.")
     ] = None,
-    fast: Annotated[bool, typer.Option("--fast", help="Trade some accuracy for speed.")] = False,
+    fast: Fast = False,
     adapt: Annotated[
         Literal["none", "fmllr", "mllr", "both"] | None,
         typer.Option(help="Default: both, or none under a grammar."),
     ] = None,
     adapt_on: Annotated[
-        Literal["all", "threshold", "soft", "graph", "tree", "oracle", "supervised"] | None,
-        typer.Option(help="Which frames to adapt on. The last two read the transcripts."),
+        Literal["graph", "all", "threshold", "soft", "tree"] | None,
+        typer.Option(help="Which frames to adapt on. Default: graph."),
     ] = None,
     cache: Annotated[bool, typer.Option(help="Favour words that the speaker has used.")] = True,
     decision: Annotated[Rule | None, typer.Option(help="Default: the model's.")] = None,
@@ -51,8 +62,10 @@ def decode(
         Literal["calibrated", "tree", Measure],
         typer.Option(help="What words.ctm gives for each word."),
     ] = "calibrated",
-    graphs: Annotated[
-        Path | None, typer.Option(help="A decode folder to rescore with this model; no search.")
+    from_graphs: FromGraphs = None,
+    scores: Annotated[
+        Path | None,
+        typer.Option(help="Log likelihoods, frames by tied states: a Kaldi .scp or .ark file."),
     ] = None,
     lm_weight: Annotated[
         float | None, typer.Option(min=1, max=100, help="Default: the model's.")
@@ -61,41 +74,44 @@ def decode(
         float | None, typer.Option(min=-100, max=100, help="In LM units. Default: the model's.")
     ] = None,
     least_match: LeastMatch = 0.5,
+    channel: Channel = "auto",
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     encoding: Encoding = "utf-8",
     allow_commands: AllowCommands = False,
 ) -> None:
     """Recognise a corpus into text, a CTM with confidence, and word graphs."""
-    from asr.base.locks import exclusively
     from asr.corpus.layouts import read_corpus
-    from asr.lexicon.files import load_lexicon
+    from asr.lattice.graph import Weights
     from asr.lm.files import load_lm
-    from asr.recognize.decode import decode_corpus
+    from asr.recognize.given import read_scores
     from asr.recognize.model import load_model
-    from asr.recognize.recognizer import FAST, Recognizer, Settings
+    from asr.recognize.origin import LanguageFiles
+    from asr.recognize.recognizer import Recognizer
+    from asr.recognize.settings import FAST, Settings
+    from asr.writers.decode_folder import decode_corpus
 
-    listed, loaded = read_corpus(corpus, encoding, allow_commands), load_model(model)
-    if lm:
-        loaded = loaded.with_language(load_lm(lm, encoding))
-    if words:
-        loaded = loaded.with_words(load_lexicon(words, encoding).entries)
+    listed = read_corpus(corpus, encoding, allow_commands, channel=channel)
+    files = LanguageFiles(lm, words, rescore, encoding)
     chosen = given(lm_weight=lm_weight, word_penalty=word_penalty)
-    weights = loaded.decision.weights._replace(**chosen)
-    loaded = replace(
-        loaded, decision=loaded.decision._replace(**given(weights=weights, rule=decision))
-    )
+
+    def with_choices(old: "Model") -> "Model":
+        changes = given(weights=old.decision.weights._replace(**chosen), rule=decision)
+        return replace(old, decision=old.decision._replace(**changes))
+
+    loaded = files.apply(load_model(model)).in_each_band(with_choices)
     preset = (FAST if fast else Settings()).suited_to(loaded.lm)
     settings = Settings(
         replace(preset.pruning, **given(beam=beam, graph_beam=graph_beam)),
         replace(preset.adaptation, **given(method=adapt, selection=adapt_on)),
-        cache and adapt != "none",
-        load_lm(rescore, encoding) if rescore else None,
-        preset.search_weights._replace(**chosen),
+        cache=cache and adapt != "none" and not scores,
+        rescoring_lm=load_lm(rescore, encoding) if rescore else None,
+        search_weights=Weights(loaded.constants.search_lm_weight)._replace(**chosen),
+        confidence=confidence,
+        least_match=least_match,
     )
-    with open_workers(jobs, scheduler, output) as workers, exclusively(output, "lattices"):
-        report = decode_corpus(
-            Recognizer(loaded, settings), listed, output, workers, confidence, graphs, least_match
-        )
+    inputs = given(graphs=from_graphs, scores=scores and read_scores(scores), files=files)
+    with open_workers(jobs, scheduler, output) as workers:
+        report = decode_corpus(Recognizer(loaded, settings), listed, output, workers, **inputs)
     log.info("%.0f s of audio in %.1f s of CPU", report.audio_seconds, report.cpu_seconds)
     exit_if_skipped(report.skipped)

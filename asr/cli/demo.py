@@ -22,10 +22,10 @@ def demo(
     from asr.corpus.layouts import read_corpus
     from asr.evaluate.scoring import score_files
     from asr.lexicon.files import load_lexicon
-    from asr.recognize.decode import decode_corpus
     from asr.recognize.model import save_model
     from asr.recognize.recognizer import Recognizer
     from asr.train.pipeline import train_model
+    from asr.writers.decode_folder import decode_corpus
 
     corpus, workers = data_path("recipes/demo/corpus"), Workers(jobs)
     speech, held_out = read_corpus(corpus / "train"), read_corpus(corpus / "test")

@@ -1,187 +1,156 @@
-"""`asr transcribe` and `asr bundled-model`."""
+"""`asr transcribe`: from recordings to words."""
 
 import logging
-import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from asr.cli.options import AllowCommands, Encoding, Jobs, LeastMatch, exit_if_skipped
+from asr.base.errors import InputError
+from asr.cli.commands import command
+from asr.cli.decode import Fast, OtherLm
+from asr.cli.live import coloured, transcribe_pipe
+from asr.cli.options import (
+    AllowCommands,
+    Channel,
+    Encoding,
+    GraphFolder,
+    Jobs,
+    LeastMatch,
+    OptionalModel,
+    Scheduler,
+    Words,
+    exit_if_skipped,
+    open_workers,
+)
 
 if TYPE_CHECKING:
-    from asr.recognize.words import TimedWord
-    from asr.transcribe.transcriber import Transcriber
-    from asr.transcribe.transcript import Transcript
+    from asr.corpus.utterance import Corpus, Skipped
+    from asr.recognize.transcript import Transcript
+    from asr.transcriber import Transcriber
     from asr.writers.transcripts import OutputFormat
 
 log = logging.getLogger(__name__)
 
-OptionalModel = Annotated[Path | None, typer.Option(help="Default: the bundled US English one.")]
-_DOUBTS = ((0.4, "red"), (0.7, "yellow"))
 
-
-def bundled_model() -> None:
-    """Print the bundled model's folder, for the commands that take a MODEL."""
-    from asr.recognize.model import bundle
-
-    print(bundle.bundled_model())
-
-
+@command("Recognise and align", rank=10)
 def transcribe(
     audio: Annotated[
         list[Path], typer.Argument(metavar="AUDIO...", help="Files, corpora, or - for a pipe.")
     ],
     model: OptionalModel = None,
     kind: Annotated[
-        Literal["txt", "json", "ctm", "srt", "vtt", "textgrid"], typer.Option("--format")
-    ] = "txt",
+        Literal["txt", "json", "ctm", "srt", "vtt", "textgrid"] | None,
+        typer.Option("--format", help="Default: by the output's suffix, else txt."),
+    ] = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="A file; a folder for several subtitles or TextGrids."),
     ] = None,
-    lm: Annotated[Path | None, typer.Option(help="Another LM, or a JSGF grammar.")] = None,
+    lm: OtherLm = None,
     phrases: Annotated[Path | None, typer.Option(help="Accept only this file's lines.")] = None,
-    words: Annotated[Path | None, typer.Option(help="A lexicon of words to add or change.")] = None,
+    words: Words = None,
     word: Annotated[list[str] | None, typer.Option(help="A word to add. Repeatable.")] = None,
     least_match: LeastMatch = 0.5,
     one_speaker: Annotated[
         bool, typer.Option("--one-speaker", help="Adapt to all the files as one voice.")
     ] = False,
-    fast: Annotated[bool, typer.Option("--fast", help="Trade some accuracy for speed.")] = False,
-    graphs: Annotated[Path | None, typer.Option(help="A folder to store word graphs in.")] = None,
+    channel: Channel = "auto",
+    fast: Fast = False,
+    graphs: GraphFolder = None,
     rate: Annotated[
         int | None, typer.Option(min=2000, max=768000, help="Of raw 16-bit samples in a pipe.")
     ] = None,
     pause: Annotated[float, typer.Option(help="Seconds that end a segment in a pipe.")] = 0.5,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     encoding: Encoding = "utf-8",
     allow_commands: AllowCommands = False,
 ) -> None:
     """Turn recordings of any length into words with times and confidence."""
-    from asr.base.errors import InputError
-    from asr.base.files import read_lines, write_text
-    from asr.base.outputs import OutputFolder, file_name
-    from asr.corpus.utterance import Skipped
+    from asr.base.outputs import choose_format
+    from asr.corpus.inputs import gather
     from asr.lexicon.files import load_lexicon
     from asr.lm.files import load_lm
-    from asr.recognize.recognizer import FAST
-    from asr.transcribe.inputs import gather
-    from asr.transcribe.transcriber import Transcriber
-    from asr.writers.transcripts import ONE_RECORDING, format_transcripts
+    from asr.lm.lists import read_list
+    from asr.recognize.settings import FAST
+    from asr.transcriber import Transcriber
+    from asr.writers.transcripts import SUFFIXES
 
-    piped = Path("-") in audio
-    if piped and (len(audio) > 1 or graphs):
-        raise InputError("a pipe is read alone, and without --graphs")
+    piped, corpus = Path("-") in audio, None
+    if piped and (len(audio) > 1 or graphs or output or scheduler):
+        raise InputError("a pipe is read alone, and its words go to stdout as they come")
     if rate and not piped:
         raise InputError("--rate is for raw samples in a pipe; a file states its own rate")
-    corpus = None if piped else gather(audio, one_speaker, encoding, allow_commands)
-    transcriber = Transcriber(
-        model,
-        lm=lm and load_lm(lm, encoding),
-        phrases=[line for _, line in read_lines(phrases, encoding)] if phrases else None,
-        words={
-            **dict.fromkeys(word or (), ()),
-            **(load_lexicon(words, encoding).entries if words else {}),
-        },
-        least_match=least_match,
-        settings=FAST if fast else None,
-        jobs=jobs,
-    )
-    if corpus is None:
-        _transcribe_pipe(transcriber, rate, pause, kind, output)
-        return
-    recordings, folder = {each.recording.id for each in corpus.utterances}, None
-    if kind in ONE_RECORDING and (len(recordings) > 1 or (output and output.is_dir())):
-        if output is None:
-            raise InputError(f"each recording needs its own {kind} file; name a folder with -o")
-        folder = OutputFolder(output, (file_name(id_, ONE_RECORDING[kind]) for id_ in recordings))
-    elif output and output.is_dir():
-        raise InputError(f"is a folder; {kind} output is one file", output)
-
-    results = list(transcriber.transcribe_corpus(corpus, graphs))
-    skipped = sorted(each for each in results if isinstance(each, Skipped))
-    done = [each for each in results if not isinstance(each, Skipped)]
-    done.sort(key=lambda each: each.utterance.id)
-    if not done:
-        raise InputError("\n".join(reason for _, reason in skipped))
-    if folder:
-        by_recording = defaultdict(list)
-        for each in done:
-            by_recording[each.utterance.recording.id].append(each)
-        for id_, parts in by_recording.items():
-            folder.write(file_name(id_, ONE_RECORDING[kind]), format_transcripts(parts, kind))
-    elif output:
-        write_text(
-            output, format_transcripts(done, kind, len(recordings) + len(corpus.skipped) > 1)
+    kind = choose_format(output, kind, {end: name for name, end in SUFFIXES.items()}, "txt")
+    if not piped:
+        reading = {"encoding": encoding, "allow_commands": allow_commands}
+        corpus = gather(audio, one_speaker=one_speaker, channel=channel, **reading)
+    listed = load_lexicon(words, encoding).entries if words else {}
+    with open_workers(jobs, scheduler, graphs or Path()) as workers:
+        transcriber = Transcriber(
+            model,
+            lm=lm and load_lm(lm, encoding),
+            phrases=read_list(phrases, encoding) if phrases else None,
+            words={**dict.fromkeys(word or (), ()), **listed},
+            least_match=least_match,
+            settings=FAST if fast else None,
+            workers=workers,
         )
-    else:
-        _print(done, kind, len(recordings) + len(corpus.skipped) > 1)
-    for each in done:
-        for segment in each.segments:
-            if segment.rejected:
-                log.info(
-                    "%s: no match from %.2f to %.2f s",
-                    each.utterance.id,
-                    segment.start,
-                    segment.end,
-                )
-    exit_if_skipped(skipped)
+        if corpus is None:
+            transcribe_pipe(transcriber, rate, channel, pause, kind)
+        else:
+            exit_if_skipped(_transcribe_files(transcriber, corpus, graphs, kind, output))
 
 
-def _print(transcripts: Sequence["Transcript"], kind: "OutputFormat", with_ids: bool) -> None:
-    from asr.writers.transcripts import format_transcripts, text_lines
-
-    if kind == "txt":
-        for name, words in text_lines(transcripts, with_ids):
-            print(*name, *_coloured(words))
-    else:  # these formats are UTF-8, whatever the terminal's encoding
-        sys.stdout.buffer.write(format_transcripts(transcripts, kind).encode())
-
-
-def _coloured(words: Iterable["TimedWord"]) -> Iterable[str]:
-    plain = not sys.stdout.isatty() or os.environ.get("NO_COLOR")
-    for word in words:
-        colour = next((colour for limit, colour in _DOUBTS if word.confidence < limit), None)
-        yield word.text if plain or not colour else typer.style(word.text, fg=colour)
-
-
-def _transcribe_pipe(
+def _transcribe_files(
     transcriber: "Transcriber",
-    rate: int | None,
-    pause: float,
+    corpus: "Corpus",
+    graphs: Path | None,
     kind: "OutputFormat",
     output: Path | None,
-) -> None:
-    """Each segment is printed as it ends, and a terminal shows the words under way."""
-    from shutil import get_terminal_size
+) -> list["Skipped"]:
+    from asr.base.files import write_text
+    from asr.base.outputs import OutputFolder, file_name
+    from asr.writers.transcripts import ONE_RECORDING, SUFFIXES, format_transcripts, text_lines
 
-    from asr.base.errors import InputError
-    from asr.transcribe.inputs import read_pipe
-    from asr.writers.transcripts import LiveFormat
+    names = {u.recording.id: file_name(u.recording.id, SUFFIXES[kind]) for u in corpus.utterances}
+    if kind in ONE_RECORDING and (len(names) > 1 or (output and output.is_dir())):
+        if output is None or output.suffix.lower() == SUFFIXES[kind].lower():
+            raise InputError(f"each recording needs its own {kind} file; name a folder with -o")
+        with OutputFolder(output, "subtitles", names.values(), replaces=lambda _: False) as folder:
+            done, skipped = _run(transcriber, corpus, graphs)
+            by_recording = defaultdict(list)
+            for each in done:
+                by_recording[names[each.utterance.recording.id]].append(each)
+            for name, parts in by_recording.items():
+                folder.write(name, format_transcripts(parts, kind))
+        return skipped
+    if output and output.is_dir():
+        raise InputError(f"is a folder; {kind} output is one file", output)
+    done, skipped = _run(transcriber, corpus, graphs)
+    with_ids = len(names) + len(corpus.skipped) > 1
+    if output:
+        write_text(output, format_transcripts(done, kind, with_ids))
+    elif kind == "txt":
+        for name, words in text_lines(done, with_ids):
+            print(*name, *coloured(words))
+    else:  # these formats are UTF-8, whatever the terminal's encoding
+        sys.stdout.buffer.write(format_transcripts(done, kind).encode())
+    return skipped
 
-    if output or kind == "textgrid":
-        raise InputError("a pipe's words go to stdout as they come, in any format but textgrid")
-    if sys.stdin.isatty():
-        raise InputError("- reads audio from a pipe, but the input is a terminal")
-    live, is_watched = LiveFormat(kind), sys.stderr.isatty()
-    with read_pipe(sys.stdin.fileno(), rate) as (rate, chunks):
-        stream = transcriber.stream(rate, pause)
-        sys.stdout.write(live.header)
-        for segments in stream.run(chunks):
-            if is_watched:
-                print("\r\x1b[K", end="", file=sys.stderr, flush=True)
-            for segment in segments:
-                if segment.rejected:
-                    log.info("no match from %.2f to %.2f s", segment.start, segment.end)
-                if kind == "txt" and segment.words:
-                    print(*_coloured(segment.words), flush=True)
-                else:
-                    sys.stdout.buffer.write(live(segment).encode())
-                    sys.stdout.buffer.flush()
-            if is_watched:
-                tail = stream.partial[1 - get_terminal_size().columns :]
-                print(typer.style(tail, dim=True), end="", file=sys.stderr, flush=True)
+
+def _run(
+    transcriber: "Transcriber", corpus: "Corpus", graphs: Path | None
+) -> tuple[Sequence["Transcript"], list["Skipped"]]:
+    from asr.recognize.recognizer import sort_results
+
+    done, skipped = sort_results(transcriber.transcribe_corpus(corpus, graphs))
+    for each in done:
+        for segment in (segment for segment in each.segments if segment.rejected):
+            where = each.utterance.id, segment.start, segment.end
+            log.info("%s: no match from %.2f to %.2f s", *where)
+    return done, skipped

@@ -1,6 +1,6 @@
-"""From a recogniser's hypothesis to timed words with confidence."""
+"""From a word graph to words, their confidence and their times."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,90 +10,56 @@ from asr.confidence.calibration import UNTUNED
 from asr.confidence.features import graph_features
 from asr.confidence.measures import measure
 from asr.lattice.decide import Word, decide_from
+from asr.lattice.graph import WordGraph
 from asr.lattice.posteriors import Posteriors
-from asr.lm.ngrams import is_ngram
 from asr.recognize.model import Model
 from asr.recognize.properties import signal_to_noise
-from asr.recognize.recognizer import Hypothesis
-from asr.recognize.rejection import LEAST_MATCH, match_probability
+from asr.recognize.transcript import TimedWord
 from asr.recognize.trees import tree_confidence
 
-Confidence = str  # "calibrated", "tree", or the name of one of the thesis's measures
 
+class Decided:
+    """The words that a model's decision rule picks from a graph."""
 
-class TimedWord(NamedTuple):
-    text: str
-    start: Seconds
-    end: Seconds
-    confidence: float  # the probability that the word is right
+    def __init__(self, graph: WordGraph, evidence: Evidence, model: Model) -> None:
+        self._evidence, self._model = evidence, model
+        weights, rule, normalisation = model.decision_in_use
+        self.posteriors = Posteriors(graph, weights)
+        self.words = decide_from(self.posteriors, rule, normalisation)
 
+    def features(self) -> dict[str, Floats]:
+        """What a calibration combines: named columns with a row for each word."""
+        if not self.words:
+            return {}
+        graph, words, evidence = self.posteriors.graph, self.words, self._evidence
+        phones = score_phones(graph, words, evidence, self._model.vocabulary)
+        from_audio = acoustic_features(graph, words, phones, evidence.loop_cost)
+        return graph_features(self.posteriors, words) | from_audio
 
-class Reading(NamedTuple):
-    words: list[TimedWord]
-    match: float | None = None  # under a grammar: the probability that the speech is inside it
-
-
-def decide_words(hypothesis: Hypothesis, model: Model) -> tuple[list[Word], dict[str, Floats]]:
-    """The words, and the features of each that a calibration combines."""
-    posteriors, words = _decide(hypothesis, model)
-    if not posteriors or not words:
-        return [], {}
-    from_audio = _from_audio(posteriors, words, hypothesis.evidence, model)
-    return words, graph_features(posteriors, words) | from_audio
+    def confidence(self, name: str) -> Floats:
+        """For each word, by "calibrated", "tree" or one of the thesis's measures."""
+        if name == "tree":
+            edges = np.array([word.edge for word in self.words])
+            snr = signal_to_noise(self._evidence.loudness)
+            return tree_confidence(self._model, self.posteriors.graph, edges, snr)
+        if name != "calibrated":
+            return measure(name, self.posteriors, self.words).clip(0, 1)
+        if calibration := self._model.calibration:
+            return calibration.apply(self.features())
+        return UNTUNED.apply(graph_features(self.posteriors, self.words))
 
 
 def timed_words(
-    hypothesis: Hypothesis,
-    model: Model,
-    start: Seconds,
-    duration: Seconds,
-    confidence: Confidence = "calibrated",
-    least_match: float = LEAST_MATCH,
-) -> Reading:
-    """`start` and `duration` place the utterance in its recording.
-
-    Under a grammar, speech whose match is below `least_match` has no words.
-    """
-    (posteriors, words), evidence, match = _decide(hypothesis, model), hypothesis.evidence, None
-    if not is_ngram(model.lm):
-        match = match_probability([word.text for word in words], evidence, model)
-    if not posteriors or not words or (match is not None and match < least_match):
-        return Reading([], match)
-    if confidence == "tree":
-        edges, snr = np.array([word.edge for word in words]), signal_to_noise(evidence.loudness)
-        scores = tree_confidence(model, posteriors.graph, edges, snr)
-    elif confidence != "calibrated":
-        scores = measure(confidence, posteriors, words).clip(0, 1)
-    elif match is not None:  # the calibration counts on rivals, which a grammar seldom has
-        scores = match * measure("maximum", posteriors, words)
-    else:
-        calibration, features = model.calibration or UNTUNED, graph_features(posteriors, words)
-        if not features.keys() >= set(calibration.names):
-            features |= _from_audio(posteriors, words, evidence, model)
-        scores = calibration.apply(features)
-    step, timed = model.acoustics.front_end.mfcc.step, []
-    for word, score in zip(words, scores.tolist(), strict=True):
+    words: list[Word], confidence: Floats, start: Seconds, duration: Seconds, step: Seconds
+) -> Iterator[TimedWord]:
+    """On the clock of a segment that begins at `start`. A phrase such as `of_the` is split."""
+    for word, score in zip(words, confidence.tolist(), strict=True):
         parts = word.text.split("_") if word.text.strip("_") == word.text else [word.text]
-        bounds = start + np.linspace(
-            word.start * step, min(word.end * step, duration), len(parts) + 1
-        )
-        bounds = (np.floor(bounds * 1000 + 1e-6) / 1000).tolist()
-        timed += [TimedWord(part, bounds[i], bounds[i + 1], score) for i, part in enumerate(parts)]
-    return Reading(timed, match)
+        bounds = np.linspace(word.start * step, min(word.end * step, duration), len(parts) + 1)
+        bounds = (np.floor((start + bounds) * 1000 + 1e-6) / 1000).tolist()
+        yield from map(TimedWord, parts, bounds, bounds[1:], [score] * len(parts))
 
 
-def _decide(hypothesis: Hypothesis, model: Model) -> tuple[Posteriors | None, list[Word]]:
-    if hypothesis.graph is None:
-        return None, []
-    weights, rule, normalisation = model.decision
-    if rule == "consensus" and not is_ngram(model.lm):
-        rule = "tfer"  # consensus mixes paths, and so could leave a grammar
-    posteriors = Posteriors(hypothesis.graph, weights)
-    return posteriors, decide_from(posteriors, rule, normalisation)
-
-
-def _from_audio(
-    posteriors: Posteriors, words: list[Word], evidence: Evidence, model: Model
-) -> dict[str, Floats]:
-    phones = score_phones(posteriors.graph, words, evidence, model.vocabulary)
-    return acoustic_features(posteriors.graph, words, phones, evidence.loop_cost)
+def decide_words(hypothesis: tuple, model: Model) -> tuple[list[Word], dict]:  # TEMPORARY
+    decided = hypothesis[0] and Decided(hypothesis[0], hypothesis[1], model)
+    return (decided.words, decided.features()) if decided else ([], {})

@@ -1,6 +1,6 @@
 """Acoustic look-ahead: how well the coming frames can go from each tied state.
 
-A backward Viterbi pass runs over a loop of all tied states, with one Gaussian each and no lexicon.
+A backward Viterbi pass runs over a loop of all tied states, with coarse scores and no lexicon.
 The search adds the result to its scores for pruning only, as A* adds its estimate.
 """
 
@@ -8,29 +8,29 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asr.acoustic.decodable import Decodable
 from asr.acoustic.lanes import LANES, Lanes, broadcast, load, minimum, store
-from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import Contexts
-from asr.acoustic.scoring import GROUP, lane_array, put_frame, score_gaussians
+from asr.acoustic.scoring import lane_array
 from asr.base.kernel import inline_kernel, leaf_kernel
 from asr.base.scalars import f32, u32
 from asr.base.types import Floats, Ints
 from asr.lattice.graph import Weights
 
-_TRUST = 0.75  # in single Gaussians, against the whole mixtures
+_TRUST = 0.75  # in the coarse scores, against the exact ones
 _MOVE_COST = 0.42  # stands in for the lexicon and the LM, without which the loop fits anything
 _SIGHT = 16  # the fewest frames that a row looks ahead
 
 
 class StateLoop(NamedTuple):
-    """Sounds are the tied states, then the pairs of phones between which one HMM meets the next."""
+    """Its columns are the tied states, then the pairs of phones that meet between HMMs."""
 
     entries: Ints  # uint32[arcs, 2], sorted: from a pair of phones to a state
     moves: Ints  # uint32[arcs, 2], sorted: from a state to another, or to a pair of phones
     columns: int
 
 
-def build_state_loop(model: AcousticModel, kinds: Contexts, states: Ints, side: Ints) -> StateLoop:
+def build_state_loop(model: Decodable, kinds: Contexts, states: Ints, side: Ints) -> StateLoop:
     """From the phones in context that a network holds, and their tied states."""
     sides, jump = int(side.max()) + 1, model.phones.tables.cost
     before = model.tying.states + side[kinds.left] * sides + side[kinds.phone]
@@ -55,32 +55,31 @@ def _distinct(arcs: Ints) -> Ints:
 
 
 def lookahead_table(
-    loop: StateLoop, model: AcousticModel, features: Floats, acoustic_scale: float, ending: Floats
+    loop: StateLoop, model: Decodable, features: Floats, acoustic_scale: float, ending: Floats
 ) -> tuple[Floats, Floats]:
-    """The outlook from each sound, [frames, sounds], and each frame's cost on the loop's best path.
+    """The cost to go, [frames, columns], and each frame's cost on the loop's best path.
 
-    `ending` is the outlook after the last frame. Each row has an arbitrary offset of its own.
+    `ending` is the cost to go after the last frame. Each row has an arbitrary offset of its own.
     """
-    steps, states = -(-len(features) // LANES), model.mixtures.states
+    steps = -(-len(features) // LANES)
     padded = features[np.maximum(np.arange(len(features) - steps * LANES, len(features)), 0)]
     table, path = np.empty((len(padded), loop.columns), np.float32), np.empty(len(padded), "f4")
     scale = f32(acoustic_scale * _TRUST)
     if steps:
         work = _Work(
-            lane_array(2 * features.shape[1]),
-            lane_array(steps * (states + GROUP)).reshape(steps, -1, LANES),
+            model.coarse.score_all(padded.reshape(LANES, steps, -1)),
             lane_array(2 * (loop.columns + 1)).reshape(2, -1, LANES),
             model.stay_cost * scale,
             model.leave_cost * scale + f32(_MOVE_COST),
             scale,
         )
-        _look_back(loop, model.mixtures.merged.densities.rows, padded, ending, work, table, path)
+        _look_back(loop, ending, work, table, path)
     skipped = len(padded) - len(features)
     return table[skipped:], path[skipped:] / scale
 
 
-def loop_costs(loop: StateLoop, model: AcousticModel, features: Floats, weights: Weights) -> Floats:
-    """The costs of `guide_table` alone, for any number of frames."""
+def loop_costs(loop: StateLoop, model: Decodable, features: Floats, weights: Weights) -> Floats:
+    """The costs of `lookahead_table` alone, for any number of frames."""
     ending, chunks = (
         np.zeros(loop.columns, np.float32),
         np.array_split(features, len(features) // 512 + 1),
@@ -91,9 +90,8 @@ def loop_costs(loop: StateLoop, model: AcousticModel, features: Floats, weights:
 
 
 class _Work(NamedTuple):
-    block: Floats
-    likelihood: Floats  # [steps, states + GROUP, LANES]
-    to_go: Floats  # [2, sounds + 1, LANES]: this step's and the next's; the last row is the least
+    likelihood: Floats  # [steps, states or more, LANES]
+    to_go: Floats  # [2, columns + 1, LANES]: this step's and the next's; the last row is the least
     stay: Floats
     leave: Floats
     scale: float
@@ -102,8 +100,6 @@ class _Work(NamedTuple):
 @leaf_kernel
 def _look_back(
     loop: StateLoop,
-    rows: Floats,
-    features: Floats,
     ending: Floats,
     work: _Work,
     table: Floats,
@@ -111,10 +107,6 @@ def _look_back(
 ) -> None:
     """Each lane takes a stretch of frames. A sweep starts where the next lane's last one ended."""
     steps, now, later = len(work.likelihood), work.to_go[0], work.to_go[1]
-    for step in range(steps):
-        for lane in range(LANES):
-            put_frame(work.block, u32(lane), features[lane * steps + step])
-        score_gaussians(rows, work.block, work.likelihood[step])
     for sweeps_left in range(-(-_SIGHT // steps), -1, -1):
         for column in range(loop.columns + 1):
             for lane in range(LANES - 1):

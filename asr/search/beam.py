@@ -34,9 +34,9 @@ def search_frames(
     features: Floats,
     acoustic_ahead: Floats,
 ) -> int:
-    """Advance over the frames of `guide`; stop early, saying where, if word ends need more room.
+    """Advance over the frames of `acoustic_ahead`; stop, saying where, if word ends need room.
 
-    A guide row beyond the features closes the search: it only collects word ends.
+    A row of it beyond the features closes the search: it only collects word ends.
     """
     now = state.progress[0]
     for frame in range(len(acoustic_ahead)):
@@ -47,12 +47,13 @@ def search_frames(
         now.candidates, now.limit = 0, np.inf
         for bucket in range(len(state.buckets)):
             state.buckets[bucket] = NONE
-        for phase in range(3):
-            # Tokens first; then the boundaries that they reached; then the word tails.
-            tokens = state.candidates[: now.candidates] if phase else state.tokens[: now.tokens]
-            low = space.sides**2 if phase == 2 else 0
-            high = (len(space.first_arc), space.sides**2, space.first_state)[phase]
-            _expand(space, parameters, state, tokens, low, high, acoustic_ahead[frame])
+        ahead, boundaries, nodes = acoustic_ahead[frame], i64(space.sides**2), len(space.first_arc)
+        # The tokens move on; then the word boundaries that they reached; then the word tails.
+        _expand(space, parameters, state, state.tokens[: now.tokens], i64(0), nodes, ahead)
+        at_boundaries = state.candidates[: now.candidates]
+        _expand(space, parameters, state, at_boundaries, i64(0), boundaries, ahead)
+        at_tails = state.candidates[: now.candidates]
+        _expand(space, parameters, state, at_tails, boundaries, i64(space.first_state), ahead)
         if frame < len(features):
             _prune_and_emit(space, parameters, state, scorer, frame % LANES)
             now.frame += 1
@@ -71,7 +72,7 @@ def _expand(
 ) -> None:
     """Move on the tokens whose nodes are in [low, high).
 
-    Most arcs fail on the guide alone. They are sifted out without a branch, a batch at a time.
+    Most arcs fail on the acoustic look-ahead alone. They are sifted in batches, without a branch.
     """
     now, scale, gathered = state.progress[0], parameters.acoustic_scale, 0
     boundaries = space.sides**2

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from asr.acoustic.model import AcousticModel
-from asr.acoustic.scoring import new_scorer
+from asr.acoustic.decodable import Decodable
+from asr.base.errors import InputError
 from asr.base.scalars import f32
 from asr.base.types import Floats, Ints, Seconds
 from asr.lattice.graph import Weights, WordGraph
@@ -22,7 +22,7 @@ LM_WEIGHT = 16.0  # the default wherever acoustic and LM costs are added
 
 _ANTICIPATION = 2.5
 _MOST_TOKENS = 5000
-_UNFINISHED_COST = 5.0  # the guide's, for being within a word when the audio ends
+_UNFINISHED_COST = 5.0  # the acoustic look-ahead's, for being within a word when the audio ends
 
 
 @dataclass(frozen=True)
@@ -34,12 +34,19 @@ class Pruning:
     graph_beam: float = 10.0  # how much worse than the best a path in the word graph may be
     word_end_margin: float = 1.0  # taken off the beam at word ends
     chunk: int = 272  # frames searched at a time
-    horizon: int = 16  # frames beyond a chunk that the guide sees
+    horizon: int = 16  # frames beyond a chunk that the acoustic look-ahead sees
+
+    def __post_init__(self) -> None:
+        if not (self.beam > 0 and self.graph_beam > 0 and 0 <= self.word_end_margin < self.beam):
+            raise InputError("beams must be above 0, and the word end margin less than the beam")
+        sizes = self.chunk, self.horizon, 1 if self.max_active is None else self.max_active
+        if not all(isinstance(size, int) and 0 < size <= 1_000_000 for size in sizes):
+            raise InputError("max_active, chunk and horizon are whole numbers from 1 to a million")
 
     @property
     def token_limit(self) -> int:
         """By default it grows with the beam, or a wider beam would find nothing more."""
-        return self.max_active or int(min(600 * 1.3 ** (self.beam - 13), _MOST_TOKENS))
+        return self.max_active or int(min(600 * 1.3 ** min(self.beam - 13, 20), _MOST_TOKENS))
 
 
 class Decoder:
@@ -50,7 +57,7 @@ class Decoder:
         network: Network,
         vocabulary: Vocabulary,
         lm: Automaton,
-        model: AcousticModel,
+        model: Decodable,
         frame_step: Seconds,
         lookahead: LmLookahead | None = None,
     ) -> None:
@@ -82,11 +89,11 @@ class Search:
     """One utterance. `model` may be an adapted form of the one that the decoder was built for."""
 
     def __init__(
-        self, decoder: Decoder, model: AcousticModel, weights: Weights, pruning: Pruning
+        self, decoder: Decoder, model: Decodable, weights: Weights, pruning: Pruning
     ) -> None:
         self.decoder, self.model, self.pruning = decoder, model, pruning
-        self.scorer = new_scorer(model.mixtures.densities)
-        self.pending = np.empty((0, model.mixtures.mean.shape[1]), np.float32)
+        self.scorer = model.new_scorer()
+        self.pending = np.empty((0, 0), np.float32)
         self.parameters = SearchParameters(
             f32(1 / weights.lm_weight),
             f32(weights.word_penalty),
@@ -107,8 +114,9 @@ class Search:
         return np.concatenate(self._loop_costs)
 
     def feed(self, features: Floats) -> None:
-        """Search as far as the guide can see ahead. The result does not depend on the chunks."""
-        self.pending = np.concatenate([self.pending, features], dtype=np.float32)
+        """Search as far as the look-ahead can see. The result does not depend on the chunks."""
+        waiting = self.pending.reshape(len(self.pending), features.shape[1])
+        self.pending = np.concatenate([waiting, features], dtype=np.float32)
         chunk, reach = self.pruning.chunk, self.pruning.chunk + self.pruning.horizon
         while len(self.pending) > reach:
             acoustic_ahead = self._look_ahead(self.pending[:reach], chunk, self._open_end)
@@ -128,7 +136,7 @@ class Search:
 
     def finish(self) -> WordGraph | None:
         """The word graph, without LM costs; None if no sentence of the LM fits the audio."""
-        before_pause = slice(self.model.mixtures.states, None, self.decoder.network.sides)
+        before_pause = slice(len(self.model.loop), None, self.decoder.network.sides)
         ending = self._open_end + np.inf
         ending[before_pause] = 0
         acoustic_ahead = self._look_ahead(

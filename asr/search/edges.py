@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.acoustic.model import AcousticModel
+from asr.acoustic.decodable import Decodable
 from asr.acoustic.phones import SILENCE_PHONE
 from asr.acoustic.sgmm_rescoring import SgmmRescorer
-from asr.acoustic.statistics import Frames
 from asr.base.errors import InputError
 from asr.base.ragged import spread
-from asr.base.types import Floats, Ints
+from asr.base.types import Bools, Floats, Ints
 from asr.lattice.graph import NO_WORD, WordGraph, keep_edges
 from asr.search.phone_graph import PhoneGraph, chain_graph
 from asr.search.viterbi import UNALIGNED, StateAlignment, align, aligned_states
@@ -24,17 +23,17 @@ class EdgeAlignment(NamedTuple):
     phones: PhoneGraph
     alignment: StateAlignment
 
-    def visits(self, model: AcousticModel) -> tuple[Ints, Ints, Ints]:
+    def visits(self, model: Decodable) -> tuple[Ints, Ints, Ints]:
         """The span, the frame and the tied state of the spans' frames end to end."""
         span, frame = spread(self.start, np.diff(self.alignment.first_frame))
         return span, frame, aligned_states(model.tying, self.phones, self.alignment)
 
-    def frames(self, model: AcousticModel, features: Floats, edge_weights: Floats) -> Frames:
-        """The spans' frames end to end, weighted by their edges."""
+    def state_posteriors(self, model: Decodable, edge_weights: Floats) -> tuple[Ints, Ints, Floats]:
+        """The frame, the tied state and the summed weight of the edges, for each of `visits`."""
         span, frame, state = self.visits(model)
         weight = np.bincount(self.span, edge_weights, len(self.start))[span]
         weight *= self.alignment.unit != UNALIGNED
-        return Frames(features[frame], state, weight.astype(np.float32))
+        return frame, state, weight.astype(np.float32)
 
 
 def pronunciations_of(graph: WordGraph, vocabulary: Vocabulary) -> Ints:
@@ -50,7 +49,7 @@ def pronunciations_of(graph: WordGraph, vocabulary: Vocabulary) -> Ints:
 
 
 def align_edges(
-    graph: WordGraph, edges: Ints, features: Floats, model: AcousticModel, vocabulary: Vocabulary
+    graph: WordGraph, edges: Ints, features: Floats, model: Decodable, vocabulary: Vocabulary
 ) -> EdgeAlignment:
     table, pause = vocabulary.with_pause, len(vocabulary.cost)
     spoken = pronunciations_of(graph, vocabulary)
@@ -70,23 +69,42 @@ def align_edges(
     span[order], first = np.cumsum(opens) - 1, order[opens]
     phones = chain_graph(table, spoken[first], left[first], right[first])
     alignment = align(model, phones, features, start[first], end[first])
+    _fit_short_pauses(alignment, phones, start[first], spoken[first] == pause, features, model)
     return EdgeAlignment(span, start[first], phones, alignment)
+
+
+def _fit_short_pauses(
+    alignment: StateAlignment,
+    phones: PhoneGraph,
+    start: Ints,
+    is_pause: Bools,
+    features: Floats,
+    model: Decodable,
+) -> None:
+    """A pause with too few frames to cross its HMM stays in the first state, and pays for that."""
+    short = np.flatnonzero(is_pause & np.isinf(alignment.cost))
+    if len(short):
+        owner, slot = spread(alignment.first_frame[short], np.diff(alignment.first_frame)[short])
+        unit = phones.first_unit[short][owner]
+        frame = slot + (start - alignment.first_frame[:-1])[short][owner]
+        state = np.ascontiguousarray(model.tying(phones.contexts.take(unit))[:, 0])
+        cost = model.stay_cost[state] - model.score_pairs(features, frame, state)
+        alignment.unit[slot], alignment.cost[short] = unit, np.bincount(owner, cost, len(short))
 
 
 def rescore_acoustics(
     graph: WordGraph,
     features: Floats,
-    model: AcousticModel,
+    model: Decodable,
     vocabulary: Vocabulary,
-    second: SgmmRescorer | None = None,
+    sgmm: SgmmRescorer | None = None,
 ) -> WordGraph | None:
-    """Replace the acoustic costs by another model's. Edges too short for it are dropped."""
+    """Replace the acoustic costs by another model's. Words too short for it are dropped."""
     aligned = align_edges(graph, np.arange(len(graph.word)), features, model, vocabulary)
     cost = aligned.alignment.cost
-    if second:  # along the first model's alignments
+    if sgmm:  # along the model's alignments
         span, frame, state = aligned.visits(model)
-        changes = second.cost_changes(model.mixtures, features, frame, state)
+        changes = sgmm.cost_changes(model, features, frame, state)
         cost = cost + np.bincount(span, changes, len(cost))
     cost = cost[aligned.span].astype(np.float32)
-    cost[np.isinf(cost) & (graph.word == NO_WORD)] = 0  # a null edge
     return keep_edges(replace(graph, acoustic=cost), np.isfinite(cost))

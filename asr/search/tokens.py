@@ -1,7 +1,7 @@
 """The records that a beam search works on.
 
-Scores are in LM units and relative to the frame's best. A token is pruned by its outlook: its
-score, plus the LM look-ahead, plus the acoustic look-ahead of the guide.
+Scores are in LM units and relative to the frame's best. A token's pruning score is its score,
+plus the LM look-ahead, plus the acoustic look-ahead.
 """
 
 from typing import Any, NamedTuple
@@ -27,7 +27,7 @@ TOKEN = np.dtype(
         ("score", "f4"),
         ("ahead", "f4"),  # the LM look-ahead
         ("acoustic", "f4"),  # unscaled, since the origin
-        ("column", "u4"),
+        ("column", "u4"),  # in the acoustic look-ahead: a tied state, or a pair of phones
         ("pruning_score", "f4"),
         ("link", "i4"),  # the next token in its hash bucket
     ],
@@ -55,7 +55,7 @@ PROGRESS = np.dtype(
         ("word_ends", "i8"),
         ("visited", "i8"),  # tokens in all frames so far
         ("beam", "f4"),  # narrowed while there are too many tokens
-        ("limit", "f4"),  # on this frame's outlooks, tightened as candidates arrive
+        ("limit", "f4"),  # on this frame's pruning scores, tightened as candidates arrive
     ],
     align=True,
 )

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asr.acoustic.decodable import Decodable
 from asr.acoustic.lanes import LANES
-from asr.acoustic.model import AcousticModel
-from asr.acoustic.scoring import Scorer, new_scorer, start_block, state_cost
+from asr.acoustic.scoring import Scorer, start_block, state_cost
 from asr.acoustic.tying import Tying
 from asr.base.kernel import inline_kernel, leaf_kernel
 from asr.base.ragged import offsets_of
@@ -63,7 +63,7 @@ class _Trellis(NamedTuple):
 
 
 def align(
-    model: AcousticModel,
+    model: Decodable,
     graph: PhoneGraph,
     features: Floats,
     starts: Ints,
@@ -89,7 +89,7 @@ def align(
     place = np.zeros(len(unit), np.int8)
     spans = np.stack([graph.first_unit[:-1], graph.first_unit[1:], starts, ends, first_frame[:-1]])
     spans = np.ascontiguousarray(spans.T, np.int32)
-    scorer, trellis = new_scorer(model.mixtures.densities), _new_trellis(graph, units, 1 << 17)
+    scorer, trellis = model.new_scorer(), _new_trellis(graph, units, 1 << 17)
     for widening in _WIDENINGS:
         todo = np.flatnonzero(np.isinf(cost) & (ends > starts))
         while len(todo):

@@ -11,12 +11,12 @@ from asr.base.errors import InputError
 from asr.base.types import Seconds
 from asr.corpus.textgrid import Interval, Tier
 from asr.evaluate.ctm import CtmWord, format_ctm
-from asr.recognize.words import TimedWord
-from asr.transcribe.transcript import Segment, Transcript
+from asr.recognize.transcript import Segment, TimedWord, Transcript
 from asr.writers.textgrid import format_textgrid
 
 OutputFormat = Literal["txt", "json", "ctm", "srt", "vtt", "textgrid"]
-ONE_RECORDING = {"srt": ".srt", "vtt": ".vtt", "textgrid": ".TextGrid"}  # formats and suffixes
+SUFFIXES = {name: f".{name}" for name in get_args(OutputFormat)} | {"textgrid": ".TextGrid"}
+ONE_RECORDING = "srt", "vtt", "textgrid"
 _VTT_HEADER = "WEBVTT\n\n"
 
 _LINE = 42  # characters; a cue has two lines
@@ -91,6 +91,7 @@ def text_lines(
 
 def _segment_json(segment: Segment) -> dict[str, Any]:
     content: dict[str, Any] = {"start": segment.start, "end": segment.end, "text": segment.text}
+    content["speaker"] = segment.speaker
     if segment.match is not None:
         content |= {"match": round(segment.match, 4), "rejected": segment.rejected}
     content["words"] = [

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from asr.recognize.decode import decode_corpus
 
 from asr.base.files import write_text
 from asr.base.workers import Workers
@@ -31,7 +32,6 @@ from asr.lattice.nbest import Sentence
 from asr.lattice.posteriors import Posteriors
 from asr.lattice.prune import prune_to_density
 from asr.lattice.stats import count_graph, summarize
-from asr.recognize.decode import decode_corpus
 from asr.recognize.model import Model
 from asr.recognize.properties import Columns
 from asr.recognize.recognizer import Recognizer

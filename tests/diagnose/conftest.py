@@ -8,9 +8,9 @@ import pytest
 
 from asr.base.workers import Workers
 from asr.corpus.layouts import read_corpus
-from asr.recognize.decode import decode_corpus
 from asr.recognize.model import load_model
 from asr.recognize.recognizer import Recognizer
+from asr.writers.decode_folder import decode_corpus
 
 _OFFLINE = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"

@@ -15,10 +15,10 @@ from asr.evaluate.plain import plain_words
 from asr.evaluate.scoring import score_files
 from asr.frontend.extraction import read_cepstra
 from asr.lm.estimate import estimate_lm
-from asr.recognize.decode import decode_corpus
 from asr.recognize.recognizer import Recognizer
 from asr.search.viterbi import align
 from asr.search.vocabulary import transcript_vocabulary
+from asr.writers.decode_folder import decode_corpus
 
 
 def examined(model, folder, demo, **options):

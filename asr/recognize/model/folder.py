@@ -17,7 +17,7 @@ from asr.acoustic.files import load_acoustics, save_acoustics
 from asr.base import interrupts
 from asr.base.checks import refusing_damage, require
 from asr.base.errors import InputError
-from asr.base.files import reading, write_text
+from asr.base.files import reading, writing
 from asr.base.lazy import Lazy
 from asr.base.types import StrPath
 from asr.confidence.calibration import Calibration
@@ -38,10 +38,15 @@ _PART_NAMES = "acoustics lm vocabulary lexicon g2p calibration coverage tree"
 
 
 def load_model(folder: StrPath | Model | None = None) -> Model:
-    """Open a model folder, by default the bundled one. A `Model` is returned as it is."""
+    """Open a model folder, by default or as "bundled" the bundled one.
+
+    A `Model` is returned as it is.
+    """
     if isinstance(folder, Model):
         return folder
-    folder = bundled_model() if folder is None else Path(folder)
+    if folder is None or (str(folder) == "bundled" and not Path(folder, MANIFEST).exists()):
+        folder = bundled_model()
+    folder = Path(folder)
     manifest = _read_manifest(folder)
     with refusing_damage(folder / MANIFEST):
         require(_PARTS.fullmatch(manifest["parts"]))
@@ -89,7 +94,8 @@ def save_model(model: Model, folder: StrPath) -> None:
         "training_data": dict(model.training_data),
         "recipe": dict(model.recipe),
     }
-    write_text(folder / MANIFEST, json.dumps(manifest, indent=2) + "\n")
+    with writing(folder / MANIFEST, keep_links=False) as file:  # a linked copy has its own parts
+        file.write(f"{json.dumps(manifest, indent=2)}\n".encode())
     _delete_parts(folder, keep=parts)
     if had_narrowband and not model.narrowband:  # it would be read as the new model's
         (folder / NARROWBAND / MANIFEST).unlink(missing_ok=True)

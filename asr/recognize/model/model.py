@@ -18,6 +18,7 @@ from asr.lattice.graph import Weights
 from asr.lexicon.lexicon import Lexicon, Pronunciation
 from asr.lm.additions import add_words
 from asr.lm.automaton import MARKERS, LanguageModel
+from asr.lm.ngrams import is_ngram
 from asr.recognize.model.cache import cached_decoder
 from asr.search.decoder import LM_WEIGHT, Decoder
 from asr.search.vocabulary import Vocabulary, speakable
@@ -86,6 +87,19 @@ class Model:
         """The search network with the LM. Large ones are kept in the user's cache folder."""
         step = self.acoustics.front_end.mfcc.step
         return cached_decoder(self.acoustics.model, self.vocabulary, self.lm.automaton, step)
+
+    @property
+    def decision_in_use(self) -> Decision:
+        """Consensus mixes paths and so could leave a grammar; `tfer` then takes its place."""
+        if self.decision.rule == "consensus" and not is_ngram(self.lm):
+            return self.decision._replace(rule="tfer")
+        return self.decision
+
+    def with_mixtures(self, acoustics: Acoustics) -> "Model":
+        """With acoustics that differ only in their mixtures, so that the decoder still serves."""
+        changed = replace(self, acoustics=acoustics)
+        vars(changed)["decoder"] = self.decoder
+        return changed
 
     def for_rate(self, rate: int) -> "Model":
         """The variant for audio sampled at this rate: the narrowband one if needed, else this."""

@@ -1,0 +1,75 @@
+"""What a search needs of an acoustic model: HMMs, and a score for each tied state in each frame.
+
+The searches pass each frame's `features` through without reading them. For Gaussian mixtures they
+are feature vectors; for scores from outside, such as a neural network's, they are those scores.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from asr.acoustic.lanes import LANES
+from asr.acoustic.phones import NOISE_PHONE, PhoneSet
+from asr.acoustic.scoring import Scorer, new_table_scorer
+from asr.acoustic.tying import Tying
+from asr.base.types import Bools, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Decodable(ABC):
+    tying: Tying
+    loop: Floats  # float32[tied states]: the probability of staying for another frame
+
+    @abstractmethod
+    def new_scorer(self) -> Scorer:
+        """For kernels, which ask for the states that they need, a block of frames at a time."""
+
+    @abstractmethod
+    def score_pairs(self, features: Floats, frame: Ints, state: Ints) -> Floats:
+        """The log likelihood of each pair of a frame and a tied state."""
+
+    @abstractmethod
+    def score_all(self, features: Floats) -> Floats:
+        """The log likelihoods [steps, states or more, LANES] of frames [LANES, steps, ...]."""
+
+    @property
+    @abstractmethod
+    def coarse(self) -> "Decodable":
+        """A cheap approximation, for which `score_all` is affordable."""
+
+    @property
+    def phones(self) -> PhoneSet:
+        return self.tying.phones
+
+    @property
+    def is_speech(self) -> Bools:
+        """For each tied state, whether it is neither silence nor noise."""
+        return self.tying.state_phone > NOISE_PHONE
+
+    @cached_property
+    def stay_cost(self) -> Floats:
+        return -np.log(self.loop)
+
+    @cached_property
+    def leave_cost(self) -> Floats:
+        return -np.log1p(-self.loop)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GivenScores(Decodable):
+    """HMMs whose `features` are log likelihoods already: float32[frames, tied states]."""
+
+    def new_scorer(self) -> Scorer:
+        return new_table_scorer(len(self.loop))
+
+    def score_pairs(self, features: Floats, frame: Ints, state: Ints) -> Floats:
+        return features[frame, state]
+
+    def score_all(self, features: Floats) -> Floats:
+        return np.ascontiguousarray(features.transpose(1, 2, 0)).reshape(-1, len(self.loop), LANES)
+
+    @property
+    def coarse(self) -> "GivenScores":
+        return self

@@ -1,0 +1,1 @@
+"""From recordings to segments of speech, a speaker at a time."""
