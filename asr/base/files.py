@@ -24,6 +24,7 @@ _NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # NUL is the mark of UTF-16; the re
 _CONTROLS = bytes(code for code in [*range(32), 127] if code not in b"\t\n")
 _BLANKS = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
 _WIDE_CONTROL = re.compile(rb"\xc2[\x80-\x9f]")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _DEVICES = Path("/dev"), Path("/dev/fd")
 
 
@@ -63,7 +64,8 @@ def peek(path: StrPath, size: int) -> bytes:
 def read_blocks(path: StrPath, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
     """Yield (first line's number, whole lines that each end in a newline).
 
-    Control characters become spaces, so that no word can command a terminal.
+    Colour codes are dropped and other control characters become spaces, so that no word can
+    command a terminal.
     """
     line = 1
     with reading(path, encoding=encoding, errors="surrogateescape") as file:
@@ -72,6 +74,7 @@ def read_blocks(path: StrPath, encoding: str = "utf-8") -> Iterator[tuple[int, s
             if len(rest) == MAX_LINE:
                 message = f"a line may have {MAX_LINE:,} characters at most"
                 raise InputError(message, path, line + block.count("\n", 0, -1))
+            block = _COLOUR.sub("", block) if "\x1b" in block else block
             try:
                 content = block.replace("\ufeff", "").replace("\0", "\ud800").encode()
             except UnicodeEncodeError:

@@ -38,6 +38,7 @@ def lines(tmp_path_factory):
         TEXT + "\x1a",
         TEXT.replace(" ", "\x1b"),
         TEXT.replace(" ", "\x9b"),
+        TEXT.replace("one", "\x1b[1;32mone\x1b[0m"),
     ],
 )
 def test_text_as_editors_save_it(lines, saved):
