@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asr.base.errors import InputError
 from asr.base.kernel import leaf_kernel
 from asr.base.types import Floats, Ints, Seconds
 from asr.lattice.graph import NO_WORD, WordGraph
@@ -36,6 +37,9 @@ class ConfusionNetwork(NamedTuple):
     edge: Ints  # the word's weightiest edge in the slot, which gives its text and times
     posterior: Floats
 
+    def __repr__(self) -> str:
+        return f"<ConfusionNetwork of {len(self.edge)} words in {len(np.unique(self.slot))} slots>"
+
     def winners(self) -> Ints:
         """The entries that lead their slots and beat 'no word'."""
         first = np.flatnonzero(np.diff(self.slot, prepend=-1))
@@ -54,6 +58,9 @@ class ConfusionNetwork(NamedTuple):
 
 
 def confusion_network(posteriors: Posteriors) -> ConfusionNetwork:
+    """Arrange a graph's words in consecutive slots of rivals, each with its posterior."""
+    if not isinstance(posteriors, Posteriors):
+        raise InputError(f"expected Posteriors(graph, weights), not {type(posteriors).__name__}")
     graph = posteriors.graph
     path = best_path(graph, posteriors.costs)
     pivot = path[graph.word[path] != NO_WORD]

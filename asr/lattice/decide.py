@@ -28,6 +28,10 @@ class Word(NamedTuple):
 def decide(
     graph: WordGraph, weights: Weights, rule: Rule = "map", normalisation: float = NORMALISATION
 ) -> list[Word]:
+    """The words that a decision rule chooses, with their frames and posteriors.
+
+    `normalisation` is λ of the tfer rule, from 0 (count frames) to 1 (count words).
+    """
     return decide_from(Posteriors(graph, weights), rule, normalisation)
 
 
@@ -46,13 +50,15 @@ def decide_from(
 def choose_edges(posteriors: Posteriors, rule: Rule, normalisation: float = NORMALISATION) -> Ints:
     """The word edges that a rule picks, in order. Only those of consensus may be no path."""
     graph = posteriors.graph
+    if not 0 <= normalisation < np.inf:
+        raise InputError(f"the normalisation must be 0 or more, not {normalisation}")
     if rule == "consensus":
         network = confusion_network(posteriors)
         return network.edge[network.winners()]
     if rule == "map":
         costs = posteriors.costs
     elif rule == "posterior":
-        costs = _surprise(posteriors)[graph.hypothesis_of]
+        costs = _posterior_costs(posteriors)[graph.hypothesis_of]
     elif rule == "tfer":
         costs = _frame_errors(posteriors, normalisation)[graph.hypothesis_of]
     else:
@@ -61,14 +67,14 @@ def choose_edges(posteriors: Posteriors, rule: Rule, normalisation: float = NORM
     return path[graph.word[path] != NO_WORD]
 
 
-def _surprise(posteriors: Posteriors) -> Floats:
-    """(7.15). A null edge that takes no time is no hypothesis, and is free."""
+def _posterior_costs(posteriors: Posteriors) -> Floats:
+    """Each hypothesis's negated log posterior, (7.15). Null edges that take no time are free."""
     word, start, end = posteriors.graph.hypotheses
     return -np.log(posteriors.hypothesis + 1e-300) * ((word != NO_WORD) | (start < end))
 
 
 def _frame_errors(posteriors: Posteriors, normalisation: float) -> Floats:
-    """(7.20)."""
+    """Each hypothesis's expected frame errors, normalised by its length, (7.20)."""
     word, start, end = spans = posteriors.graph.hypotheses
     errors = end - start - posteriors.frame.total(spans)
     divisor = 1.0 + normalisation * np.maximum(end - start - 1, 0)

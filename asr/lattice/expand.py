@@ -3,7 +3,6 @@
 A copy is a node of the new graph: an old node with one LM state. An arc is an edge of it.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from asr.base.errors import InputError
 from asr.base.kernel import leaf_kernel
 from asr.base.scalars import i64
 from asr.base.types import Cost, Floats, Ints
-from asr.lattice.graph import NO_WORD, Weights, WordGraph, keep_edges
+from asr.lattice.graph import NO_WORD, Weights, WordGraph, keep_edges, unchecked_graph
 from asr.lattice.paths import forward_backward
 from asr.lm.automaton import NO_STATE, SENTENCE_END, Automaton, first_at_least, step
 
@@ -33,7 +32,7 @@ class _Old(NamedTuple):
     newest_arc: Ints  # [nodes]: heads the list of the arcs into it
 
 
-class _Arcs(NamedTuple):
+class _ExpandedArcs(NamedTuple):
     source: Ints
     target: Ints  # _NONE until its node is split, and for good if it is pruned
     edge: Ints
@@ -81,7 +80,7 @@ def expand(
     while True:
         old = _Old(*fixed, np.full(nodes, np.inf), np.full(nodes, _NONE))
         ints, floats = np.empty((9, room), np.int32), np.empty((4, room))
-        arcs = _Arcs._make((*ints[:5], *floats[:2]))
+        arcs = _ExpandedArcs._make((*ints[:5], *floats[:2]))
         copies = _Copies._make((*ints[5:7], floats[2]))
         histories = _Histories._make((*ints[7:], floats[3]))
         arc_count, copy_count = _expand(old, lm, float(beam), arcs, copies, histories, cache)
@@ -94,16 +93,17 @@ def expand(
         return None
     kept = np.flatnonzero(arcs.target[:arc_count] != _NONE)
     edge = arcs.edge[kept]
-    untrimmed = replace(
-        graph,
-        time=graph.time[copies.node[:copy_count]],
-        source=arcs.source[kept],
-        target=arcs.target[kept],
-        word=graph.word[edge],
-        variant=graph.variant[edge],
-        acoustic=graph.acoustic[edge],
-        pronunciation=graph.pronunciation[edge],
-        language=arcs.language[kept].astype(np.float32),
+    untrimmed = unchecked_graph(
+        graph.words,
+        graph.time[copies.node[:copy_count]],
+        arcs.source[kept],
+        arcs.target[kept],
+        graph.word[edge],
+        graph.variant[edge],
+        graph.acoustic[edge],
+        graph.pronunciation[edge],
+        arcs.language[kept].astype(np.float32),
+        graph.frame_step,
     )
     return keep_edges(untrimmed, np.ones(len(kept), bool))
 
@@ -126,7 +126,7 @@ def _expand(
     old: _Old,
     lm: Automaton,
     beam: Cost,
-    arcs: _Arcs,
+    arcs: _ExpandedArcs,
     copies: _Copies,
     histories: _Histories,
     cache: _Cache,
@@ -180,7 +180,7 @@ def _split(
     lm: Automaton,
     node: int,
     limit: Cost,
-    arcs: _Arcs,
+    arcs: _ExpandedArcs,
     copies: _Copies,
     histories: _Histories,
     copy_count: int,

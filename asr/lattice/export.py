@@ -1,10 +1,8 @@
 """Formats that we write and do not read: OpenFst text and Graphviz."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 from asr.base.files import write_text
-from asr.base.outputs import OutputFolder
 from asr.base.spelling import as_field
 from asr.base.types import StrPath
 from asr.lattice.graph import NO_WORD, Weights, WordGraph
@@ -14,8 +12,7 @@ EPSILON = "<eps>"
 
 
 def write_symbols(path: StrPath, numbers: Mapping[str, int]) -> None:
-    text = "".join(f"{word} {number}\n" for word, number in numbers.items())
-    OutputFolder(Path(path).parent, ()).write(Path(path).name, text)
+    write_text(path, "".join(f"{word} {number}\n" for word, number in numbers.items()))
 
 
 def write_openfst(

@@ -6,21 +6,28 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote
 
+from asr.base.compression import plain_name
 from asr.base.errors import InputError, printable
 from asr.base.outputs import file_name
 from asr.base.progress import track
-from asr.base.types import StrPath
+from asr.base.types import Seconds, StrPath
 from asr.lattice.foreign import Lattice
+from asr.lattice.kaldi_archive import is_archive
 from asr.lattice.slf import NodeTimes, read_slf
 
 FileFormat = Literal["slf", "kaldi", "openfst", "graphviz"]
 
 _SLF = re.compile(r"\.(slf|lat)(\.(gz|xz|bz2))?$", re.IGNORECASE)
-_SUFFIXES: dict[FileFormat, re.Pattern[str]] = {
-    "slf": _SLF,
-    "kaldi": re.compile(r"\.ark(\.txt)?(\.(gz|xz|bz2))?$", re.IGNORECASE),
-    "openfst": re.compile(r"\.fst(\.txt)?$", re.IGNORECASE),
-    "graphviz": re.compile(r"\.(dot|gv)$", re.IGNORECASE),
+_KALDI_JOB = re.compile(r"lat\.(\d+)(\.gz)?|lattices\.ark\.txt")  # the archives of a folder
+SUFFIXES: dict[str, FileFormat] = {
+    ".slf": "slf",
+    ".lat": "slf",
+    ".ark": "kaldi",
+    ".ark.txt": "kaldi",
+    ".fst": "openfst",
+    ".fst.txt": "openfst",
+    ".dot": "graphviz",
+    ".gv": "graphviz",
 }
 
 
@@ -31,15 +38,31 @@ def lattice_path(folder: StrPath, utterance: str) -> Path:
 
 def lattice_files(folder: StrPath) -> dict[str, Path]:
     """The SLF files of a decode folder, or of a folder that holds them directly, by id."""
-    inner = Path(folder, "lattices")
-    files = {
+    if not (files := _slf_files(Path(folder))):
+        kinds = ".slf or .lat files, compressed or not, or Kaldi's lat.N.gz"
+        raise InputError(f"holds no word graphs ({kinds})", folder)
+    return files
+
+
+def holds_graphs(path: Path) -> bool:
+    """Whether it is a folder of word graphs, or a file with the name of one."""
+    if path.is_dir():
+        return bool(_slf_files(path) or _kaldi_files(path))
+    return format_of(path) in ("slf", "kaldi") or bool(_KALDI_JOB.fullmatch(path.name))
+
+
+def _slf_files(folder: Path) -> dict[str, Path]:
+    inner = folder / "lattices"
+    return {
         _id_of(path): path
-        for path in sorted((inner if inner.is_dir() else Path(folder)).glob("*"))
+        for path in sorted((inner if inner.is_dir() else folder).glob("*"))
         if _SLF.search(path.name) and not path.name.startswith("._")
     }
-    if not files:
-        raise InputError("holds no word graphs (.slf or .lat files, compressed or not)", folder)
-    return files
+
+
+def _kaldi_files(folder: Path) -> list[Path]:
+    files = (path for path in folder.glob("lat*") if _KALDI_JOB.fullmatch(path.name))
+    return sorted(files, key=lambda path: (len(path.name), path.name))
 
 
 def _id_of(path: Path) -> str:
@@ -47,7 +70,8 @@ def _id_of(path: Path) -> str:
 
 
 def format_of(path: StrPath) -> FileFormat | None:
-    return next((name for name, suffix in _SUFFIXES.items() if suffix.search(str(path))), None)
+    name = plain_name(Path(path)).lower()
+    return next((kind for suffix, kind in SUFFIXES.items() if name.endswith(suffix)), None)
 
 
 def read_lattices(
@@ -56,15 +80,30 @@ def read_lattices(
     *,
     symbols: StrPath | None = None,
     node_times: NodeTimes | None = None,
+    frame_step: Seconds | None = None,
     only: str | None = None,
 ) -> Iterator[Lattice]:
-    """Read a folder, an SLF file, or a Kaldi archive (named .ark or .ark.txt, or with `symbols`).
+    """Yield (utterance id, graph, weights) from a folder, an SLF file or a Kaldi archive.
 
-    Given a list, the bad graphs of a folder or an archive go there, as (id, reason). `only` is
-    the id of the one graph to read.
+    `symbols` (words.txt) and `frame_step` are for Kaldi, and `node_times` is for SLF. If `skipped`
+    is a list, the bad graphs of a folder or an archive go there, as (id, reason). `only` is the id
+    of the one graph to read.
     """
     path = Path(path)
     if path.is_dir():
+        archives = [] if _slf_files(path) else _kaldi_files(path)
+    else:
+        is_kaldi = format_of(path) == "kaldi" or (path.is_file() and is_archive(path))
+        archives = [path] * is_kaldi
+    if archives:
+        from asr.lattice.kaldi import read_kaldi
+
+        for archive in archives:
+            found = read_kaldi(archive, symbols, frame_step, skipped)
+            yield from (each for each in found if only in (None, each.utterance))
+    elif frame_step is not None:
+        raise InputError("SLF has its own times; a frame step is only for Kaldi archives", path)
+    elif path.is_dir():
         files = {name: file for name, file in lattice_files(path).items() if only in (None, name)}
         for utterance, file in track(files.items(), "Word graphs", len(files)):
             try:
@@ -73,11 +112,6 @@ def read_lattices(
                 if skipped is None:
                     raise
                 skipped.append((utterance, str(error)))
-    elif symbols is not None or format_of(path) == "kaldi":
-        from asr.lattice.kaldi import read_kaldi
-
-        archive = read_kaldi(path, symbols, skipped=skipped)
-        yield from (each for each in archive if only in (None, each.utterance))
     else:
         lattice = read_slf(path, node_times)
         if only in (None, utterance := lattice.utterance or _id_of(path)):

@@ -1,9 +1,9 @@
-"""The one word graph."""
+"""The word graph (lattice) that the search makes and that all later steps work on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,16 +11,10 @@ from numpy.typing import ArrayLike
 from asr.base.errors import InputError
 from asr.base.kernel import leaf_kernel
 from asr.base.types import Bools, Floats, Ints, Seconds
+from asr.lattice.invariants import checked_arrays
+from asr.lattice.weights import Weights as Weights
 
 NO_WORD = -1  # on silence, noise and null edges, which the LM does not see
-
-
-class Weights(NamedTuple):
-    """How costs combine, in LM units: acoustic / lm_weight + LM + pronunciation + penalty."""
-
-    lm_weight: float = 15.0  # the thesis's β
-    word_penalty: float = 0.0  # added for each word
-    posterior_scale: float = 1.0  # the thesis's αβ: multiplies the sum when posteriors are taken
 
 
 class Spans(NamedTuple):
@@ -31,13 +25,14 @@ class Spans(NamedTuple):
     end: Ints
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class WordGraph:
     """An acyclic graph whose every edge lies on a path from node 0 to the last node.
 
     Nodes are numbered so that each edge leads to a higher one and times never fall. Edges are
     sorted by source. An edge covers the frames from its source's time up to, but not including,
-    its target's. Costs are unscaled negated natural logarithms.
+    its target's. Costs are unscaled negated natural logarithms. Arrays that break these rules
+    raise an InputError; `build_graph` takes nodes and edges in any order.
     """
 
     words: Sequence[str]  # this graph's own word list
@@ -50,6 +45,13 @@ class WordGraph:
     pronunciation: Floats  # float32[edges]: the variant, and pausing or not around it
     language: Floats  # float32[edges]; edges into the last node include the sentence end
     frame_step: Seconds = 0.01
+
+    def __post_init__(self) -> None:
+        self.__dict__.update(checked_arrays(self.__dict__))
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.time)} nodes, {len(self.word)} edges, {len(self.words)} words"
+        return f"<WordGraph of {self.seconds(self.frames):g} s: {sizes}>"
 
     @cached_property
     def start(self) -> Ints:
@@ -140,7 +142,7 @@ def build_graph(
     def column(values: ArrayLike | None, dtype: type) -> Floats:
         return np.zeros(len(edges), dtype) if values is None else np.asarray(values, dtype)[edges]
 
-    untrimmed = WordGraph(
+    untrimmed = unchecked_graph(
         words,
         time[nodes],
         source[edges],
@@ -173,7 +175,7 @@ def concatenate(graphs: Sequence[WordGraph]) -> WordGraph:
         parts.append((*moved, graph.variant, graph.acoustic, graph.pronunciation, graph.language))
     time, *columns = map(np.concatenate, zip(*parts, strict=True))
     time = np.append(graphs[0].time[0], time)
-    return WordGraph(list(numbers), time, *columns, graphs[0].frame_step)  # type: ignore[call-arg, arg-type]
+    return unchecked_graph(list(numbers), time, *columns, graphs[0].frame_step)
 
 
 def pause_graph(frames: int, frame_step: Seconds = 0.01) -> WordGraph:
@@ -193,6 +195,22 @@ def node_depths(nodes: int, source: Ints, target: Ints) -> Ints:
     if waiting.any():
         raise InputError("the graph has a cycle")
     return depth
+
+
+def check_arguments(graph: WordGraph, weights: Weights) -> None:
+    """Raise an InputError unless a public function was given a graph and weights."""
+    if not isinstance(graph, WordGraph):
+        hint = "; `read_lattices` gives it as `.graph`" if hasattr(graph, "graph") else ""
+        raise InputError(f"expected a WordGraph, not {type(graph).__name__}{hint}")
+    if not isinstance(weights, Weights):
+        raise InputError(f"expected Weights, not {type(weights).__name__}")
+
+
+def unchecked_graph(*values: Any) -> WordGraph:
+    """A graph from fields that are right by construction, or that `keep_edges` is yet to trim."""
+    graph = object.__new__(WordGraph)
+    graph.__dict__.update(zip(WordGraph.__dataclass_fields__, values, strict=True))
+    return graph
 
 
 def _inverse(order: Ints) -> Ints:
@@ -215,7 +233,7 @@ def _trim(graph: WordGraph, keep: Bools, first: int, last: int) -> WordGraph | N
     kept_words = np.flatnonzero(used[:-1])
     renamed = np.empty(len(used), np.int32)
     renamed[kept_words], renamed[NO_WORD] = np.arange(len(kept_words)), NO_WORD
-    return WordGraph(
+    return unchecked_graph(
         [graph.words[old] for old in kept_words.tolist()],
         graph.time[alive],
         number[graph.source[edges]],

@@ -1,46 +1,59 @@
-"""Kaldi's text lattices. They hold no times: an arc lasts a frame for each transition id."""
+"""Kaldi's lattices. They hold no times: an arc lasts a frame for each transition id."""
 
+import logging
+import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
 
 from asr.base.errors import InputError
-from asr.base.files import peek, read_lines, writing
+from asr.base.files import read_lines, read_text, writing
 from asr.base.spelling import as_field
 from asr.base.types import Seconds, StrPath
 from asr.lattice.export import EPSILON, write_symbols
-from asr.lattice.foreign import NON_WORDS, Lattice, assemble
-from asr.lattice.graph import NO_WORD, Weights, node_depths
+from asr.lattice.foreign import Lattice, assemble, is_word
+from asr.lattice.graph import NO_WORD, Weights, WordGraph, node_depths
+from asr.lattice.kaldi_archive import END, Arc, read_entries
 
-_WEIGHTS = Weights(lm_weight=10.0)  # Kaldi's customary acoustic scale of 0.1
-_END = -1  # the state that every final weight leads to
+log = logging.getLogger(__name__)
 
-
-class _Arc(NamedTuple):
-    source: int
-    target: int
-    word: str
-    graph_cost: float
-    acoustic: float
-    frames: int
+_LM_WEIGHT = 10.0  # Kaldi's customary acoustic scale is 0.1
+_WEIGHT_SYMBOL = re.compile(r"#lm-weight=(\d{1,9}\.\d+)")  # in the words.txt that we write
 
 
 def read_kaldi(
     path: StrPath,
     symbols: StrPath | None = None,
-    frame_step: Seconds = 0.01,
+    frame_step: Seconds | None = None,
     skipped: list[tuple[str, str]] | None = None,
 ) -> Iterator[Lattice]:
-    """Read an archive, plain or compact. Without `symbols` (words.txt) labels are taken as words.
+    """Read an archive of lattices: text or binary, plain or compact.
 
-    The whole graph cost goes to `language`. Given a list, bad entries go there instead of raising.
+    `symbols` (words.txt) and `frame_step` default to what the files around the archive say. The
+    whole graph cost goes to `language`. Given a list, bad entries go there instead of raising.
     """
-    names = None if symbols is None else _read_symbols(symbols)
-    for key, lines in _entries(path):
+    is_named, symbols = symbols is not None, symbols or _symbols_beside(Path(path))
+    names = {} if symbols is None else _read_symbols(symbols)
+    noted = [float(x[1]) for x in map(_WEIGHT_SYMBOL.fullmatch, names.values()) if x]
+    weights = Weights(noted[0] if noted else _LM_WEIGHT)
+    frame_step = _frame_step_beside(Path(path)) if frame_step is None else frame_step
+    if not 1e-4 <= frame_step <= 1:
+        raise InputError(f"a frame step is in seconds, such as 0.03; it cannot be {frame_step:g}")
+    for key, arcs in read_entries(path):
+        labels = set() if isinstance(arcs, InputError) else {arc.label for arc in arcs} - {"0"}
+        is_numbered = is_named or all(map(str.isdigit, labels))
+        if not names and labels and is_numbered:
+            raise InputError("its words are numbers; give its words.txt with --symbols", path)
         try:
-            arcs = [_arc(fields, names, path, number) for number, fields in lines]
-            yield _lattice(key, arcs, f"{path} ({key})", frame_step)
+            if isinstance(arcs, InputError):
+                raise arcs
+            place = f"{path} ({key})"
+            if is_numbered and (unknown := labels - names.keys()):
+                raise InputError(f"{symbols} has no word {min(unknown)}", place)
+            spelled = {label: names[label] if is_numbered else label for label in labels}
+            words = {label: word for label, word in spelled.items() if is_word(word, bool(noted))}
+            yield Lattice(key, _graph(arcs, words, place, frame_step), weights)
         except InputError as error:
             if skipped is None:
                 raise
@@ -48,18 +61,23 @@ def read_kaldi(
 
 
 def write_kaldi(path: StrPath, lattices: Iterable[Lattice], symbols: StrPath) -> None:
-    """Write compact lattices and their words.txt. Transition ids are all 1: they only mark time."""
-    numbers = {EPSILON: 0}
+    """Write compact text lattices and their words.txt. Transition ids only mark time.
+
+    The word penalty joins the graph cost, and acoustic costs suit the first lattice's LM weight.
+    """
+    numbers, lm_weight = {EPSILON: 0}, None
     with writing(path) as file:
-        for utterance, graph, _ in lattices:
+        for utterance, graph, weights in lattices:
+            lm_weight = lm_weight or weights.lm_weight
             labels = [numbers.setdefault(as_field(word), len(numbers)) for word in graph.words]
+            penalty = weights.word_penalty * (graph.word != NO_WORD)
             columns = (
                 graph.source,
                 graph.target,
                 np.array([*labels, 0])[graph.word],
-                graph.language + graph.pronunciation,
-                graph.acoustic,
-                graph.end - graph.start,
+                graph.language + graph.pronunciation + penalty,
+                graph.acoustic * (lm_weight / weights.lm_weight),
+                graph.end - graph.start * (graph.source > 0),  # the first node may be late
             )
             arcs = "".join(
                 f"{source} {target} {label} {cost:.7g},{acoustic:.7g},{('1_' * frames)[:-1]}\n"
@@ -68,7 +86,31 @@ def write_kaldi(path: StrPath, lattices: Iterable[Lattice], symbols: StrPath) ->
                 )
             )
             file.write(f"{as_field(utterance)} \n{arcs}{len(graph.time) - 1}\n\n".encode())
+    if lm_weight:
+        numbers[f"#lm-weight={lm_weight:.6f}"] = len(numbers)
+        log.info("Kaldi finds the same best paths with --acoustic-scale=%.6g", 1 / lm_weight)
     write_symbols(symbols, numbers)
+
+
+def _symbols_beside(path: Path) -> Path | None:
+    """Where `asr lattice convert` writes them, or where Kaldi's recipes keep their one graph's."""
+    for file in (path.with_name(f"{path.name}.words.txt"), path.with_name("words.txt")):
+        if file.is_file():
+            return file
+    found = list(path.absolute().parent.parent.glob("graph*/words.txt"))
+    return found[0] if len(found) == 1 and path.parent.name.startswith("decode") else None
+
+
+def _frame_step_beside(path: Path) -> Seconds:
+    """Kaldi's recipes note a chain model's frame rate in the folder above its decodes."""
+    for folder in path.absolute().parents[:2]:
+        for name, unit in (("frame_shift", 1.0), ("frame_subsampling_factor", 0.01)):
+            if (file := folder / name).is_file():
+                try:
+                    return unit * float(read_text(file))
+                except ValueError:
+                    raise InputError("expected one number", file) from None
+    return 0.01
 
 
 def _read_symbols(path: StrPath) -> dict[str, str]:
@@ -81,48 +123,12 @@ def _read_symbols(path: StrPath) -> dict[str, str]:
     return names
 
 
-def _entries(path: StrPath) -> Iterator[tuple[str, list[tuple[int, list[str]]]]]:
-    """An entry is a key and the lines up to a blank one."""
-    if b"\0B" in peek(path, 1024):
-        raise InputError("is binary; convert it with `lattice-copy ark:IN ark,t:OUT`", path)
-    key, previous = None, -1
-    lines: list[tuple[int, list[str]]] = []
-    for number, line in read_lines(path):
-        if number == previous + 1:
-            lines.append((number, line.split()))
-        elif len(line.split()) > 1:
-            raise InputError("expected an utterance id alone on this line", path, number)
-        else:
-            if key is not None:
-                yield key, lines
-            key, lines = line, []
-        previous = number
-    if key is None:
-        raise InputError("the file is empty", path)
-    yield key, lines
-
-
-def _arc(fields: list[str], names: dict[str, str] | None, path: StrPath, line: int) -> _Arc:
-    try:
-        has_weight = len(fields) in (2, 5) or (len(fields) == 4 and "," in fields[3])
-        cost, acoustic, *ids = fields.pop().split(",") if has_weight else ("0", "0")
-        frames = ids[0].count("_") + 1 if ids and ids[0] else 0
-        if len(fields) == 4:
-            frames = int(int(fields.pop(2)) != 0)
-        source, target, label = fields if len(fields) > 1 else (fields[0], str(_END), "0")
-        word = EPSILON if label == "0" else label if names is None else names[label]
-        return _Arc(int(source), int(target), word, float(cost), float(acoustic), frames)
-    except ValueError:
-        raise InputError("expected a Kaldi lattice's arc or final state", path, line) from None
-    except KeyError as error:
-        raise InputError(f"the symbol table has no word {error.args[0]}", path, line) from None
-
-
-def _lattice(key: str, arcs: list[_Arc], place: str, frame_step: Seconds) -> Lattice:
-    finals = [arc for arc in arcs if arc.target == _END]
+def _graph(arcs: list[Arc], names: dict[str, str], place: str, frame_step: Seconds) -> WordGraph:
+    """`names` spells the labels that are words."""
+    finals = [arc for arc in arcs if arc.target == END]
     if not finals:
         raise InputError("the lattice is empty or truncated: it has no final state", place)
-    last = _END
+    last = END
     if len(arcs) > len(finals) == 1 and finals[0][3:] == (0, 0, 0):
         arcs.remove(finals[0])
         last = finals[0].source
@@ -140,10 +146,11 @@ def _lattice(key: str, arcs: list[_Arc], place: str, frame_step: Seconds) -> Lat
         time[there] = max(time[there], time[here] + arcs[edge].frames)
     words: dict[str, int] = {}
     word = [
-        NO_WORD if arc.word in NON_WORDS else words.setdefault(arc.word, len(words)) for arc in arcs
+        words.setdefault(names[arc.label], len(words)) if arc.label in names else NO_WORD
+        for arc in arcs
     ]
     language, acoustic = np.array([arc[3:5] for arc in arcs]).T
-    graph = assemble(
+    return assemble(
         place,
         list(words),
         np.array(time),
@@ -156,4 +163,3 @@ def _lattice(key: str, arcs: list[_Arc], place: str, frame_step: Seconds) -> Lat
         acoustic=acoustic,
         language=language,
     )
-    return Lattice(key, graph, _WEIGHTS)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asr.base.errors import InputError
 from asr.base.types import Seconds
 from asr.evaluate.plain import plain_words
-from asr.lattice.graph import NO_WORD, Weights, WordGraph
+from asr.lattice.graph import NO_WORD, Weights, WordGraph, check_arguments
 from asr.lattice.plain import plain_graph
 from asr.lattice.posteriors import Posteriors
 
@@ -25,6 +26,10 @@ def find_phrases(
     graph: WordGraph, weights: Weights, phrases: Iterable[str], least: float = 0.01
 ) -> list[Hit]:
     """Occurrences with a posterior of at least `least`, by time. Pauses may fall between words."""
+    check_arguments(graph, weights)
+    if not 0 <= least <= 1:
+        raise InputError(f"`least` is a probability, and cannot be {least}")
+    phrases = [phrases] if isinstance(phrases, str) else phrases
     # Costs are settled first, because splitting words would change their penalties.
     penalties = (weights.word_penalty * (graph.word != NO_WORD)).astype(np.float32)
     graph = plain_graph(replace(graph, pronunciation=graph.pronunciation + penalties))

@@ -2,12 +2,14 @@
 
 import heapq
 from itertools import count
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 
+from asr.base.errors import InputError
 from asr.base.types import Cost, Ints
-from asr.lattice.graph import NO_WORD, Weights, WordGraph
+from asr.lattice.graph import NO_WORD, Weights, WordGraph, check_arguments
 from asr.lattice.paths import forward_backward
 
 
@@ -16,9 +18,16 @@ class Sentence(NamedTuple):
     cost: Cost  # of its best path, in LM units
     edges: Ints  # that path
 
+    def __repr__(self) -> str:
+        return f"<Sentence {' '.join(self.words)!r}, cost {self.cost:.2f}>"
+
 
 def n_best(graph: WordGraph, weights: Weights, n: int) -> list[Sentence]:
-    """Best first. A path is the best way on from its last detour, so detours are what is queued."""
+    """Up to `n` sentences with different words, the cheapest first."""
+    check_arguments(graph, weights)
+    if not isinstance(n, Integral) or n < 1:
+        raise InputError(f"the number of sentences must be a whole number from 1, not {n!r}")
+    # A path follows the best edges after its last detour, so only detours are queued.
     costs = graph.costs(weights)
     remaining = forward_backward(graph, costs, best_only=True).backward
     detours = costs + remaining[graph.target] - remaining[graph.source]

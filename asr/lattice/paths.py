@@ -1,4 +1,4 @@
-"""The one forward-backward and the one best path, over any float64 edge costs."""
+"""Forward-backward and the best path, over any float64 edge costs."""
 
 import math
 from typing import NamedTuple

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from asr.corpus.audio import Audio
 
 _TEXT = {"ha": "center", "fontsize": 8, "clip_on": True}
+_DYNAMIC_RANGE = 65  # dB
 
 
 def save_picture(
@@ -85,20 +86,19 @@ def _draw_posteriors(
 
 
 def _draw_spectrogram(axes: Any, audio: "Audio", span: tuple[Seconds, Seconds]) -> None:
+    import librosa
+
     samples = audio.samples[int(span[0] * audio.rate) : int(span[1] * audio.rate)]
     window = audio.rate // 50
     if len(samples) <= window:
         raise InputError("the audio ends before the stretch to be drawn")
-    with np.errstate(divide="ignore"):
-        *_, image = axes.specgram(
-            samples,
-            NFFT=window,
-            Fs=audio.rate,
-            noverlap=window * 3 // 4,
-            xextent=(span[0], span[0] + len(samples) / audio.rate),
-            cmap="Blues",
-            alpha=0.7,
-        )
-    loudest = image.get_clim()[1]
-    image.set_clim(loudest - 65, loudest)
+    magnitudes = np.abs(librosa.stft(samples, n_fft=window, hop_length=window // 4))
+    axes.imshow(
+        librosa.amplitude_to_db(magnitudes, ref=np.max, top_db=_DYNAMIC_RANGE),
+        extent=(span[0], span[0] + len(samples) / audio.rate, 0, audio.rate / 2),
+        origin="lower",
+        aspect="auto",
+        cmap="Blues",
+        alpha=0.7,
+    )
     axes.set(ylabel="Hz")

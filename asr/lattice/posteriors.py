@@ -5,18 +5,26 @@ from functools import cached_property
 import numpy as np
 
 from asr.base.types import Floats, Ints
-from asr.lattice.graph import Spans, Weights, WordGraph
+from asr.lattice.graph import Spans, Weights, WordGraph, check_arguments
 from asr.lattice.paths import forward_backward
 
 
 class Posteriors:
-    """One forward-backward pass, and what follows from it, computed when first asked for."""
+    """The posterior probabilities in a graph under some weights.
+
+    `edge` has one for each edge, and `hypothesis` one for each distinct word with its times.
+    `frame` gives each word's probability at each frame.
+    """
 
     def __init__(self, graph: WordGraph, weights: Weights) -> None:
+        check_arguments(graph, weights)
         self.graph, self.weights = graph, weights
         self.costs = graph.costs(weights) * weights.posterior_scale
         self.sweeps = forward_backward(graph, self.costs)
         self.edge: Floats = np.exp(-self.sweeps.excess(graph, self.costs))
+
+    def __repr__(self) -> str:
+        return f"<Posteriors of {len(self.edge)} edges>"
 
     @cached_property
     def hypothesis(self) -> Floats:

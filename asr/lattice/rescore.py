@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from asr.base.errors import InputError
 from asr.base.types import Cost
 from asr.lattice.expand import expand
-from asr.lattice.graph import NO_WORD, Weights, WordGraph
+from asr.lattice.graph import NO_WORD, Weights, WordGraph, check_arguments
 from asr.lattice.prune import prune
 from asr.lm.automaton import NO_STATE, LanguageModel
 from asr.lm.scoring import word_numbers
@@ -22,6 +23,11 @@ def apply_lm(
 
     Words that the LM lacks count as <unk>. The result is None if the LM bars every path.
     """
+    check_arguments(graph, weights)
+    if not isinstance(lm, LanguageModel):
+        raise InputError(f"expected a LanguageModel from `load_lm`, not {type(lm).__name__}")
+    if not beam >= 0:
+        raise InputError(f"the beam must be 0 or more, not {beam}")
     lm_word = np.append(word_numbers(lm, graph.words), np.int32(NO_WORD))[graph.word]
     # A grammar has no unigrams to look ahead with, and its few states need no pruning.
     is_grammar = lm.automaton.backoff_state[lm.automaton.start] == NO_STATE

@@ -3,14 +3,15 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
+from asr.base.errors import InputError
 from asr.base.files import writing
 from asr.base.kernel import leaf_kernel
 from asr.base.types import Floats, Ints, StrPath
-from asr.lattice.graph import NO_WORD, Weights, WordGraph, build_graph
+from asr.lattice.graph import NO_WORD, Weights, WordGraph, build_graph, check_arguments
 
 WordPlace = Literal["link", "end", "start"]
 
@@ -33,6 +34,9 @@ def write_slf(
 
     Words go on links, or on nodes at their ends as in HTK, or at their starts as in PocketSphinx.
     """
+    check_arguments(graph, weights)
+    if word_on not in get_args(WordPlace) or not 1 < base < math.inf:
+        raise InputError("`word_on` must be link, end or start, and `base` above 1")
     if word_on != "link":
         graph, owner = _node_for_each_edge(graph, word_on)
     scale, unit, edges = float(weights.lm_weight), -1 / math.log(base), len(graph.word)

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from asr.base.errors import InputError
-from asr.lattice import slf
+from asr.lattice import slf_fields
 from asr.lattice.decide import decide
 from asr.lattice.slf import read_slf, write_slf
 from tests.lattice.oracles import WEIGHTS, damaged, random_graph, scored_sentences
@@ -125,10 +125,73 @@ def test_the_scanner_reads_what_the_general_parser_does(tmp_path, monkeypatch):
 
     write_slf(path := tmp_path / "a.slf", random_graph(0, nodes=4, extra=2), WEIGHTS)
     whole = path.read_text()
-    assert slf._parse_ours(whole.encode(), path)
+    assert slf_fields._parse_ours(whole.encode(), path)
     for text in whole, *(damaged(whole, seed) for seed in range(300)):
         path.write_text(text)
         scanned = outcome()
         with monkeypatch.context() as patch:
-            patch.setattr(slf, "scan_columns", lambda *_: None)
+            patch.setattr(slf_fields, "scan_columns", lambda *_: None)
             assert outcome() == scanned
+
+
+ENDS = "N=2 L=2\nI=0 t=0\nI=1 t=1\n"
+
+
+def best(tmp_path, text):
+    (tmp_path / "a.slf").write_text(text)
+    return [word[:3] for word in decide(*read_slf(tmp_path / "a.slf")[1:])]
+
+
+@pytest.mark.parametrize(
+    ("header", "right", "wrong"),
+    [
+        ("", "a=-11 n=-1", "a=-10 n=-20"),
+        ("lmscale=10", "a=-15 ngram=-1", "a=-10 ngram=-2"),
+        ("lmscale=0", "a=-10 l=-20", "a=-11 l=-1"),
+        ("acscale=0", "a=-99 l=-1", "a=-1 l=-2"),
+        ("lmscale=0 ngscale=5", "a=-12 l=-9 n=-1", "a=-10 l=-1 n=-2"),
+        ("ngscale=0", "l=-1 n=-9", "l=-2 n=-1"),
+        ("x1scale=2", "a=-4 x1=-1 x2=-99", "a=-1 x1=-3"),
+    ],
+)
+def test_every_score_counts_by_its_scale(tmp_path, header, right, wrong):
+    links = f"J=0 S=0 E=1 W=wrong {wrong}\nJ=1 S=0 E=1 W=right {right}\n"
+    assert best(tmp_path, f"{header}\n{ENDS}{links}") == [("right", 0, 100)]
+
+
+def test_scores_on_nodes_and_a_node_without_a_time(tmp_path):
+    nodes = "I=0 W=!NULL t=0\nI=1 W=wrong t=1 a=-900\nI=2 W=right t=1 a=-10\nI=3 W=!NULL\n"
+    links = "J=0 S=0 E=1 l=-1\nJ=1 S=0 E=2 l=-2\nJ=2 S=1 E=3\nJ=3 S=2 E=3\n"
+    assert best(tmp_path, f"N=4 L=4\n{nodes}{links}") == [("right", 0, 100)]
+
+
+def chain(header, *nodes):
+    lines = [f"I={n} t={time} W={word}" for n, (time, word) in enumerate(nodes)]
+    lines += [f"J={n} S={n} E={n + 1}" for n in range(len(nodes) - 1)]
+    return f"{header}\nN={len(nodes)} L={len(nodes) - 1}\n" + "\n".join(lines)
+
+
+def test_sphinx_4_has_start_times_and_a_link_backwards(tmp_path):
+    header = "VERSION=1.1\nUTTERANCE=test\nbase=1.0001\nlmscale=9.5\nstart=0\nend=1\nN=5 L=4\n"
+    nodes = (
+        "I=0 t=0 W=!NULL\nI=1 t=0.89 W=!NULL\nI=2 t=0.2 W=go\nI=3 t=0.5 W=on\nI=4 t=0.9 W=!NULL\n"
+    )
+    links = "J=0 S=0 E=2\nJ=1 S=2 E=3\nJ=2 S=3 E=4\nJ=3 S=4 E=1\n"
+    assert best(tmp_path, header + nodes + links) == [("go", 20, 50), ("on", 50, 90)]
+
+
+def test_the_word_of_an_outer_node_is_kept(tmp_path):
+    assert best(tmp_path, chain("", (0.3, "go"), (0.5, "on"))) == [("go", 0, 30), ("on", 30, 50)]
+    starts = chain("", (0, "!NULL"), (0, "go"), (0.3, "on"))  # no word can end at 0
+    assert best(tmp_path, starts) == [("go", 0, 30), ("on", 30, 31)]
+
+
+@pytest.mark.parametrize("pause", ["[SILENCE]", "[SENTENCE-END]", "sil", "silE", "++BREATH++"])
+def test_other_recognisers_silence_is_no_word(tmp_path, pause):
+    assert best(tmp_path, chain("", (0, "!NULL"), (0.2, pause), (0.5, "go"))) == [("go", 20, 50)]
+
+
+def test_our_own_words_are_never_taken_for_silence(tmp_path):
+    graph = replace(random_graph(1), words=["sil", "sp", "SIL", "[pause]"])
+    write_slf(tmp_path / "a.slf", graph, WEIGHTS)
+    assert read_slf(tmp_path / "a.slf").graph.spell(slice(None)) == graph.spell(slice(None))
