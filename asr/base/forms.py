@@ -29,7 +29,7 @@ ID_COLUMNS = """id uttid utteranceid utt key segmentid fileid audioid filename f
     audio audiofile audiopath audiofilepath wav wavfilename clip recording name
     utterance""".split()  # noqa: SIM905
 SPEAKER_COLUMNS = ["speaker", "speakerid", "spk", "spkid", "clientid"]
-_COLUMNS = {*TEXT_COLUMNS, *ID_COLUMNS, *SPEAKER_COLUMNS, "start", "end", "duration", "count"}
+COLUMNS = {*TEXT_COLUMNS, *ID_COLUMNS, *SPEAKER_COLUMNS, "start", "end", "duration", "count"}
 _TITLE_LINES = 8  # above a table's column names
 
 _FOREIGN = {
@@ -175,20 +175,22 @@ def find_table(head: Sequence[Line], path: StrPath) -> Table | None:
         rows = [(number, _cells(text, delimiter)) for number, text in _records(head, delimiter)]
         if table := _named_table(rows, delimiter) or _bare_table(rows, delimiter, is_csv):
             return table
-    if is_csv and head and (name := _column_name(head[0][1])) in TEXT_COLUMNS:
+    if is_csv and head and (name := column_name(head[0][1])) in TEXT_COLUMNS:
         return Table("\t", head[0][0] + 1, [name], [0], 1)
     return None
 
 
 def _named_table(rows: list[tuple[int, list[str]]], delimiter: str) -> Table | None:
     for place, (number, cells) in enumerate(rows[:_TITLE_LINES]):
-        names, data = [*map(_column_name, cells)], [row for _, row in rows[place + 1 :]]
-        known = len(_COLUMNS.intersection(names))
-        if len(cells) < 2 or not known or any(len(cell.split()) > 3 for cell in cells):
+        names, data = [*map(column_name, cells)], [row for _, row in rows[place + 1 :]]
+        known = len(COLUMNS.intersection(names))
+        if len(cells) < 2 or not known or any(len(x.split()) > 3 or _is_code(x) for x in cells):
             continue
         fitting = sum(len(row) == len(cells) for row in data)
         if known == 1:  # which may be chance, so the rows have to agree
-            is_header = not place and fitting > 0.8 * len(data)
+            named = not {*TEXT_COLUMNS, *ID_COLUMNS}.isdisjoint(names)
+            named &= not any(map(str.isdigit, "".join(names)))
+            is_header = named and not place and fitting > 0.8 * len(data)
         else:
             is_header = 2 * known > len(cells) or 2 * fitting > len(data)
         if is_header:
@@ -215,22 +217,27 @@ def _bare_table(rows: list[tuple[int, list[str]]], delimiter: str, is_csv: bool)
             return None
     elif len(data) < 2 or not (is_csv or (delimiter in "\t|" and spaced)):
         return None  # the commas are punctuation, or the tabs stand for spaces
-    titled = len(data) > 2 and len(_wordy(data[:1], width)) == filled > len(wordy)
+    # Column names that we do not know: single words, also above numbers and above sentences.
+    titled = len(data) > 2 and spaced and len(wordy) < filled and "".join(data[0]).isalpha()
     return Table(delimiter, rows[titled][0], [], wordy, width)
 
 
 def _wordy(rows: list[list[str]], width: int) -> list[int]:
     def is_wordy(column: int) -> bool:
         cells = [row[column] for row in rows if column < len(row) and row[column]]
-        coded = sum(bool(_NUMBER.fullmatch(x) or _ID.fullmatch(x)) for x in cells)
-        return coded < 0.9 * len(cells)
+        return sum(map(_is_code, cells)) < 0.9 * len(cells)
 
     return list(filter(is_wordy, range(width)))
 
 
-def _column_name(cell: str) -> str:
+def _is_code(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell) or _ID.fullmatch(cell))
+
+
+def column_name(cell: str) -> str:
+    """A cell as it would be spelled in COLUMNS."""
     name = "".join(filter(str.isalnum, cell.lower()))
-    return name[:-1] if name.endswith("s") and name[:-1] in _COLUMNS else name
+    return name[:-1] if name.endswith("s") and name[:-1] in COLUMNS else name
 
 
 def _records(lines: Iterable[Line], delimiter: str) -> Iterator[Line]:

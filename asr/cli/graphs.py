@@ -3,6 +3,7 @@
 import functools
 import inspect
 import logging
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -13,6 +14,7 @@ import typer
 from asr.cli.options import exit_if_skipped, given
 
 if TYPE_CHECKING:
+    from asr.evaluate.origin import DecodeRecord
     from asr.lattice.foreign import Lattice
 
 log = logging.getLogger(__name__)
@@ -32,27 +34,62 @@ class Graphs:
     """The argument and the options that every such command has."""
 
     path: Annotated[
-        Path, typer.Argument(metavar="GRAPHS", help="A decode folder, SLF, or a Kaldi archive.")
+        Path, typer.Argument(metavar="GRAPHS", help="A decode folder, SLF, or Kaldi lattices.")
     ]
-    lm_weight: Annotated[float | None, number("β. Default: the file's.", 1e-3)] = None
+    lm_weight: Annotated[float | None, number("Default: the file's.", 1e-3)] = None
     word_penalty: Annotated[float | None, number("In LM units. Default: the file's.", -1e6)] = None
-    posterior_scale: Annotated[float | None, number("αβ. Default: the file's.", 1e-3)] = None
-    words: Annotated[Path | None, typer.Option(help="The words.txt of a Kaldi archive.")] = None
+    posterior_scale: Annotated[
+        float | None, number("Multiplies costs for posteriors. Default: the file's.", 1e-3)
+    ] = None
+    symbols: Annotated[Path | None, typer.Option(help="The words.txt of Kaldi lattices.")] = None
+    frame_step: Annotated[
+        float | None, number("Seconds a frame of Kaldi lattices: 0.03 for chain models.", 1e-4)
+    ] = None
     node_times: Annotated[
         Literal["end", "start"] | None,
-        typer.Option(help="For SLF with words on nodes: HTK has end, PocketSphinx start."),
+        typer.Option(help="For SLF with words on nodes: HTK has end, Sphinx start."),
     ] = None
     only: str | None = field(default=None, init=False)  # an utterance's id
     skipped: list[tuple[str, str]] = field(default_factory=list, init=False)
+    reweighted: set[str] = field(default_factory=set, init=False)  # by the options above
+
+    @functools.cached_property
+    def home(self) -> Path | None:
+        """The decode folder that the graphs are in, if any."""
+        from asr.evaluate.origin import read_report
+
+        folder = self.path if self.path.is_dir() else self.path.parent
+        folder = folder.absolute().parent if folder.absolute().name == "lattices" else folder
+        inside = self.path.is_dir() or self.path.absolute().parent.name == "lattices"
+        return folder if inside and read_report(folder) else None
+
+    @functools.cached_property
+    def record(self) -> "DecodeRecord | None":
+        from asr.evaluate.origin import read_record
+
+        return read_record(self.home) if self.home else None
+
+    @functools.cached_property
+    def rejected(self) -> frozenset[str]:
+        """The utterances that the decode found to be outside its grammar."""
+        from asr.evaluate.origin import read_report
+
+        return frozenset(map(str, read_report(self.home).get("rejected", ()) if self.home else ()))
+
+    @property
+    def new_weights(self) -> dict[str, float]:
+        names = "lm_weight", "word_penalty", "posterior_scale"
+        return given(**{name: getattr(self, name) for name in names})
 
     def __iter__(self) -> Iterator["Lattice"]:
         from asr.lattice.folder import read_lattices
-        from asr.lattice.graph import Weights
 
-        weights = given(**{name: getattr(self, name) for name in Weights._fields})
-        options: dict[str, Any] = {"symbols": self.words, "node_times": self.node_times}
-        for lattice in read_lattices(self.path, self.skipped, only=self.only, **options):
-            yield lattice._replace(weights=lattice.weights._replace(**weights))
+        options = {x: getattr(self, x) for x in ("symbols", "node_times", "frame_step", "only")}
+        for lattice in read_lattices(self.path, self.skipped, **options):
+            weights = lattice.weights._replace(**self.new_weights)
+            if not all(map(math.isclose, weights, lattice.weights)):
+                self.reweighted.add(lattice.utterance)
+            yield lattice._replace(weights=weights)
 
     def for_posteriors(self) -> Iterator["Lattice"]:
         from asr.lattice.silence import drop_redundant_silence
@@ -67,7 +104,7 @@ class Graphs:
             if lattice.utterance in references:
                 yield lattice, references.pop(lattice.utterance)
             else:
-                self.skipped.append((lattice.utterance, f"it is not in {path}"))
+                self.skipped.append((lattice.utterance, f"no line of {path} has this id"))
         if references:
             log.warning("%d references have no graph and are left out", len(references))
 

@@ -1,23 +1,28 @@
 """`asr lattice`: word graphs, ours or another recogniser's."""
 
 import json
+import logging
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from asr.base.errors import InputError
+from asr.cli.commands import command_group
 from asr.cli.graphs import Graphs, number, with_graphs
-from asr.cli.options import Encoding, Json, Measure, OneThread, Output, Rule, show
+from asr.cli.options import Encoding, Json, Measure, Output, Rule, show
+from asr.cli.sentences import sentences
 
 if TYPE_CHECKING:
+    from asr.evaluate.origin import Source
     from asr.lattice.foreign import Lattice
 
-app = typer.Typer(help="Inspect, rescore, search and convert word graphs.", no_args_is_help=True)
+app = command_group("Evaluate", "lattice", "Inspect, rescore, search and convert word graphs.", 30)
+log = logging.getLogger(__name__)
 
-
-Reference = typer.Option("--ref", help="What was said: a corpus, a text file or a trn file.")
+Reference = typer.Option("--ref", help="What was said: a corpus, a table, or a text or trn file.")
 
 
 @app.command()
@@ -25,7 +30,6 @@ Reference = typer.Option("--ref", help="What was said: a corpus, a text file or 
 def stats(
     graphs: Graphs,
     ref: Annotated[Path | None, Reference] = None,
-    jobs: OneThread = None,
     as_json: Json = False,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -53,45 +57,47 @@ def oracle(graphs: Graphs, ref: Annotated[Path, Reference], encoding: Encoding =
 @with_graphs
 def best(
     graphs: Graphs,
-    decision: Annotated[Rule, typer.Option(help="The decision rule.")] = "map",
-    normalisation: Annotated[float, number("λ of the tfer rule.")] = 0.05,
+    decision: Annotated[Rule | None, typer.Option(help="Default: the decode's, else map.")] = None,
+    normalisation: Annotated[
+        float | None, number("λ of the tfer rule. Default: the decode's, else 0.05.")
+    ] = None,
     form: Annotated[
-        Literal["text", "ctm", "json"], typer.Option("--format", help="JSON is an object a line.")
-    ] = "text",
+        Literal["txt", "ctm", "json"], typer.Option("--format", help="JSON is an object a line.")
+    ] = "txt",
     confidence: Annotated[
-        Literal["calibrated", Measure], typer.Option(help="What CTM and JSON give for each word.")
-    ] = "calibrated",
+        Literal["calibrated", Measure] | None,
+        typer.Option(help="For CTM and JSON. Default: the decode's, else calibrated."),
+    ] = None,
     threshold: Annotated[float, number("JSON tags words below it as false.")] = 0.5,
 ) -> None:
     """Print each graph's sentence; as CTM or JSON lines, with times and confidence."""
-    from asr.confidence.calibration import UNTUNED
-    from asr.confidence.features import graph_features
-    from asr.confidence.measures import measure, tag
-    from asr.evaluate.ctm import CtmWord, format_ctm
-    from asr.lattice.decide import decide_from
-    from asr.lattice.posteriors import Posteriors
+    import numpy as np
 
-    for utterance, graph, weights in graphs.for_posteriors():
-        posteriors = Posteriors(graph, weights)
-        words = decide_from(posteriors, decision, normalisation)
-        if form == "text":
-            print(utterance, *(word.text for word in words))
+    from asr.confidence.measures import tag
+    from asr.evaluate.ctm import format_ctm
+
+    found = sentences(graphs, decision, normalisation, confidence)
+    if form == "ctm":
+        print(format_ctm(word for words in found.values() for word in words), end="")
+        return
+    for utterance, words in found.items():
+        if form == "txt":
+            print(utterance, *(word.word for word in words))
             continue
-        if confidence == "calibrated":
-            values = UNTUNED.apply(graph_features(posteriors, words))
-        else:
-            values = measure(confidence, posteriors, words).clip(0, 1)
-        timed = [
-            (word.text, graph.seconds(word.start), graph.seconds(word.end), value)
-            for word, value in zip(words, values.tolist(), strict=True)
+        place = graphs.record and graphs.record.utterances.get(utterance)
+        zero = place.start if place else 0.0  # as in the other commands, JSON times are the graph's
+        tags = tag(np.array([word.confidence for word in words], float), threshold)
+        rows = [
+            {
+                "word": word,
+                "start": round(start - zero, 3),
+                "end": round(start + duration - zero, 3),
+                "confidence": value,
+                "tag": verdict,
+            }
+            for (_, _, start, duration, word, value), verdict in zip(words, tags, strict=True)
         ]
-        if form == "ctm":
-            rows = (CtmWord(utterance, "1", a, b - a, text, value) for text, a, b, value in timed)
-            print(format_ctm(rows), end="")
-        else:
-            keys = "word", "start", "end", "confidence", "tag"
-            tagged = zip(timed, tag(values, threshold), strict=True)
-            _print_json(utterance, words=[dict(zip(keys, (*x, y), strict=True)) for x, y in tagged])
+        _print_json(utterance, words=rows)
 
 
 @app.command()
@@ -138,6 +144,7 @@ def search(
     hits = [
         (utterance, hit)
         for utterance, graph, weights in graphs.for_posteriors()
+        if utterance not in graphs.rejected
         for hit in find_phrases(graph, weights, phrases, least)
     ]
     hits.sort(key=lambda each: -each[1].probability)
@@ -163,7 +170,8 @@ def prune(
         raise typer.BadParameter("give either --beam or --density")
     how = pruning.prune if density is None else pruning.prune_to_density
     limit = beam or density or 0.0
-    _write(graphs, output, (x._replace(graph=how(x.graph, x.weights, limit)) for x in graphs))
+    pruned = (x._replace(graph=how(x.graph, x.weights, limit)) for x in graphs)
+    _write(graphs, output, pruned, "prune")
 
 
 @app.command()
@@ -176,9 +184,8 @@ def reduce(
     """Merge near times and similar nodes. Rescore the result, for it has lost its LM histories."""
     from asr.lattice.reduce import reduce_graph
 
-    _write(
-        graphs, output, (x._replace(graph=reduce_graph(x.graph, x.weights, frames)) for x in graphs)
-    )
+    reduced = (x._replace(graph=reduce_graph(x.graph, x.weights, frames)) for x in graphs)
+    _write(graphs, output, reduced, "reduce")
 
 
 @app.command()
@@ -194,8 +201,10 @@ def rescore(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Replace the LM costs by those of another LM."""
+    from asr.evaluate.origin import Source
     from asr.lattice.rescore import apply_lm, subtract_lm
     from asr.lm.files import load_lm
+    from asr.lm.ngrams import is_ngram
 
     new, old = load_lm(lm, encoding), load_lm(old_lm, encoding) if old_lm else None
 
@@ -207,7 +216,8 @@ def rescore(
             else:
                 graphs.skipped.append((lattice.utterance, "the LM allows none of its paths"))
 
-    _write(graphs, output, rescored())
+    source = Source.of_file(lm)
+    _write(graphs, output, rescored(), "rescore", rescoring_lm=source, is_grammar=not is_ngram(new))
 
 
 @app.command()
@@ -225,7 +235,7 @@ def convert(
     ] = "link",
 ) -> None:
     """Write another format: one file if OUTPUT has that format's suffix, else a folder."""
-    _write(graphs, output, graphs, to, word_on)
+    _write(graphs, output, graphs, "convert", to, word_on)
 
 
 @app.command()
@@ -260,15 +270,39 @@ def plot(
     save_picture(output, posteriors, sound, (start, start + duration), least)
 
 
-def _write(graphs: Graphs, output: Path, lattices: Iterable["Lattice"], *form: Any) -> None:
+def _write(
+    graphs: Graphs,
+    output: Path,
+    lattices: Iterable["Lattice"],
+    step: str,
+    to: Any = None,
+    word_on: Any = "link",
+    rescoring_lm: "Source | None" = None,
+    is_grammar: bool = False,
+) -> None:
+    """Write graphs that `step` has made from the input's, and carry its decode's record on."""
+    from msgspec.structs import replace
+
+    from asr.evaluate.origin import write_report
     from asr.lattice.convert import write_lattices
 
-    if (output / "lattices").resolve() in (
-        graphs.path.resolve(),
-        (graphs.path / "lattices").resolve(),
-    ):
+    given = graphs.path.resolve()
+    if (output / "lattices").resolve() in (given, given.parent, (given / "lattices").resolve()):
         raise InputError("holds the input's graphs, which would be overwritten", output)
-    write_lattices(output, lattices, *form)
+    report = None
+    if record := graphs.record:
+        decision = replace(record.decision, **graphs.new_weights)
+        if is_grammar and decision.rule == "consensus":
+            decision = replace(decision, rule="tfer")  # consensus could leave the grammar
+        changes = {"steps": (*record.steps, step), "decision": decision}
+        record = replace(record, **changes, rescoring_lm=rescoring_lm or record.rescoring_lm)
+        report = partial(write_report, record=record, rejected=sorted(graphs.rejected))
+    try:
+        write_lattices(output, lattices, to, word_on, report)
+    except InputError:
+        for name, reason in graphs.skipped[:5]:
+            log.warning("skipped %s: %s", name, reason)
+        raise
 
 
 def _print_json(utterance: str, **content: Any) -> None:

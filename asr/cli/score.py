@@ -1,14 +1,19 @@
 """`asr score` and `asr compare`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from asr.base.errors import InputError
-from asr.cli.options import Encoding, Json, OneThread, exit_if_skipped, show, show_table
+from asr.cli.commands import command
+from asr.cli.graphs import Graphs
+from asr.cli.options import Encoding, Json, exit_if_skipped, show, show_table
+from asr.cli.sentences import sentences
 
 if TYPE_CHECKING:
+    from asr.evaluate.decoded import DecodedWords
     from asr.evaluate.score import Score
 
 Units = Literal["word", "character", "phone"]
@@ -16,9 +21,11 @@ Spellings = Literal["plain", "sclite", "exact"]
 Samples = Literal["utterance", "speaker"]
 
 Reference = Annotated[
-    Path, typer.Argument(metavar="REF", help="A corpus, or a text, trn or STM file.")
+    Path, typer.Argument(metavar="REF", help="A corpus, a table, or a text, trn or STM file.")
 ]
-Hypothesis = Annotated[Path, typer.Argument(help="A decode folder, or a text, trn or CTM file.")]
+Hypothesis = Annotated[
+    Path, typer.Argument(help="A decode folder, word graphs, a table, or a text, trn or CTM file.")
+]
 Unit = Annotated[Units, typer.Option(help="What to count.")]
 Lexicon = Annotated[str, typer.Option(help="For --unit phone: a file, cmudict or graphemes.")]
 Spelling = Annotated[
@@ -28,13 +35,17 @@ Spelling = Annotated[
 OptionalWords = Annotated[
     bool, typer.Option("--optional-words", help="Forgive missing (words), as sclite -D does.")
 ]
-Whole = Annotated[bool, typer.Option("--whole", help="The files are running text with no ids.")]
+Whole = Annotated[
+    bool, typer.Option("--whole", help="Each side is one running text, such as subtitles.")
+]
+Ids = Annotated[bool, typer.Option("--ids", help="Lines start with ids that look like words.")]
 Resample = Annotated[Samples, typer.Option(help="What the statistics take to be independent.")]
 Plot = Annotated[
     Path | None, typer.Option(help="Draw DET and reliability to a .png, .svg or .pdf file.")
 ]
 
 
+@command("Evaluate", rank=10)
 def score(
     ref: Reference,
     hyp: Hypothesis,
@@ -43,21 +54,23 @@ def score(
     spelling: Spelling = None,
     optional_words: OptionalWords = False,
     whole: Whole = False,
-    speakers: Annotated[bool, typer.Option("--speakers", help="Add a table by speaker.")] = False,
+    ids: Ids = False,
+    by_speaker: Annotated[
+        bool, typer.Option("--by-speaker", help="Add a table by speaker.")
+    ] = False,
     confusions: Annotated[int, typer.Option(min=0, help="List this many common errors.")] = 0,
     alignments: Annotated[bool, typer.Option("--alignments", help="Show each utterance.")] = False,
     resample: Resample = "utterance",
     plot: Plot = None,
     encoding: Encoding = "utf-8",
-    jobs: OneThread = None,
     as_json: Json = False,
 ) -> None:
     """Count a hypothesis's errors against a reference, as NIST's sclite does."""
-    reading = {"spelling": spelling, "optional_words": optional_words, "whole": whole}
+    reading = {"spelling": spelling, "optional_words": optional_words, "whole": whole, "ids": ids}
     (result,) = _scores(ref, [hyp], unit, lexicon, encoding, plot, reading)
     figures = _figures(result, resample, as_json)
     tables: dict[str, list[dict[str, Any]]] = {}
-    if speakers:
+    if by_speaker:
         tables["speakers"] = [_speaker_row(*each) for each in result.by_speaker().items()]
     if confusions:
         tables["confusions"] = [
@@ -78,6 +91,7 @@ def score(
     exit_if_skipped(result.skipped)
 
 
+@command("Evaluate", rank=20)
 def compare(
     ref: Reference,
     first: Hypothesis,
@@ -87,14 +101,14 @@ def compare(
     spelling: Spelling = None,
     optional_words: OptionalWords = False,
     whole: Whole = False,
+    ids: Ids = False,
     resample: Resample = "utterance",
     plot: Plot = None,
     encoding: Encoding = "utf-8",
-    jobs: OneThread = None,
     as_json: Json = False,
 ) -> None:
     """Test whether two systems' error rates differ by more than chance."""
-    reading = {"spelling": spelling, "optional_words": optional_words, "whole": whole}
+    reading = {"spelling": spelling, "optional_words": optional_words, "whole": whole, "ids": ids}
     a, b = _scores(ref, [first, second], unit, lexicon, encoding, plot, reading)
     outcome = a.compare(b, resample)
     ours, theirs = _figures(a, resample, as_json), _figures(b, resample, as_json)
@@ -112,7 +126,7 @@ def compare(
             f"\nThe second is better on {outcome.better} {resample}s and worse on {outcome.worse}."
             f"\n{verdict} (p = {outcome.p_value:.2g}, paired permutation test)."
         )
-    exit_if_skipped(a.skipped)
+    exit_if_skipped(list(dict.fromkeys([*a.skipped, *b.skipped])))
 
 
 def _scores(
@@ -124,6 +138,7 @@ def _scores(
     plot: Path | None,
     reading: dict[str, Any],
 ) -> list["Score"]:
+    from asr.corpus.utterance import Skipped
     from asr.evaluate.plots import plot_confidences
     from asr.evaluate.scoring import score_files
 
@@ -132,7 +147,11 @@ def _scores(
         from asr.lexicon.files import load_lexicon
 
         options["lexicon"] = load_lexicon(lexicon, encoding)
-    scores = [score_files(ref, hyp, **options) for hyp in hypotheses]
+    scores = []
+    for hyp in hypotheses:
+        decided, skipped = _decide(graphs := Graphs(hyp)), graphs.skipped
+        result = score_files(ref, decided or hyp, **options)
+        scores.append(replace(result, skipped=[*result.skipped, *map(Skipped._make, skipped)]))
     if plot:
         measures = {
             str(hyp): each.confidences
@@ -145,14 +164,27 @@ def _scores(
     return scores
 
 
+def _decide(graphs: Graphs) -> "DecodedWords | None":
+    """The sentences of a hypothesis that has word graphs and no text; else None."""
+    from asr.evaluate.decoded import DecodedWords
+    from asr.lattice.folder import holds_graphs
+
+    if (graphs.path / "text").is_file() or not holds_graphs(graphs.path):
+        return None
+    timed = sentences(graphs)
+    texts = {name: " ".join(word.word for word in words) for name, words in timed.items()}
+    return DecodedWords(graphs.path, texts, timed, graphs.record)
+
+
 def _figures(result: "Score", resample: Samples, as_json: bool) -> dict[str, Any]:
     figures, interval = result.figures(), result.interval(resample)
     rate = {result.rate_name: figures[result.rate_name]}
     lists = {"missing": result.missing, "unmatched": result.unmatched}
+    origin = result.origin.summary() if result.origin else {}
     if as_json:
-        return rate | {"interval": interval} | figures | lists
+        return rate | {"interval": interval} | figures | lists | {"origin": origin or None}
     counts = {name: len(ids) for name, ids in lists.items() if ids}
-    return rate | {"95% interval": _span(interval)} | figures | counts
+    return rate | {"95% interval": _span(interval)} | figures | counts | origin
 
 
 def _span(interval: tuple[float, float] | None) -> str:

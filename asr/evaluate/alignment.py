@@ -47,6 +47,9 @@ class WordAlignment(NamedTuple):
     hypothesis: Sequence[str]
     steps: str  # a letter a step: Correct, Substitution, Deletion or Insertion
 
+    def __repr__(self) -> str:
+        return f"<WordAlignment: {self.counts.errors} errors in {self.counts.words} words>"
+
     @property
     def counts(self) -> Counts:
         return Counts(*map(self.steps.count, "CSDI"))
@@ -101,7 +104,8 @@ class WordAlignment(NamedTuple):
 
 
 def align_words(reference: Sequence[str], hypothesis: Sequence[str]) -> WordAlignment:
-    """Align words that match only when equal. `plain.plain_words` makes them comparable."""
+    """Align two sentences, as lists of words or as strings. Words match only when equal."""
+    reference, hypothesis = _as_words(reference), _as_words(hypothesis)
     numbers = {word: 2 * number for number, word in enumerate(hypothesis, 1)}
     steps, _ = _path(
         [numbers.get(word, 0) for word in reference], [numbers[word] for word in hypothesis]
@@ -133,6 +137,14 @@ def align_networks(
             heard.append(theirs.removeprefix(OPTIONAL))
             positions.append(j if theirs else None)
     return WordAlignment(said, heard, "".join(final)), positions
+
+
+def _as_words(sentence: Sequence[str]) -> Sequence[str]:
+    if isinstance(sentence, str):
+        return sentence.split()
+    if isinstance(sentence, bytes) or not isinstance(sentence, Iterable):
+        raise InputError(f"a sentence is a list of words, not {type(sentence).__name__}")
+    return sentence if isinstance(sentence, list | tuple) else list(sentence)
 
 
 def _symbols(tokens: Sequence[str], numbers: dict[str, int]) -> list[int]:

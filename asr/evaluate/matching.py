@@ -1,7 +1,7 @@
 """Finding the part of a hypothesis that belongs to each reference utterance."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,46 +9,78 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asr.base.errors import InputError
 from asr.corpus.listing import as_id
 from asr.evaluate.ctm import CtmWord, read_ctm
-from asr.evaluate.transcripts import Transcript, Transcripts, layout_of, load_transcripts
+from asr.evaluate.decoded import DecodedWords, read_decoded
+from asr.evaluate.origin import DecodeRecord
+from asr.evaluate.transcripts import TextEntries, TextEntry, layout_of, load_transcripts
 
 _CHANNEL_NUMBERS = {"a": "1", "b": "2"}
 
 
 class Matched(NamedTuple):
     path: Path
-    heard: dict[str, Transcript | list[CtmWord]]  # by the reference's id
+    heard: dict[str, TextEntry | list[CtmWord]]  # by the reference's id
     unmatched: list[str]  # utterances or channels that the reference lacks
     nist: bool  # whether the hypothesis is written with NIST's marks
+    has_ids: bool = True  # False if only its first words stand where ids belong
+    record: DecodeRecord | None = None
 
 
-def match_hypothesis(reference: Transcripts, path: Path, encoding: str = "utf-8") -> Matched:
-    layout = layout_of(path, encoding)
-    if layout == "decoded" and reference.layout == "stm":
-        layout, path, encoding = "ctm", path / "words.ctm", "utf-8"
+def match_hypothesis(
+    reference: TextEntries, hypothesis: Path | DecodedWords, encoding: str = "utf-8"
+) -> Matched:
+    """Pair a hypothesis with the reference: by id where it has ids, and else by time."""
+    if isinstance(hypothesis, DecodedWords):
+        return _match_decoded(reference, hypothesis)
+    layout = layout_of(hypothesis, encoding)
+    if layout == "decoded":
+        return _match_decoded(reference, read_decoded(hypothesis, encoding))
     if layout == "ctm":
-        timed, unmatched = _by_time(reference.utterances, read_ctm(path, encoding))
-        return Matched(path, dict(timed), unmatched, True)
-    hypothesis = load_transcripts(path, encoding)
+        timed, unmatched = _by_time(reference.utterances, read_ctm(hypothesis, encoding))
+        return Matched(hypothesis, dict(timed), unmatched, True)
+    entries = load_transcripts(hypothesis, encoding).utterances
+    heard, unmatched = _by_id(reference, entries)
+    return Matched(hypothesis, dict(heard), unmatched, layout in ("trn", "stm"), layout != "text")
+
+
+def _by_id(
+    reference: TextEntries, entries: Sequence[TextEntry]
+) -> tuple[dict[str, TextEntry], list[str]]:
     names = _Names(each.id for each in reference.utterances)
-    found = {names.find(each.id): each for each in hypothesis.utterances}
-    unmatched = [each.id for each in hypothesis.utterances if names.find(each.id) is None]
-    texts = {name: each for name, each in found.items() if name is not None}
-    heard: dict[str, Transcript | list[CtmWord]] = dict(texts)
-    if layout == "decoded" and (path / "words.ctm").is_file():
-        words = read_ctm(path / "words.ctm")
-        timed, _ = _by_time(reference.utterances, words)
-        in_step = _in_step(hypothesis.utterances, words)
-        for name, each in texts.items():  # `text` is the result; the CTM only adds to it
-            for run in (in_step.get(each.id, []), timed.get(name, [])):
-                if [word.word for word in run] == each.text.split():
-                    heard[name] = run
-    return Matched(hypothesis.path, heard, unmatched, layout in ("trn", "stm"))
+    found = [(names.find(each.id), each) for each in entries]
+    unmatched = [each.id for name, each in found if name is None]
+    return {name: each for name, each in found if name is not None}, unmatched
+
+
+def _match_decoded(reference: TextEntries, decoded: DecodedWords) -> Matched:
+    """`text` is the result, edits included; the CTM only adds times and confidences."""
+    entries = [TextEntry(name, text, name, name) for name, text in decoded.texts.items()]
+    texts, unmatched = _by_id(reference, entries)
+    ctm = decoded.path / "words.ctm"
+    loose = read_ctm(ctm) if not decoded.timed and ctm.is_file() else []
+    if not texts and (decoded.timed or loose):  # the reference cuts the recordings otherwise
+        if loose and Counter(x.word for x in loose) != Counter(
+            " ".join(decoded.texts.values()).split()
+        ):
+            message = "differs from words.ctm, and has no times; score one of the two files"
+            raise InputError(message, decoded.path / "text")
+        timed, strays = _by_time(reference.utterances, loose or decoded.timed_texts())
+        if timed or not strays:
+            is_stm = reference.layout == "stm"
+            return Matched(decoded.path, dict(timed), strays, is_stm, record=decoded.record)
+    heard: dict[str, TextEntry | list[CtmWord]] = dict(texts)
+    by_time, _ = _by_time(reference.utterances, loose)
+    for name, each in texts.items():
+        for run in (decoded.timed.get(each.id, []), by_time.get(name, [])):
+            if [word.word for word in run] == each.text.split():
+                heard[name] = run
+    return Matched(decoded.path, heard, unmatched, False, record=decoded.record)
 
 
 class _Names:
-    """Finds a name exactly, or else ignoring case as sclite does."""
+    """Finds a name exactly, or else ignoring case as sclite does, or else without its folders."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = dict.fromkeys(names)
@@ -58,21 +90,19 @@ class _Names:
         return {as_id(name).lower(): name for name in self._names}
 
     def find(self, name: str) -> str | None:
-        return name if name in self._names else self._folded.get(as_id(name).lower())
-
-
-def _in_step(texts: Sequence[Transcript], words: Sequence[CtmWord]) -> dict[str, list[CtmWord]]:
-    """For a reference with no times: cut the CTM by length, if it spells the same as `text`."""
-    if [word.word for word in words] != [word for each in texts for word in each.text.split()]:
-        return {}
-    rest = iter(words)
-    return {each.id: [next(rest) for _ in each.text.split()] for each in texts}
+        if name in self._names:
+            return name
+        folded = as_id(name).lower()
+        found = (
+            self._folded.get(x) for x in (folded, folded.replace("/", "-"), folded.split("/")[-1])
+        )
+        return next(filter(None, found), None)
 
 
 def _by_time(
-    utterances: Sequence[Transcript], words: Iterable[CtmWord]
+    utterances: Sequence[TextEntry], words: Iterable[CtmWord]
 ) -> tuple[dict[str, list[CtmWord]], list[str]]:
-    segments: dict[tuple[str | None, str | None], list[Transcript]] = defaultdict(list)
+    segments: dict[tuple[str | None, str | None], list[TextEntry]] = defaultdict(list)
     for each in utterances:
         segments[each.recording, each.channel and _channel(each.channel)].append(each)
         if each.scored_as and each.scored_as[0] != each.recording:
@@ -103,7 +133,7 @@ def _channel(name: str) -> str:
     return _CHANNEL_NUMBERS.get(name.lower(), name.lower())
 
 
-def _cut(words: list[CtmWord], segments: list[Transcript]) -> dict[str, list[CtmWord]]:
+def _cut(words: list[CtmWord], segments: list[TextEntry]) -> dict[str, list[CtmWord]]:
     """A word joins the first segment that ends after its midpoint; the last takes the rest."""
     heard: dict[str, list[CtmWord]] = {each.id: [] for each in segments}
     with np.errstate(over="ignore"):  # sclite holds the ends in single precision

@@ -13,6 +13,7 @@ from asr.base.types import Bools, Floats, Ints
 from asr.corpus.utterance import Skipped
 from asr.evaluate import confidence
 from asr.evaluate.alignment import Counts, WordAlignment
+from asr.evaluate.origin import DecodeRecord
 from asr.evaluate.significance import Comparison, compare_samples, error_interval
 
 Unit = Literal["word", "character", "phone"]
@@ -26,13 +27,20 @@ class ScoredUtterance(NamedTuple):
     confidences: Sequence[float | None] | None = None  # for each word of `alignment.hypothesis`
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Score:
+    """The aligned utterances of a hypothesis. `figures` sums them up."""
+
     utterances: Sequence[ScoredUtterance]
     unit: Unit = "word"
     missing: Sequence[str] = ()  # utterances with no hypothesis, counted as deleted
     unmatched: Sequence[str] = ()  # hypotheses with no reference, not counted
     skipped: Sequence[Skipped] = ()  # entries of the reference corpus that could not be read
+    origin: DecodeRecord | None = None  # what made the hypothesis, if it is a decode folder
+
+    def __repr__(self) -> str:
+        rate = f"{self.rate_name.upper()} {self.counts.error_rate:.2f}%"
+        return f"<Score: {rate} of {self.counts.words} {self.unit}s>"
 
     @property
     def rate_name(self) -> str:

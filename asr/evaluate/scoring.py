@@ -5,59 +5,65 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
 from asr.base.errors import InputError
 from asr.base.types import StrPath
 from asr.evaluate.alignment import CLOSE, MARKS, OPEN, OPTIONAL, OR, align_networks
 from asr.evaluate.ctm import CtmWord
+from asr.evaluate.decoded import DecodedWords
+from asr.evaluate.ids import refuse_words_as_ids
 from asr.evaluate.matching import Matched, match_hypothesis
 from asr.evaluate.pieces import align_in_pieces
 from asr.evaluate.plain import plain_parts, plain_words
 from asr.evaluate.score import Score, ScoredUtterance, Unit
 from asr.evaluate.tokens import Spelling, characters, nist_tokens, nist_word, phones
-from asr.evaluate.transcripts import Transcript, load_transcripts, load_whole
+from asr.evaluate.transcripts import (
+    NO_IDS,
+    TextEntries,
+    TextEntry,
+    is_ignored,
+    load_transcripts,
+    load_whole,
+    whole_text,
+)
 from asr.lexicon.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
-_IGNORED = "IGNORE_TIME_SEGMENT_IN_SCORING"
 _CTM_MARKS = {"<ALT_BEGIN>": (OPEN,), "<ALT>": (OR,), "<ALT_END>": (CLOSE,)}
 
 
 def score_files(
     reference: StrPath,
-    hypothesis: StrPath,
+    hypothesis: StrPath | DecodedWords,
     *,
     unit: Unit = "word",
     lexicon: Lexicon | None = None,
     spelling: Spelling | None = None,
     optional_words: bool = False,
     whole: bool = False,
+    ids: bool = False,
     encoding: str = "utf-8",
 ) -> Score:
-    """Score as `asr score` does. Phones need a `lexicon`.
+    """Count the errors of a hypothesis file or a decode folder, as `asr score` does.
 
     `spelling` defaults to sclite's for a trn or STM reference, and to plain for any other.
-    With `whole`, both files are running text with no ids.
+    Phones need a `lexicon`. With `whole`, each side is one running text. With `ids`, each line of
+    a text starts with an id, even if that looks like a word.
     """
+    if unit not in get_args(Unit) or spelling not in (None, *get_args(Spelling)):
+        raise InputError(f"`unit` is one of {get_args(Unit)}, `spelling` of {get_args(Spelling)}")
     if unit == "phone" and lexicon is None:
         raise InputError("phone error needs a lexicon")
     said = (load_whole if whole else load_transcripts)(reference, encoding)
     nist = said.layout in ("trn", "stm")
     sphinx = said.path.suffix == ".transcription"  # shaped like trn, but holds <s> and </s>
     reader = _Reader(spelling or ("sclite" if nist and not sphinx else "plain"), optional_words)
-    utterances = [each for each in said.utterances if _IGNORED not in each.text.upper()]
+    utterances = [each for each in said.utterances if not is_ignored(each)]
     if not utterances:
         raise InputError("the reference holds no utterances", reference)
-    if whole:
-        (text,) = load_whole(hypothesis, encoding).utterances
-        matched = Matched(Path(hypothesis), {text.id: text}, [], nist=False)
-    else:
-        matched = match_hypothesis(said, Path(hypothesis), encoding)
-    if matched.unmatched and not matched.heard:
-        name = utterances[0].recording if said.layout == "stm" else utterances[0].id
-        message = f"no id is in the reference: this has `{matched.unmatched[0]}`, that `{name}`"
-        raise InputError(message, hypothesis)
+    matched = _match(said, hypothesis, whole, ids, encoding)
 
     references = [reader.text(each.text, nist) for each in utterances]
     hypotheses, confidences = zip(
@@ -86,14 +92,35 @@ def score_files(
         scored.append(ScoredUtterance(each.id, each.speaker, alignment, values))
 
     missing = [each.id for each in utterances if each.id not in matched.heard]
-    _report(f"utterances missing from {hypothesis}, counted as deleted", missing)
-    _report(f"in {hypothesis} but not in the reference, and not scored", matched.unmatched)
-    if matched.path.with_name("words.ctm").is_file() and Path(hypothesis).is_dir():
-        unrated = [name for name, heard in matched.heard.items() if isinstance(heard, Transcript)]
-        _report("utterances not found in words.ctm, and so without confidences", unrated)
+    _report(f"utterances missing from {matched.path}, counted as deleted", missing)
+    _report(f"in {matched.path} but not in the reference, and not scored", matched.unmatched)
+    if (matched.path / "words.ctm").is_file():
+        unrated = [name for name, heard in matched.heard.items() if isinstance(heard, TextEntry)]
+        _report("utterances that differ from words.ctm, and so are without confidences", unrated)
     if nist and not optional_words and any("(" in each.text for each in utterances):
         log.warning("(words) in brackets count like any other; --optional-words forgives them")
-    return Score(scored, unit, missing, matched.unmatched, said.skipped)
+    return Score(scored, unit, missing, matched.unmatched, said.skipped, matched.record)
+
+
+def _match(
+    said: TextEntries, hypothesis: StrPath | DecodedWords, whole: bool, ids: bool, encoding: str
+) -> Matched:
+    given = hypothesis if isinstance(hypothesis, DecodedWords) else Path(hypothesis)
+    if whole:
+        if isinstance(given, DecodedWords):
+            path, _, (text,), _ = whole_text(given.path, list(given.texts.values()))
+        else:
+            path, _, (text,), _ = load_whole(given, encoding)
+        return Matched(path, {text.id: text}, [], nist=False)
+    matched = match_hypothesis(said, given, encoding)
+    if matched.unmatched and not matched.heard:
+        name = said.utterances[0].recording if said.layout == "stm" else said.utterances[0].id
+        message = f"no id is in the reference: this has `{matched.unmatched[0]}`, that `{name}`"
+        hint = f"; {NO_IDS}" * (said.layout in ("text", "table") or not matched.has_ids)
+        raise InputError(message + hint, matched.path)
+    if not ids:
+        refuse_words_as_ids(said, matched.heard, matched.has_ids)
+    return matched
 
 
 @dataclass(frozen=True)
@@ -107,10 +134,10 @@ class _Reader:
         return plain_words(text) if self.spelling == "plain" else text.split()
 
     def hypothesis(
-        self, heard: Transcript | list[CtmWord] | None, nist: bool
+        self, heard: TextEntry | list[CtmWord] | None, nist: bool
     ) -> tuple[list[str], list[float | None] | None]:
         """The tokens, and a confidence for each if they come from a CTM."""
-        if isinstance(heard, Transcript):
+        if isinstance(heard, TextEntry):
             return self.text(heard.text, nist), None
         tokens: list[str] = []
         confidences: list[float | None] = []

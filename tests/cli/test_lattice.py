@@ -5,6 +5,14 @@ import numpy as np
 import pytest
 import soundfile
 
+from asr.evaluate.origin import (
+    DecodeRecord,
+    Place,
+    RecordedDecision,
+    Source,
+    read_record,
+    write_report,
+)
 from asr.lattice.folder import lattice_path, read_lattices
 from asr.lattice.graph import Weights
 from asr.lattice.slf import write_slf
@@ -43,7 +51,7 @@ def test_stats_and_oracle(run, out):
 def test_sentences_and_confidence(run, out):
     assert run("best", out, "--decision", "consensus") == '../x the cat\ny $a"b$\n'
     ctm = run("best", out, "--format", "ctm", "--confidence", "edge", "--posterior-scale", "2")
-    assert ctm.splitlines()[1].startswith("../x 1 0.300 0.300 cat 0.84")
+    assert ctm.splitlines()[1].startswith("../x A 0.300 0.300 cat 0.84")
     words = json.loads(run("best", out, "--format", "json", "--threshold", "0.8").split("\n")[0])
     assert [word["tag"] for word in words["words"]] == ["correct", "false"]
     assert run("nbest", out).splitlines()[1] == "../x\t2\t1.204\tthe cap"
@@ -64,7 +72,7 @@ def test_prune_reduce_and_rescore(run, run_asr, out, tmp_path):
 
 def test_convert(run, run_asr, out, tmp_path):
     run("convert", out, "-o", tmp_path / "k.ark")
-    assert run("best", tmp_path / "k.ark", "--words", tmp_path / "k.ark.words.txt") == run(
+    assert run("best", tmp_path / "k.ark", "--symbols", tmp_path / "k.ark.words.txt") == run(
         "best", out
     )
     run("convert", out, "-o", tmp_path / "f", "--to", "openfst")
@@ -92,3 +100,79 @@ def test_a_bad_graph_is_skipped_in_a_folder_and_refused_alone(run_asr, out):
     assert (status, stdout) == (3, "../x the cat\n") and "y.slf.gz" in stderr
     assert run_asr("lattice", "stats", bad)[0] == 2
     assert run_asr("lattice", "stats", out.parent)[0] == 2
+
+
+CTM = "call B 10.000 0.300 the 0.91\ncall B 10.300 0.300 cat 0.62\ncall B 20.000 0.500 dog 0.73\n"
+
+
+@pytest.fixture
+def decoded(tmp_path):
+    """A decode folder of two segments of a call, and one that a grammar rejected."""
+    folder, rivals = tmp_path / "decoded", ((30, 60, "cat", 0.3), (30, 60, "cap", 1.2))
+    graphs = {"u1": graph_of((0, 30, "the", 0), *rivals), "u2": graph_of((0, 50, "dog", 0))}
+    for name, graph in (graphs | {"u3": graphs["u2"]}).items():
+        write_slf(lattice_path(folder, name), graph, Weights(), name)
+    (folder / "text").write_text("u1 the cat\nu2 dog\nu3\n")
+    (folder / "words.ctm").write_text(CTM)
+    record = DecodeRecord(
+        model=Source("/models/en", "0"),
+        decision=RecordedDecision(*Weights(), "consensus", 0.05),
+        utterances={f"u{n}": Place("call", "B", 10 * n, 10 * n + 1) for n in (1, 2, 3)},
+    )
+    write_report(folder, record, rejected=["u3"])
+    (tmp_path / "ref.stm").write_text("call B ann 0 15 the cap\ncall B ann 15 40 dog\n")
+    return folder
+
+
+def test_best_gives_the_decodes_own_result(run, decoded):
+    assert run("best", decoded) == (decoded / "text").read_text()
+    for same in ((), ("--decision", "consensus", "--lm-weight", 15)):
+        assert run("best", decoded, "--format", "ctm", *same) == CTM
+    assert run("best", lattice_path(decoded, "u2"), "--format", "ctm") == CTM.splitlines(True)[2]
+    assert run("search", decoded, "dog").split()[::5] == ["u2"]
+
+
+@pytest.mark.parametrize("option", [("--decision", "map"), ("--lm-weight", 9)])
+def test_other_settings_keep_the_recording_channel_and_clock(run, decoded, option):
+    lines = run("best", decoded, "--format", "ctm", *option).splitlines()
+    assert [line.split()[:5] for line in lines] == [x.split()[:5] for x in CTM.splitlines()]
+    assert lines != CTM.splitlines()
+
+
+def test_derived_folders_carry_the_record_and_are_scored(run, run_asr, decoded, tmp_path):
+    (lm := tmp_path / "lm.txt").write_text("the cap\ndog\n")
+    run("prune", decoded, "--beam", 5, "-o", tmp_path / "pruned")
+    run("rescore", tmp_path / "pruned", "--lm", lm, "-o", tmp_path / "new")
+    record = read_record(tmp_path / "new")
+    assert (record.steps, record.rescoring_lm) == (("prune", "rescore"), Source.of_file(lm))
+    status, out, _ = run_asr("compare", tmp_path / "ref.stm", decoded, tmp_path / "new", "--json")
+    old, new = json.loads(out)["first"], json.loads(out)["second"]
+    assert (status, old["substitutions"], new["wer"]) == (0, 1, 0)
+    assert (old["origin"]["model"], new["origin"]["rescoring_lm"]) == ("/models/en", str(lm))
+
+
+def test_edited_text_is_what_is_scored(run, run_asr, decoded, tmp_path):
+    (decoded / "text").write_text("u1 the cap\nu2 a dog\nu3 barks\n")
+    figures = json.loads(run_asr("score", tmp_path / "ref.stm", decoded, "--json")[1])
+    assert (figures["correct"], figures["insertions"]) == (3, 2)
+    assert run("best", decoded, "--format", "ctm") == CTM
+
+
+def test_a_version_1_folder_gives_its_own_ctm_too(run, decoded):
+    (decoded / "report.json").write_text('{"format": "asr decode folder", "version": 1}')
+    assert run("best", decoded, "--format", "ctm") == CTM
+
+
+def test_no_graph_of_an_earlier_run_remains(run, run_asr, out, decoded, tmp_path):
+    for source in (decoded, out):
+        run("prune", source, "--beam", 5, "-o", tmp_path / "pruned")
+    assert run("best", tmp_path / "pruned") == run("best", out)
+    assert read_record(tmp_path / "pruned") is None
+    assert run_asr("lattice", "prune", decoded, "--beam", 5, "-o", out)[0] == 2  # not ours
+
+
+def test_kaldi_gets_the_word_penalty(run, tmp_path):
+    graph = graph_of((0, 30, "to", 0), (30, 60, "day", 0), (0, 60, "today", 1))
+    write_slf(tmp_path / "a.slf", graph, Weights(word_penalty=2))
+    run("convert", tmp_path / "a.slf", "--to", "kaldi", "-o", tmp_path / "kaldi")
+    assert run("best", tmp_path / "kaldi") == "a today\n"

@@ -9,7 +9,7 @@ def nist(shared):
 
 
 def test_json(run_asr, nist):
-    status, out, _ = run_asr("score", *nist, "--json", "--speakers", "--confusions", 1)
+    status, out, _ = run_asr("score", *nist, "--json", "--by-speaker", "--confusions", 1)
     figures = json.loads(out)
     names = ["wer", "words", "substitutions", "deletions", "insertions", "nce"]
     assert status == 0
@@ -22,7 +22,7 @@ def test_json(run_asr, nist):
 
 def test_tables_and_plot(run_asr, nist, tmp_path):
     plot = tmp_path / "det.svg"
-    status, out, _ = run_asr("score", *nist, "--speakers", "--alignments", "--plot", plot)
+    status, out, _ = run_asr("score", *nist, "--by-speaker", "--alignments", "--plot", plot)
     assert status == 0
     assert out.count("\nREF") >= 61
     assert "equal error 27.2%" in plot.read_text()

@@ -78,3 +78,7 @@ def test_limits():
         align_networks([OPEN] * 17 + ["a"] + [CLOSE] * 17, [])
     with pytest.raises(InputError, match="pair up"):
         align_networks(["a", OR, "b"], [])
+
+
+def test_a_string_is_its_words_and_not_its_letters():
+    assert align_words("the cat", "the hat").steps == "CS"

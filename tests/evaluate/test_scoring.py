@@ -186,6 +186,79 @@ def test_references_as_people_save_them(write, name, saved):
     assert score_files(write(name, saved), heard).counts == (2, 0, 0, 0)
 
 
-def test_csv_is_refused(write):
-    with pytest.raises(InputError, match="CSV is not read"):
-        read_transcripts(write("a.csv", "x,one two\n"))
+HEARD = "a hello there\nb lights on\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("r.tsv", "id\tspeaker\ttext\na\tann\thello there\nb\tbob\tlights on\n"),
+        ("r.tsv", "Report\t\n\t\nsentence\tpath\nhello there\tx/a.wav\nlights on\tx/b.mp3\n"),
+        ("r.csv", 'a,"Hello, there"\nb,lights on\n'),
+        ("r.txt", "Utterance;Transcript;Notes\na;hello there;loud\nb;lights on;\n"),
+        ("r.txt", "a\t1.5\thello there\nb\t2.5\tlights on\n"),
+        ("r.txt", f"# exported today\n{HEARD}"),
+        ("r.hyp", "hello there (a -8123)\nlights on (b -712)\n"),
+    ],
+)
+def test_tables_and_other_forms_on_either_side(write, name, text):
+    paths = write(name, text), write("plain", HEARD)
+    assert score_files(*paths).counts == score_files(*paths[::-1]).counts == (4, 0, 0, 0)
+
+
+def test_pocketsphinx_ids_with_folders_and_an_empty_result(write):
+    score = score_files(write("r", HEARD), write("h", "hello there (ann/a -81)\n(null) (bob/b 0)"))
+    assert (score.counts, score.missing) == ((2, 0, 2, 0), [])
+
+
+SUBTITLES = (
+    "1\n00:00:01,000 --> 00:00:02,000\n<i>But the</i>\n\n2\n00:00:02,000 --> 00:00:03,000\ndoor\n"
+)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "But the door.\n",
+        "but\nthe door\n",
+        "- but\n- the door",
+        "text,start\nbut the door,0",
+        SUBTITLES,
+    ],
+)
+def test_text_without_ids_needs_whole(write, text):
+    paths = write("ref.txt", text), write("hyp.txt", "but the floor\n")
+    with pytest.raises(InputError, match="--whole"):
+        score_files(*paths)
+    assert score_files(*paths, whole=True).counts == (2, 1, 0, 0)
+
+
+def test_ids_that_are_words(write):
+    ref = write("ref.txt", "talk hello there\n")
+    assert score_files(ref, ref, ids=True).counts == (2, 0, 0, 0)
+    assert score_files(ref, write("h.ctm", "talk A 0 1 hello\n")).counts == (1, 0, 1, 0)
+    assert score_files(write("tab.txt", "talk\thello there\n"), ref).counts == (2, 0, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (f"Reference texts\n{HEARD}", "r.txt:1: .* title"),
+        ("a\tann\thello there\nb\tbob\tlights on\n", "which column"),
+        ("id speaker text\na ann hello there\n", "put tabs"),
+    ],
+)
+def test_unclear_references_are_refused(write, text, cause):
+    with pytest.raises(InputError, match=cause):
+        score_files(write("r.txt", text), write("h.txt", HEARD))
+
+
+@pytest.mark.parametrize("mark", ["IGNORE_TIME_SEGMENT_IN_SCORING", "IgnoreTimeSegmentInScoring"])
+def test_both_marks_for_an_ignored_segment(write, mark):
+    ref = write("r.stm", f"r A s 0 1 yes\nr A s 1 2 {mark}\n")
+    assert score_files(ref, write("h.ctm", "r A 0.1 0.5 yes\nr A 1.1 0.2 la\n")).counts == (
+        1,
+        0,
+        0,
+        0,
+    )

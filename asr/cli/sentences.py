@@ -1,0 +1,80 @@
+"""Each word graph's sentence, on its recording's clock, for `asr lattice best` and `asr score`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from asr.cli.graphs import Graphs
+from asr.cli.options import Rule
+
+if TYPE_CHECKING:
+    from asr.evaluate.ctm import CtmWord
+    from asr.evaluate.origin import Place
+    from asr.lattice.foreign import Lattice
+
+
+def sentences(
+    graphs: Graphs,
+    rule: Rule | None = None,
+    normalisation: float | None = None,
+    confidence: Any = None,
+) -> dict[str, list["CtmWord"]]:
+    """The timed words of each utterance. What is not given is as the decode had it.
+
+    If nothing differs from the decode, these are its own words, since their confidence may have
+    drawn on the audio and the model as well as on the graph.
+    """
+    from asr.evaluate.decoded import read_decoded
+    from asr.evaluate.origin import Place
+    from asr.lattice.decide import NORMALISATION
+
+    record, home = graphs.record, graphs.home
+    own = read_decoded(home).timed if home and (home / "text").is_file() else {}
+    usual: tuple[Any, ...] = (None, None, None)
+    if record:
+        usual = record.decision.rule, record.decision.normalisation, record.confidence
+    asked = rule, normalisation, confidence
+    is_same = all(new in (None, old) for new, old in zip(asked, usual, strict=True))
+    rule, confidence = rule or usual[0] or "map", confidence or usual[2]
+    normalisation = next(x for x in (normalisation, usual[1], NORMALISATION) if x is not None)
+    found: dict[str, list[CtmWord]] = {}
+    for lattice in graphs.for_posteriors():
+        name = lattice.utterance
+        if name in graphs.rejected:
+            found[name] = []
+        elif is_same and name in own and name not in graphs.reweighted:
+            found[name] = own[name]
+        else:
+            named = [word[:2] for word in own.get(name, ()) if word.recording == name]
+            place = record and record.utterances.get(name)
+            place = place or Place(*(named[0] if named else (name, "A")), 0.0, float("inf"))
+            found[name] = list(_decided(lattice, place, rule, normalisation, confidence))
+    if home and graphs.path.is_dir():  # the decode also lists what it found no words in
+        silent = {name for name, words in own.items() if not words}.union(graphs.rejected)
+        silent -= {name for name, _ in graphs.skipped}
+        return dict(sorted(({name: [] for name in silent} | found).items()))
+    return found
+
+
+def _decided(
+    lattice: "Lattice", place: "Place", rule: Rule, normalisation: float, confidence: Any
+) -> Iterator["CtmWord"]:
+    from asr.confidence.calibration import UNTUNED
+    from asr.confidence.features import graph_features
+    from asr.confidence.measures import measure
+    from asr.evaluate.ctm import CtmWord
+    from asr.lattice.decide import decide_from
+    from asr.lattice.posteriors import Posteriors
+
+    posteriors = Posteriors(graph := lattice.graph, lattice.weights)
+    words = decide_from(posteriors, rule, normalisation)
+    if confidence in (None, "calibrated", "tree"):  # a tree needs the model and the audio
+        values = UNTUNED.apply(graph_features(posteriors, words))
+    else:
+        values = measure(confidence, posteriors, words).clip(0, 1)
+    for word, value in zip(words, values.tolist(), strict=True):
+        start = place.start + graph.seconds(word.start)
+        end = max(min(place.start + graph.seconds(word.end), place.end), start)
+        parts = word.text.split("_") if word.text.strip("_") == word.text else [word.text]
+        length = (end - start) / len(parts)
+        for number, part in enumerate(parts):
+            yield CtmWord(place.file, place.channel, start + number * length, length, part, value)
