@@ -1,4 +1,5 @@
 import errno
+import gzip
 import hashlib
 import json
 import os
@@ -240,6 +241,7 @@ OLD_FOLDERS = {
         "text": "1",
         "feats.ark": "3",
         "feats.scp": "2",
+        "wav.scp": "2",
         ".asr-written": old_ledger("1", "2"),
     },
 }
@@ -253,6 +255,15 @@ def test_folders_of_the_first_release_are_replaced_unless_edited(tmp_path, kind)
     assert contents(tmp_path / "intact") == {"text": "new", "notes": "mine"}
     (tmp_path / "edited/text").write_text("corrected")
     assert refused(tmp_path / "edited", "text: was", kind, names=["text"])
+
+
+def test_the_first_releases_segment_graphs_are_known_by_their_compression(tmp_path):
+    write_text(ours := tmp_path / "lattices/a-00000000.slf.gz", "N=1")
+    (edited := tmp_path / "lattices/b-00000000.slf.gz").write_bytes(gzip.compress(b"N=1"))
+    run(tmp_path, {}, "graphs", replaces=lambda name: "/a-" in name)
+    with pytest.raises(InputError, match="was edited"):
+        run(tmp_path, {}, "graphs", replaces=lambda name: "/b-" in name)
+    assert edited.exists() and not ours.exists()
 
 
 def test_the_first_releases_ledger_vouches_for_any_name(tmp_path):
