@@ -1,4 +1,4 @@
-"""`asr align`: word and phone times for recordings with their texts."""
+"""`asr align` and `asr score-alignment`: word and phone times, and how right they are."""
 
 import logging
 from collections import Counter
@@ -7,14 +7,28 @@ from typing import Annotated, Literal
 
 import typer
 
-from asr.cli.options import AllowCommands, Encoding, Jobs, Output, exit_if_skipped, show_table
-from asr.cli.transcribe import OptionalModel
+from asr.cli.commands import command
+from asr.cli.options import (
+    AllowCommands,
+    Channel,
+    Encoding,
+    Jobs,
+    Json,
+    OptionalModel,
+    Output,
+    Words,
+    exit_if_skipped,
+    given,
+    show,
+    show_table,
+)
 
 log = logging.getLogger(__name__)
 
 _SHOWN = 10
 
 
+@command("Recognise and align", rank=30)
 def align(
     path: Annotated[Path, typer.Argument(metavar="CORPUS", help="A corpus, or one recording.")],
     output: Output,
@@ -22,12 +36,13 @@ def align(
         Path | None, typer.Argument(metavar="[TEXT]", help="The recording's text or TextGrid.")
     ] = None,
     model: OptionalModel = None,
-    words: Annotated[Path | None, typer.Option(help="A lexicon of words to add or change.")] = None,
+    words: Words = None,
     language: Annotated[str | None, typer.Option(help="For numbers in the text.")] = None,
     check: Annotated[
         Literal["all", "suspect", "none"],
         typer.Option(help="Where to look for faults in the text."),
     ] = "suspect",
+    channel: Channel = "auto",
     jobs: Jobs = None,
     encoding: Encoding = "utf-8",
     allow_commands: AllowCommands = False,
@@ -41,9 +56,9 @@ def align(
     from asr.writers.alignments import REPORT, align_to_folder
 
     if text:
-        corpus = Corpus(tuple(read_audio_with_text(path, text, encoding)))
+        corpus = Corpus(tuple(read_audio_with_text(path, text, encoding, channel)))
     else:
-        corpus = read_corpus(path, encoding, allow_commands)
+        corpus = read_corpus(path, encoding, allow_commands, channel=channel)
     added = load_lexicon(words, encoding).entries if words else None
     aligner = Aligner(model, words=added, language=language, check=check, jobs=jobs)
     done, skipped = align_to_folder(aligner, corpus, output)
@@ -56,4 +71,40 @@ def align(
     show_table(["utterance", "goodness", *faults], rows)
     if len(done) > _SHOWN:
         log.info("These are the worst of %d; all are in %s", len(done), output / REPORT)
+    exit_if_skipped(skipped)
+
+
+@command("Evaluate")
+def score_alignment(
+    reference: Annotated[
+        Path, typer.Argument(metavar="REF", help="A TextGrid with true times, or a folder of them.")
+    ],
+    hypothesis: Annotated[
+        Path, typer.Argument(metavar="HYP", help="The aligned TextGrid, or the folder of them.")
+    ],
+    word_tier: Annotated[str | None, typer.Option(help="The reference's tier of words.")] = None,
+    phone_tier: Annotated[str | None, typer.Option(help="The reference's tier of phones.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Measure how far word and phone boundaries lie from those of reference TextGrids."""
+    from asr.evaluate.boundaries import TOLERANCES, score_boundaries
+
+    names = given(words=word_tier, phones=phone_tier)
+    tiers, skipped = score_boundaries(reference, hypothesis, names)
+    if as_json:
+        figures = {
+            kind: tier._asdict() | {"errors": {at: e._asdict() for at, e in tier.errors.items()}}
+            for kind, tier in tiers.items()
+        }
+        show(figures | {"skipped": [each._asdict() for each in skipped]}, as_json)
+    else:
+        header = ["", "boundaries", "mean ms", "median signed ms"]
+        rows = [
+            [f"{kind}, {place}", *errors[:3], *errors.within.values()]
+            for kind, tier in tiers.items()
+            for place, errors in tier.errors.items()
+        ]
+        show_table([*header, *(f"% within {ms}" for ms in TOLERANCES)], rows)
+    for kind, tier in tiers.items():
+        log.info("%d of the reference's %d %s were paired", tier.paired, tier.intervals, kind)
     exit_if_skipped(skipped)

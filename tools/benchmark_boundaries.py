@@ -1,0 +1,150 @@
+"""Measure word and phone boundaries on speech whose true times are known.
+
+python -m tools.benchmark_boundaries ../shared/corpora WORK_FOLDER [dev|test] [--model MODEL]
+
+The references are synthetic sentences with the synthesiser's own segment times, and real words
+that are cut to their audible extent and set into silence. Each is also put in noise and in a room.
+It needs Debian's festival, festvox-kallpc16k, festvox-kdlpc16k and festvox-us-slt-hts.
+"""
+
+import argparse
+import subprocess
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from scipy.signal import oaconvolve
+
+from asr.base.types import Floats
+from asr.corpus.audio import as_audio, read_audio
+from asr.corpus.layouts import read_corpus
+from asr.corpus.textgrid import Interval, Tier
+from asr.evaluate.boundaries import score_boundaries
+from asr.writers.textgrid import format_textgrid
+from tools.measuring import RATE, run_asr
+
+VOICES = "kal_diphone", "ked_diphone", "cmu_us_slt_arctic_hts"
+CONDITIONS = {"quiet": 45.0, "noise": 15.0, "room": 35.0}  # decibels of speech over the noise
+
+_SENTENCES = 48  # of each voice
+_PER_SPEAKER = 8  # sentences that are adapted to together, as in a small corpus
+_WORDS = 120
+_AUDIBLE = 30.0  # decibels below a real word's loudest 5 ms
+_TAIL = 6.0  # decibels of a room's first 3 ms over the rest
+_SCRIPT = """(voice_{voice})
+(define (say text)
+  (let ((u (utt.synth (eval (list 'Utterance 'Text text)))))
+    (utt.save.wave u (format nil "%d.wav" (set! n (+ n 1))) 'riff)
+    (mapcar (lambda (s)
+              (format t "%d %s %s %f\\n" n (item.name s)
+                      (item.feat s "R:SylStructure.parent.parent.id") (item.feat s "end")))
+            (utt.relation.items u 'Segment))))
+(set! n -1)
+"""
+
+Example = tuple[str, Floats, list[Tier]]  # a path without a suffix, samples, and true times
+
+
+def synthetic(corpora: Path, part: str, voice: str, folder: Path) -> Iterator[Example]:
+    texts = (each.text.lower() for each in read_corpus(corpora / "commonvoice" / part).utterances)
+    plain = [text for text in texts if "'" not in text and len(text.split()) > 5]
+    chosen = plain[VOICES.index(voice) :: len(VOICES)][:_SENTENCES]
+    folder.mkdir(parents=True, exist_ok=True)
+    script = _SCRIPT.format(voice=voice) + "".join(f'(say "{t}")\n' for t in chosen)
+    done = subprocess.run(
+        ["festival", "--pipe"], input=script, text=True, capture_output=True, check=True, cwd=folder
+    )
+    rows = [line.split() for line in done.stdout.splitlines()]
+    for number, text in enumerate(chosen):
+        own = [("", "", "", "0"), *(row for row in rows if row[0] == str(number))]
+        phones, words = [], {}
+        for before, (_, phone, word, end) in pairwise(own):
+            if phone != "pau":
+                phones.append(Interval(float(before[3]), float(end), phone.replace("ax", "ah")))
+                words[word] = words.get(word, phones[-1][:1])[0], float(end)
+        if len(words) == len(text.split()):
+            timed = [Interval(*t, w) for t, w in zip(words.values(), text.split(), strict=True)]
+            samples = as_audio(*soundfile.read(folder / f"{number}.wav"), RATE).samples
+            name = f"{voice}-{number // _PER_SPEAKER}/{voice}-{number}"
+            yield name, samples, [Tier("words", timed), Tier("phones", phones)]
+
+
+def real_words(corpora: Path, part: str) -> Iterator[Example]:
+    """Those clips of single words that are clean enough to show where the word is."""
+    found, step, pause = 0, RATE // 200, np.zeros(RATE // 2, np.float32)
+    clips = read_corpus(corpora / "commands" / part).utterances
+    for each in (clips[n] for n in np.random.default_rng(0).permutation(len(clips))):
+        samples = read_audio(each, RATE).samples
+        emphasised = np.diff(samples)[: (len(samples) - 1) // step * step]
+        level = 10 * np.log10(np.square(emphasised.reshape(-1, step)).mean(axis=1) + 1e-12)
+        first, last = np.flatnonzero(level > level.max() - _AUDIBLE)[[0, -1]]
+        if first > 10 and last < len(level) - 10 and 40 < last - first < 120 and found < _WORDS:
+            word, found = samples[first * step : (last + 1) * step], found + 1
+            times = Interval(0.5, 0.5 + len(word) / RATE, each.id.split("_")[0])
+            yield f"{each.id}/{each.id}", np.hstack([pause, word, pause]), [Tier("words", [times])]
+
+
+def altered(samples: Floats, condition: str, rooms: list[Floats], number: int) -> Floats:
+    if condition == "room":
+        samples = oaconvolve(samples, rooms[number % len(rooms)])[: len(samples)]
+    white = np.random.default_rng(number).standard_normal(len(samples))
+    noise = oaconvolve(white, 0.8 ** np.arange(40))[: len(samples)]
+    level = samples[np.abs(samples) > 0.01 * np.abs(samples).max()].std()
+    samples = samples + noise * level / noise.std() * 10 ** (-CONDITIONS[condition] / 20)
+    return samples * 0.5 / np.abs(samples).max()
+
+
+def read_rooms(corpora: Path) -> list[Floats]:
+    """Impulse responses that begin at their direct sound, so that they delay nothing."""
+    rooms = []
+    for each in read_corpus(corpora / "noise" / "rooms", channel=0).utterances:
+        response = read_audio(each, RATE).samples.copy()
+        response = response[max(np.argmax(np.abs(response) > np.abs(response).max() / 2) - 8, 0) :]
+        direct, tail = np.split(response, [RATE * 3 // 1000])
+        tail *= min(np.linalg.norm(direct) / np.linalg.norm(tail) * 10 ** (-_TAIL / 20), 1)
+        rooms.append(response)
+    return rooms
+
+
+def write_references(corpora: Path, part: str, work: Path) -> None:
+    """WORK/audio/KIND-CONDITION is a corpus, and WORK/true/KIND-CONDITION has its TextGrids."""
+    kinds = {voice: synthetic(corpora, part, voice, work / "festival") for voice in VOICES}
+    rooms = read_rooms(corpora)
+    for kind, examples in (kinds | {"real": real_words(corpora, part)}).items():
+        for number, (name, samples, tiers) in enumerate(examples):
+            for condition in CONDITIONS:
+                audio, true = (
+                    work / top / f"{kind}-{condition}" / name for top in ("audio", "true")
+                )
+                for path in audio, true:
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                changed = altered(samples, condition, rooms, number // _PER_SPEAKER)
+                soundfile.write(f"{audio}.wav", changed, RATE)
+                Path(f"{audio}.txt").write_text(" ".join(word.text for word in tiers[0].intervals))
+                Path(f"{true}.TextGrid").write_text(format_textgrid(tiers, len(samples) / RATE))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("part", nargs="?", choices=["dev", "test"], default="dev")
+    parser.add_argument("--model", type=Path)
+    arguments = parser.parse_args()
+    work = arguments.work / arguments.part
+    if not (work / "true").exists():
+        write_references(arguments.corpora, arguments.part, work)
+    options = ["--jobs", 1, *(["--model", arguments.model] if arguments.model else [])]
+    print("Mean absolute error in ms, then the median signed error by place")
+    for corpus in sorted((work / "audio").iterdir()):
+        run_asr("align", corpus, "-o", aligned := work / "aligned" / corpus.name, *options)
+        for kind, tier in score_boundaries(work / "true" / corpus.name, aligned).tiers.items():
+            whole, *places = tier.errors.items()
+            signed = ", ".join(f"{errors.median_signed:+.0f} {at}" for at, errors in places)
+            print(f"{corpus.name:28} {kind:6} {whole[1].mean:5.1f}; {signed}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
