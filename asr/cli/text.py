@@ -66,10 +66,10 @@ def reading_style(
 ) -> None:
     """Rewrite normalised text at random as people read it: `a hundred and five`."""
     from asr.base.forms import text_lines
-    from asr.text import reading
+    from asr.text import style
 
     sentences = (line.split() for path in texts for _, line in text_lines(path, encoding))
-    _write_lines(map(" ".join, reading.reading_style(sentences, language, seed)), output)
+    _write_lines(map(" ".join, style.reading_style(sentences, language, seed)), output)
 
 
 @app.command()

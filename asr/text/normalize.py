@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ from asr.base.errors import InputError
 from asr.base.files import read_lines
 from asr.base.spelling import Spellings, fold
 from asr.base.types import StrPath
+from asr.text.codes import Speller
+from asr.text.readings import Reading, costlier, likeliest, said
 from asr.text.rules import Rules, language_data
 
 _CHUNK = re.compile(r"\S+")
@@ -34,7 +36,10 @@ class Token(NamedTuple):
 
 
 class Normalizer:
-    """`corrections` replace whole words. Words in `vocabulary` keep hyphens and apostrophes."""
+    """Turns prose into spoken words by a language's rules.
+
+    `corrections` replace whole words. Words in `vocabulary` keep their hyphens and apostrophes.
+    """
 
     def __init__(
         self,
@@ -56,9 +61,12 @@ class Normalizer:
         )
         self._silent = {char for char, spoken in characters.items() if not spoken}
         self._characters = str.maketrans(characters)
+        self._marks: dict[str, str] = data.get("spoken_marks", {})
+        self._speller = Speller(self._is_known, self._rules.numbers, data.get("vowels", ""))
         self._plain_word = lru_cache(maxsize=1 << 17)(self._as_plain_word)
 
     def tokens(self, text: str) -> list[Token]:
+        """The spoken words of a text, each item in its usual reading."""
         tokens: list[Token] = []
         at = 0
         for chunk in _CHUNK.finditer(text):
@@ -81,6 +89,32 @@ class Normalizer:
                 sentences.append([])
             sentences[-1].append(token)
         return sentences
+
+    def readings(self, item: str, usual: Sequence[str], capitals_count: bool) -> list[Reading]:
+        """The plausible readings of a token's `original`, whose words `tokens` gave as `usual`.
+
+        Unless `capitals_count`, the whole text is in capitals, so they show no acronym.
+        """
+        stem, ending = (item[:-2], "'s") if item[-2:].lower() in ("'s", "’s") else (item, "")
+        spelled = self._speller.readings(stem, capitals_count)
+        # Most words need no rule, and a listed word in capitals is no Roman numeral.
+        is_word = stem.isalpha() and not (stem.isupper() and capitals_count)
+        is_plain = is_word and not self._rules.may_concern(stem) and self._is_known(stem)
+        ruled = [] if is_plain or "'" in stem else self._rules.readings(stem)
+        # The usual reading of a code leaves its letters as one word, which nobody may say.
+        is_guess = bool(spelled) and not all(map(self._is_known, usual))
+        is_quantity = stem[0].isdigit() and not is_guess  # such as 21st, which is no code
+        others = [
+            Reading((*map(self._lower, words[:-1]), self._lower(words[-1]) + ending), cost)
+            for words, cost in [*costlier(spelled, 3 * is_quantity), *costlier(ruled, 2 * is_guess)]
+            if words
+        ]
+        return likeliest(others if is_guess else [Reading(tuple(usual)), *costlier(others, 0.1)])
+
+    def mark_readings(self, mark: str) -> list[Reading]:
+        """Of a mark inside a code or an address, such as the dot of `example.com`."""
+        names = self._marks.get(mark, "").split("|")
+        return [said(""), *(said(name, 2) for name in names if name)]
 
     def _as_plain_word(self, chunk: str) -> tuple[str, str] | None:
         """The shortcut for most of any text: letters that no rule reads, spoken and as written."""

@@ -51,8 +51,9 @@ def number_forms(language: str, unspoken: Collection[str]) -> dict[str, Callable
         "year": lambda text: whole(text, "year"),
         "roman": lambda text: spell(roman(text)),
         "roman_ordinal": lambda text: spell(roman(text), "ordinal"),
-        # These three hold English words.
+        # These hold English words.
         "number": number,
+        "amount": number,
         "pair": lambda text: "oh " * text.startswith("0") + whole(text),
         "decade": lambda text: re.sub("y$", "ie", whole(text, "year")) + "s",
     }

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from asr.text.reading import reading_style
+from asr.text.style import reading_style
 
 
 def rewritten(sentence, times=4000, **options):
