@@ -9,13 +9,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice, repeat, takewhile
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from asr.base.compression import plain_name
 from asr.base.errors import InputError
 from asr.base.files import read_blocks
+from asr.base.subtitles import cue_texts, find_cues, shown
 from asr.base.types import StrPath
 
 Line = tuple[int, str]  # a line's number and its text
@@ -272,24 +273,11 @@ def _without(prefix: re.Pattern[str], lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def _cues(lines: list[Line], path: StrPath) -> Iterator[Line]:
-    from html import unescape
-
-    import pysubs2
-
-    content = "".join(
+    source = "".join(
         "\n" * (number - before) + text
         for (before, _), (number, text) in zip([(1, ""), *lines], lines, strict=False)
     )
-    vtt = content.lstrip().startswith("WEBVTT") or not re.search(r"\d,\d+ *-->", content)
-    kind = "ass" if "[Script Info]" in content else "vtt" if vtt else "srt"
-    if kind == "vtt":  # pysubs2 would add comments and the names of cues to the cue before
-        cues = (re.search(r"(?s)[^\n]*-->.*", block) for block in content.split("\n\n"))
-        content = "\n\n".join(re.sub(r"<[\d:.]+>", "", cue[0]) for cue in cues if cue)
-    try:
-        events = pysubs2.SSAFile.from_string(content, kind).events
-    except (pysubs2.Pysubs2Error, ValueError, LookupError) as error:
-        raise InputError(f"these subtitles cannot be read: {error}", path) from None
-    starts = chain((number for number, text in lines if _CUE.match(text.strip())), repeat(1))
-    spoken = (event for event in events if event.is_text)
-    for number, event in zip(starts, spoken, strict=False):
-        yield number, " ".join(unescape(event.plaintext).split())
+    cues, number, reached = find_cues(source, path), 1, 0
+    for cue, text in zip(cues, cue_texts(source, cues), strict=True):
+        number += source.count("\n", reached, reached := cue.clocks[0].start)
+        yield number, shown(text)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
 from asr.base.types import Seconds
+from asr.corpus.script import Script, parse_script
 
 # What to do with several channels: split only a call, never split, always split, or take this one.
 ChannelPolicy: TypeAlias = Literal["auto", "mix", "split"] | int
@@ -31,6 +32,8 @@ class Utterance:
     start: Seconds = 0.0
     end: Seconds | None = None  # None is the end of the recording
     channel: int | None = None  # from 0; None is one signal that holds all the speech once
+    # The transcript with its turns, times and markup, if `text` is only its spoken part.
+    script: Script | None = field(default=None, compare=False, repr=False)
 
     def __repr__(self) -> str:
         end = "the end" if self.end is None else f"{self.end:g} s"
@@ -51,6 +54,12 @@ class Utterance:
         if isinstance(source, str) or source.is_absolute():
             return self
         return replace(self, recording=replace(self.recording, source=source.absolute()))
+
+
+def script_of(utterance: Utterance) -> Script:
+    """Its transcript as it was written, unless its text has been changed since."""
+    script, text = utterance.script, utterance.text or ""
+    return script if script and script.text == text else parse_script(text)
 
 
 def channel_name(channel: int) -> str:

@@ -1,7 +1,8 @@
 """From a transcript as people type it to the words that were spoken, and their frames."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -10,42 +11,58 @@ from asr.acoustic.statistics import Frames
 from asr.base.spelling import fold, strip_punctuation
 from asr.base.types import Floats
 from asr.lexicon.lexicon import Lexicon
+from asr.lexicon.written import TextReader, guess_language
 from asr.recognize.forced import force
 from asr.search.vocabulary import transcript_vocabulary
 from asr.text.normalize import Normalizer
-
-_SENTENCE_MARKS = ("<s>", "</s>")
+from asr.text.readings import Reading
 
 
 def normalizer_for(lexicon: Lexicon, language: str | None = None) -> Normalizer:
     """The language defaults to English if the lexicon has English number words."""
-    language = language or ("en" if lexicon.find("twenty") and lexicon.find("hundred") else "und")
-    return Normalizer(language, vocabulary=lexicon.spellings)
+    return Normalizer(language or guess_language(lexicon), vocabulary=lexicon.spellings)
 
 
 def spoken_words(
     texts: Sequence[str], lexicon: Lexicon, language: str | None = None
 ) -> list[tuple[str, ...]]:
-    """Drop punctuation and spell out numbers. Each word takes its commonest spelling in `texts`."""
-    normalizer = normalizer_for(lexicon, language)
-    sentences = [_words(text, lexicon, normalizer) for text in texts]
-    spelling: dict[str, str] = {}
-    for word, _ in Counter(word for words in sentences for word in words).most_common():
-        spelling.setdefault(lexicon.find(word) or fold(word), word)
-    return [tuple(spelling[lexicon.find(w) or fold(w)] for w in words) for words in sentences]
+    """Each text's usual reading: no punctuation, notes or labels, and numbers spelled out.
+
+    A word takes its commonest spelling in `texts`.
+    """
+    reader = TextReader(lexicon, language)
+    sentences = [_as_typed(reader, text) for text in texts]
+    spell = _speller(sentences, lexicon)
+    return [tuple(map(spell, words)) for words in sentences]
 
 
-def _words(text: str, lexicon: Lexicon, normalizer: Normalizer) -> list[str]:
-    tokens = [token for token in text.split() if token not in _SENTENCE_MARKS]
-    listed = [lexicon.find(token) for token in tokens]
-    if all(listed):
-        pairs: Iterable[tuple[str, str]] = zip(filter(None, listed), tokens, strict=True)
-    else:
-        pairs = (token[:2] for token in normalizer.tokens(" ".join(tokens)))
-    typed = ((word, strip_punctuation(original, keep="'")) for word, original in pairs)
+def spoken_readings(
+    texts: Sequence[str], lexicon: Lexicon, language: str | None = None
+) -> list[tuple[tuple[Reading, ...], ...]]:
+    """For each written word of each text, its readings in the spellings of `spoken_words`."""
+    reader = TextReader(lexicon, language)
+    spell = _speller([_as_typed(reader, text) for text in texts], lexicon)
+
+    @cache
+    def respelled(readings: tuple[Reading, ...]) -> tuple[Reading, ...]:
+        return tuple(Reading(tuple(map(spell, words)), cost) for words, cost in readings)
+
+    return [tuple(respelled(word.readings) for word in reader.read(text).words) for text in texts]
+
+
+def _as_typed(reader: TextReader, text: str) -> list[str]:
+    tokens = reader.usual_tokens(text)
+    typed = ((word, strip_punctuation(original, keep="'")) for word, original, _, _ in tokens)
     return [
         original if original.casefold() == word.casefold() else word for word, original in typed
     ]
+
+
+def _speller(sentences: Sequence[Sequence[str]], lexicon: Lexicon) -> Callable[[str], str]:
+    spelling: dict[str, str] = {}
+    for word, _ in Counter(word for words in sentences for word in words).most_common():
+        spelling.setdefault(lexicon.find(word) or fold(word), word)
+    return cache(lambda word: spelling.get(lexicon.find(word) or fold(word), word))
 
 
 def align_transcript(
