@@ -7,7 +7,7 @@ pipe and of any length. A form whose words cannot be told for sure is refused wi
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice, takewhile
 from pathlib import Path
@@ -81,13 +81,19 @@ class Table(NamedTuple):
         hint = "add a first row of column names that calls it `text`"
         raise InputError(f"is a table, but which column holds the words? {hint}", path)
 
-    def rows(self, lines: Iterable[Line], path: StrPath) -> Iterator[tuple[int, list[str]]]:
-        """Yield (line number, cells) for the data rows among a file's lines."""
+    def rows(
+        self, lines: Iterable[Line], path: StrPath, last: int | None = None
+    ) -> Iterator[tuple[int, list[str]]]:
+        """Yield (line number, cells) for the data rows among a file's lines.
+
+        A row may have too many cells only if the column of the words, or `last`, ends the table.
+        """
+        last = self.column(TEXT_COLUMNS) if last is None else last
         data = (x for x in lines if x[0] >= self.first_line and not _DECORATION.fullmatch(x[1]))
         for number, record in _records(data, self.delimiter):
             cells = _cells(record, self.delimiter)
             if any(cells[self.width :]):
-                if self.column(TEXT_COLUMNS) != self.width - 1 and self.names:
+                if last != self.width - 1 and self.names:
                     message = f"has {len(cells)} cells in a table of {self.width} columns"
                     raise InputError(message, path, number)
                 cells[self.width - 1 :] = [f"{self.delimiter} ".join(cells[self.width - 1 :])]
@@ -99,17 +105,27 @@ def text_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[Line]:
 
     Cue numbers, times, list marks, utterance ids and a table's other columns are left out.
     """
-    blocks = text_blocks(path, encoding)
-    return ((number, line.strip()) for number, line in split_lines(blocks))
+    blocks, found = _recognised(path, encoding)
+    for number, line in split_lines(blocks) if found is None else found:
+        if line := line.strip():
+            yield number, line
 
 
 def text_blocks(path: StrPath, encoding: str = "utf-8") -> Iterator[Line]:
     """`text_lines` in blocks of whole lines, as `read_blocks` gives them. Plain text is as fast."""
+    blocks, found = _recognised(path, encoding)
+    if found is None:
+        yield from blocks
+    while batch := list(islice(found or (), 5000)):
+        yield batch[0][0], "".join(f"{text}\n" for _, text in batch)
+
+
+def _recognised(path: StrPath, encoding: str) -> tuple[Iterator[Line], Iterator[Line] | None]:
+    """A file's blocks and, unless it is plain, the lines of words that are drawn from them."""
     blocks = read_blocks(path, encoding)
     first = list(islice(blocks, 1))
     head, blocks = list(islice(split_lines(first), HEAD)), chain(first, blocks)
-    lines = words_of(head, split_lines(blocks), path)
-    yield from blocks if lines is None else ((number, f"{text}\n") for number, text in lines)
+    return blocks, words_of(head, split_lines(blocks), path)
 
 
 def split_lines(blocks: Iterable[Line]) -> Iterator[Line]:
@@ -124,16 +140,16 @@ def words_of(head: Sequence[Line], lines: Iterable[Line], path: StrPath) -> Iter
     if is_subtitles(head):
         return _cues(list(lines), path)
     if is_timed(head):
-        return _without(_STAMP, lines)
+        return without_prefix(_STAMP, lines)
     if mark := list_mark(head):
-        return _without(mark, lines)
+        return without_prefix(mark, lines)
     if table := find_table(head, path):
         column = table.text_column(path)
         return ((number, cells[column]) for number, cells in table.rows(lines, path))
     texts = [text.strip() for _, text in head]
     ids = {text.split()[0] for text in texts if _ID.fullmatch(text.split()[0])}
     if len(ids) > max(0.9 * len(texts), 1) and 2 * sum(" " in text for text in texts) > len(texts):
-        return _without(re.compile(r"\S+"), lines)
+        return without_prefix(re.compile(rf"({_ID.pattern})(\s|$)"), lines)
     if sum(bool(_TRN_ID.search(text)) for text in texts) > 0.9 * len(texts):
         return ((number, _TRN_ID.sub("", text.strip())) for number, text in lines)
     return None
@@ -168,23 +184,32 @@ def list_mark(head: Sequence[Line], least: int = 2) -> re.Pattern[str] | None:
     return mark if sum(bool(mark.match(x)) for x in texts) >= max(least, len(texts) / 2) else None
 
 
-def find_table(head: Sequence[Line], path: StrPath) -> Table | None:
-    """Recognise a table by its column names, or else by rows with equally many cells."""
+def find_table(head: Sequence[Line], path: StrPath, more: Collection[str] = ()) -> Table | None:
+    """Recognise a table by its column names, or else by rows with equally many cells.
+
+    `more` are column names to know besides COLUMNS.
+    """
     head = [line for line in head if not _DECORATION.fullmatch(line[1])]
     is_csv = plain_name(Path(path)).lower().endswith((".csv", ".tsv"))
     for delimiter in "\t|;,":
         rows = [(number, _cells(text, delimiter)) for number, text in _records(head, delimiter)]
-        if table := _named_table(rows, delimiter) or _bare_table(rows, delimiter, is_csv):
+        # Prose has a space after its commas and semicolons, and none of the other delimiters.
+        is_sure = delimiter in "\t|" or not any(f"{delimiter} " in text for _, text in head)
+        if table := _named_table(rows, delimiter, more) or _bare_table(
+            rows, delimiter, is_csv, is_sure
+        ):
             return table
     if is_csv and head and (name := column_name(head[0][1])) in TEXT_COLUMNS:
         return Table("\t", head[0][0] + 1, [name], [0], 1)
     return None
 
 
-def _named_table(rows: list[tuple[int, list[str]]], delimiter: str) -> Table | None:
+def _named_table(
+    rows: list[tuple[int, list[str]]], delimiter: str, more: Collection[str]
+) -> Table | None:
     for place, (number, cells) in enumerate(rows[:_TITLE_LINES]):
         names, data = [*map(column_name, cells)], [row for _, row in rows[place + 1 :]]
-        known = len(COLUMNS.intersection(names))
+        known = len(COLUMNS.union(more).intersection(names))
         if len(cells) < 2 or not known or any(len(x.split()) > 3 or _is_code(x) for x in cells):
             continue
         fitting = sum(len(row) == len(cells) for row in data)
@@ -199,14 +224,17 @@ def _named_table(rows: list[tuple[int, list[str]]], delimiter: str) -> Table | N
     return None
 
 
-def _bare_table(rows: list[tuple[int, list[str]]], delimiter: str, is_csv: bool) -> Table | None:
+def _bare_table(
+    rows: list[tuple[int, list[str]]], delimiter: str, is_csv: bool, is_sure: bool
+) -> Table | None:
     titles = len(list(takewhile(lambda row: sum(map(bool, row[1])) < 2, rows)))
     if not rows or titles > min(_TITLE_LINES, len(rows) // 3):
         return None
     rows = rows[titles:]
     data = [row for _, row in rows]
-    if delimiter == "," and not is_csv and (titles or _wordy(data[1:], 1)):
-        return None  # commas are punctuation, unless they follow ids
+    is_prose = not is_sure or titles or any(row[0][-1:].isdigit() for row in data)
+    if delimiter in ",;" and not is_csv and is_prose and _wordy(data[1:], 1):
+        return None  # they are punctuation, or part of numbers
     width, count = Counter(map(len, data)).most_common(1)[0]
     if width < 2 or count < 0.9 * len(data) or any(row[0].endswith(":") for row in data):
         return None
@@ -216,7 +244,7 @@ def _bare_table(rows: list[tuple[int, list[str]]], delimiter: str, is_csv: bool)
     if len(wordy) < filled:  # there is a column of numbers or ids
         if not (len(data) > 1 or is_csv or (delimiter in "\t|" and spaced)) or not wordy:
             return None
-    elif len(data) < 2 or not (is_csv or (delimiter in "\t|" and spaced)):
+    elif len(data) < 2 or not (is_csv or spaced):
         return None  # the commas are punctuation, or the tabs stand for spaces
     # Column names that we do not know: single words, also above numbers and above sentences.
     titled = len(data) > 2 and spaced and len(wordy) < filled and "".join(data[0]).isalpha()
@@ -266,7 +294,8 @@ def _cells(record: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _without(prefix: re.Pattern[str], lines: Iterable[Line]) -> Iterator[Line]:
+def without_prefix(prefix: re.Pattern[str], lines: Iterable[Line]) -> Iterator[Line]:
+    """Strip each line, and take off a `prefix` where it has one."""
     for number, text in lines:
         found = prefix.match(text := text.strip())
         yield number, text[found.end() :] if found else text

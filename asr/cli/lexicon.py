@@ -11,9 +11,10 @@ import typer
 
 from asr.base.errors import InputError
 from asr.base.spelling import strip_punctuation
+from asr.cli.commands import command_group
 from asr.cli.options import SOME_SKIPPED, Encoding, Json, Output, exit_if_skipped, show
 
-app = typer.Typer(help="Convert, check and extend pronunciation lexicons.", no_args_is_help=True)
+app = command_group("Prepare data", "lexicon", "Convert, check and extend pronunciation lexicons.")
 log = logging.getLogger(__name__)
 
 Source = Annotated[
@@ -54,9 +55,9 @@ def pronounce(
         lexicon = with_g2p(lexicon)
     found = lexicon.pronounce(tokens, guesses)
     if output:
-        save_lexicon(Lexicon(found), output)
+        save_lexicon(Lexicon(found, lower_case_silence=lexicon.lower_case_silence), output)
     else:
-        sys.stdout.writelines(format_entries(found))
+        sys.stdout.writelines(format_entries(found, lexicon.lower_case_silence))
     exit_if_skipped([(token, "cannot be pronounced") for token in tokens if token not in found])
 
 
@@ -90,15 +91,17 @@ def train_g2p(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Store a lexicon with a G2P trained on it, as a folder that serves as a LEXICON."""
+    from asr.base.outputs import OutputFolder
     from asr.lexicon import g2p
     from asr.lexicon.affixes import read_affixes
-    from asr.lexicon.files import load_lexicon, store_lexicon
+    from asr.lexicon.files import ENTRIES_FILE, G2P_FILE, load_lexicon, store_lexicon
 
     lexicon = load_lexicon(source, encoding, dialect)
     if affixes:
         lexicon = replace(lexicon, affixes=read_affixes(affixes))
-    model = g2p.train_g2p(lexicon)
-    store_lexicon(replace(lexicon, g2p=model), output)
+    with OutputFolder(output, "lexicon", [ENTRIES_FILE, G2P_FILE]) as out:
+        model = g2p.train_g2p(lexicon)
+        store_lexicon(replace(lexicon, g2p=model), out.staging)
     log.info("%s: %d words, %d graphones", output, len(lexicon.entries), len(model.graphones))
 
 
@@ -140,11 +143,11 @@ def check(
 
 
 def _tokens(given: Iterable[str], texts: list[Path] | None, encoding: str) -> Iterator[str]:
-    from asr.base.files import read_lines
+    from asr.base.forms import text_lines
 
     yield from given
     for path in texts or ():
-        for _, line in read_lines(path, encoding):
+        for _, line in text_lines(path, encoding):
             yield from line.split()
 
 
@@ -152,6 +155,6 @@ def _phones_of(source: str, encoding: str) -> Collection[str]:
     from asr.lexicon.files import load_phones
     from asr.recognize.model import MANIFEST, load_model
 
-    if Path(source, MANIFEST).exists():
+    if Path(source, MANIFEST).exists() or (source == "bundled" and not Path(source).is_file()):
         return load_model(source).acoustics.model.phones.names
     return load_phones(source, encoding)

@@ -8,7 +8,7 @@ from asr.base.spelling import strip_punctuation
 from asr.lexicon.lexicon import NOISE, SILENCE, Lexicon
 
 
-class Coverage(NamedTuple):
+class LexiconCoverage(NamedTuple):
     tokens: int
     missing: dict[str, int]  # occurrences of each word that is not listed, the most frequent first
 
@@ -17,7 +17,7 @@ class Coverage(NamedTuple):
         return 100 * sum(self.missing.values()) / max(self.tokens, 1)
 
 
-def coverage(lexicon: Lexicon, tokens: Iterable[str]) -> Coverage:
+def coverage(lexicon: Lexicon, tokens: Iterable[str]) -> LexiconCoverage:
     """Punctuation that stands alone is no word. A grapheme lexicon lists whatever it can spell."""
     counts = Counter(tokens)
     spelled = lexicon.pronounce(counts) if lexicon.graphemes else {}
@@ -28,7 +28,7 @@ def coverage(lexicon: Lexicon, tokens: Iterable[str]) -> Coverage:
         elif word := strip_punctuation(token, keep="'[]"):
             total += count
             missing[word] += count
-    return Coverage(total, dict(missing.most_common()))
+    return LexiconCoverage(total, dict(missing.most_common()))
 
 
 def unknown_phones(lexicon: Lexicon, known: Collection[str]) -> dict[str, list[str]]:

@@ -1,35 +1,27 @@
 """Dictionaries as text, in the dialects of CMUdict, Sphinx, Kaldi, MFA and LIMSI."""
 
 import itertools
-import logging
 import math
 import re
-import sys
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple, get_args
 
+import numpy as np
+
 from asr.base.errors import InputError
-from asr.base.files import read_lines
+from asr.base.spelling import as_field
 from asr.base.types import StrPath
-from asr.lexicon.lexicon import NOISE, SILENCE, Pauses, Pronunciation
+from asr.lexicon.layout import NUMBER, read_rows, refuse_misread
+from asr.lexicon.pronunciation import NOISE, SILENCE, Pauses, Pronunciation
 
-log = logging.getLogger(__name__)
-
-_Row = tuple[int, list[str]]  # a line's number and its fields
 Dialect = Literal["plain", "weighted", "graph", "limsi"]
 MAX_VARIANTS = 1024  # of one pronunciation graph
 
-_COMMENT = re.compile(r"^(;;|##|#$|#\s).*|\s#.*")
 _VARIANT_MARK = re.compile(r"(?<=.)\(\d+\)$")
-_NUMBER = re.compile(r"-?(\d+([.,]\d*)?|\.\d+)([eE][-+]?\d+)?")
 # X-SAMPA has the phones { and }, so only a brace that touches a phone marks a graph.
 _GRAPH = re.compile(r"(?<!\S)(\{\w[^{}]*(?<=\w)\}|\[\w+ [\w ]*\w\])(?!\S)")
 _GROUP = re.compile(r"\{([^{}\[\]]+)\}|\[([^{}\[\]]+)\]|(\S+)")
-_SPREADSHEET_CELL = re.compile(r'"[^"]+"|\w[^,;]*[,;].')
-_PROSE = re.compile(r"[^\W\d_]{5}")  # more letters than a phone has
-_HEADING_ROWS = 3
-_SHARED_PHONES = {"sil": SILENCE, "spn": NOISE}
+SHARED_PHONES = {"sil": SILENCE, "spn": NOISE}
 
 
 class Entry(NamedTuple):
@@ -44,15 +36,9 @@ def read_entries(
     """Each pronunciation in a file. Unless given, the dialect is decided from the whole file."""
     if dialect and dialect not in get_args(Dialect):
         raise InputError(f"the dialects are {', '.join(get_args(Dialect))}, not {dialect}")
-    lines = [
-        (number, text)
-        for number, line in read_lines(path, encoding)
-        if (text := unicodedata.normalize("NFC", _without_comment(line)))
-    ]
-    rows = _without_heading(_fields(lines), path)
-    if 2 * sum(bool(_SPREADSHEET_CELL.match(fields[0])) for _, fields in rows) > len(rows):
-        message = "is CSV; save it without quotes, and with a tab between a word and its phones"
-        raise InputError(message, path)
+    rows = read_rows(path, encoding)
+    if not dialect:
+        refuse_misread(rows, path)
     dialect = dialect or _guess_dialect([fields for _, fields in rows])
     for number, (word, *fields) in rows:
         word = _VARIANT_MARK.sub("", word) if word[-1] == ")" else word
@@ -76,54 +62,29 @@ def merge_variants(variants: Iterable[Pronunciation]) -> tuple[Pronunciation, ..
     return tuple(v._replace(probability=v.probability / best) for v in distinct.values())
 
 
-def format_entries(entries: Mapping[str, tuple[Pronunciation, ...]]) -> Iterator[str]:
+def format_entries(
+    entries: Mapping[str, tuple[Pronunciation, ...]], lower_case_silence: bool = True
+) -> Iterator[str]:
     """Lines of Kaldi's lexicon.txt, or of lexiconp.txt or its silence variant where needed."""
+    names = {ours: theirs for theirs, ours in SHARED_PHONES.items() if lower_case_silence}
     variants = [(word, variant) for word, listed in entries.items() for variant in listed]
     paused = any(variant.pauses for _, variant in variants)
     weighted = paused or any(variant.probability != 1 for _, variant in variants)
     weighted |= {variant.phones[0] for _, variant in variants} == {"1"}  # else read as a weight
     for word, (phones, probability, pauses) in variants:
         numbers = [probability] * weighted + list(pauses or (0.5, 1.0, 1.0)) * paused
-        columns = (str(float(f"{number:.6g}")) for number in numbers)
-        yield "\t".join((word, *columns, " ".join(phones))) + "\n"
+        spelled = " ".join(map(names.get, phones, phones))
+        yield "\t".join((as_field(word), *map(_decimal, numbers), spelled)) + "\n"
 
 
-def _without_comment(line: str) -> str:
-    return _COMMENT.sub("", line) if "#" in line or line[0] == ";" else line
-
-
-def _fields(lines: list[tuple[int, str]]) -> list[_Row]:
-    """Where tabs end the words, a phrase such as `new york` becomes the word `new_york`."""
-    rows = [(number, [*map(sys.intern, text.split())]) for number, text in lines]  # saves memory
-    heads = {row: text.split("\t")[0] for row, (_, text) in enumerate(lines) if "\t" in text}
-    spaced = {row: head.split() for row, head in heads.items() if " " in head.strip()}
-    if spaced:
-        phones = {phone for row in heads for phone in lines[row][1].split("\t", 1)[1].split()}
-        for row, words in spaced.items():
-            if len(words) > 1 and not (_NUMBER.fullmatch(words[1]) or phones.issuperset(words[1:])):
-                rows[row][1][: len(words)] = ["_".join(words)]
-    return rows
-
-
-def _without_heading(rows: list[_Row], path: StrPath) -> list[_Row]:
-    """Drop a title and column names: first lines that alone have words where phones belong."""
-
-    def is_prose(row: _Row) -> bool:
-        word, *phones = row[1]
-        others = (phone for phone in phones if phone.lower() != word.lower())  # as in `yes YES`
-        return word[0].isalpha() and any(map(_PROSE.match, others))
-
-    count = len(list(itertools.takewhile(is_prose, rows[:_HEADING_ROWS])))
-    if not 0 < count < len(rows) - 1 or any(map(is_prose, rows[count:])):
-        return rows
-    for number, _ in rows[:count]:
-        log.warning("%s:%d: taken for a heading, and left out", path, number)
-    return rows[count:]
+def _decimal(number: float) -> str:
+    """The Montreal Forced Aligner takes a number without a point, such as 1e-05, for a phone."""
+    return np.format_float_positional(float(f"{number:.6g}"), trim="0")
 
 
 def _guess_dialect(rows: list[list[str]]) -> Dialect:
     seconds = {fields[1] for fields in rows if len(fields) > 1}
-    if any(_NUMBER.fullmatch(second) and not second.isdigit() for second in seconds):
+    if any(NUMBER.fullmatch(second) and not second.isdigit() for second in seconds):
         return "weighted"
     if seconds == {"1"} and all(len(fields) > 2 for fields in rows):
         return "weighted"
@@ -134,23 +95,19 @@ def _guess_dialect(rows: list[list[str]]) -> Dialect:
 
 def _parse(fields: list[str], dialect: Dialect) -> list[Pronunciation]:
     if dialect == "plain" or not fields:
-        return [Pronunciation(_phones(fields))]
+        return [Pronunciation(tuple(fields))]
     if dialect == "weighted":
         return [_weighted(fields)]
     graphs = [" ".join(fields)] if dialect == "graph" else [" ".join(field) for field in fields]
     return [Pronunciation(phones) for graph in graphs for phones in _expand(graph)]
 
 
-def _phones(names: list[str]) -> tuple[str, ...]:
-    return tuple(map(_SHARED_PHONES.get, names, names))
-
-
 def _weighted(fields: list[str]) -> Pronunciation:
     """A line with 0, 1 or 4 numbers. A whole number other than 1 is a phone, as in X-SAMPA."""
     first = fields[0]
-    if not _NUMBER.fullmatch(first) or (first.isdigit() and first != "1"):
-        return Pronunciation(_phones(fields))
-    count = 4 if len(fields) > 3 and all(map(_NUMBER.fullmatch, fields[1:4])) else 1
+    if not NUMBER.fullmatch(first) or (first.isdigit() and first != "1"):
+        return Pronunciation(tuple(fields))
+    count = 4 if len(fields) > 3 and all(map(NUMBER.fullmatch, fields[1:4])) else 1
     if count == 4 and fields[1].isdigit() and fields[1] not in "01":
         count = 1
     probability, *pauses = (float(field.replace(",", ".")) for field in fields[:count])
@@ -158,9 +115,9 @@ def _weighted(fields: list[str]) -> Pronunciation:
         raise ValueError(f"has the probability {first}, which must be above 0 and at most 1")
     if pauses and not (pauses[0] <= 1 and all(0 <= number < math.inf for number in pauses)):
         raise ValueError("has a silence probability or correction that is out of range")
-    if any("." in field and _NUMBER.fullmatch(field) for field in fields[count:]):
+    if any("." in field and NUMBER.fullmatch(field) for field in fields[count:]):
         raise ValueError("needs 0, 1 or 4 numbers before its phones")
-    return Pronunciation(_phones(fields[count:]), probability, Pauses(*pauses) if pauses else None)
+    return Pronunciation(tuple(fields[count:]), probability, Pauses(*pauses) if pauses else None)
 
 
 def _expand(graph: str) -> list[tuple[str, ...]]:
@@ -177,4 +134,4 @@ def _expand(graph: str) -> list[tuple[str, ...]]:
         paths *= len(choices[-1])
         if paths > MAX_VARIANTS:
             raise ValueError(f"has more than {MAX_VARIANTS} variants")
-    return [_phones([*itertools.chain(*path)]) for path in itertools.product(*choices)]
+    return [tuple(itertools.chain(*path)) for path in itertools.product(*choices)]

@@ -9,7 +9,13 @@ from asr.base.files import data_path, read_lines, write_text
 from asr.base.store import Format, load_arrays, save_arrays
 from asr.base.types import StrPath
 from asr.lexicon.affixes import Affixes, read_affixes
-from asr.lexicon.dialects import Dialect, format_entries, merge_variants, read_entries
+from asr.lexicon.dialects import (
+    SHARED_PHONES,
+    Dialect,
+    format_entries,
+    merge_variants,
+    read_entries,
+)
 from asr.lexicon.g2p import load_g2p, save_g2p
 from asr.lexicon.lexicon import Lexicon
 from asr.lexicon.packed import PackedEntries, pack_entries
@@ -31,12 +37,17 @@ def load_lexicon(
         return _load_folder(Path(source))
     if not Path(source).exists():
         raise InputError("no such file; a lexicon is a file, cmudict or graphemes", source)
-    listed = defaultdict(list)
-    for entry in read_entries(source, encoding, dialect):
-        listed[entry.word].append(entry.pronunciation)
+    listed, has_upper = defaultdict(list), False
+    ours, theirs = set(SHARED_PHONES.values()), set(SHARED_PHONES)
+    for _, word, variant in read_entries(source, encoding, dialect):
+        has_upper = has_upper or not ours.isdisjoint(variant.phones)
+        if not theirs.isdisjoint(phones := variant.phones):
+            variant = variant._replace(phones=tuple(map(SHARED_PHONES.get, phones, phones)))
+        listed[word].append(variant)
     if not listed:
         raise InputError("holds no pronunciations", source)
-    lexicon = Lexicon({word: merge_variants(variants) for word, variants in listed.items()})
+    entries = {word: merge_variants(variants) for word, variants in listed.items()}
+    lexicon = Lexicon(entries, lower_case_silence=not has_upper)
     if len(lexicon.phones) > MAX_PHONES:
         hint = "put spaces between phones, or use the limsi dialect if each is one character"
         raise InputError(f"has {len(lexicon.phones)} different phones; {hint}", source)
@@ -45,7 +56,7 @@ def load_lexicon(
 
 def save_lexicon(lexicon: Lexicon, path: StrPath) -> None:
     """Write the listed words as text that Kaldi and the Montreal Forced Aligner also read."""
-    write_text(path, "".join(format_entries(lexicon.entries)))
+    write_text(path, "".join(format_entries(lexicon.entries, lexicon.lower_case_silence)))
 
 
 def store_lexicon(lexicon: Lexicon, folder: StrPath) -> None:

@@ -31,13 +31,16 @@ ORDER = 7
 MARGIN = 8.0  # by which a hypothesis may cost more than the best
 
 
-class Models(NamedTuple):
+class GraphoneModels(NamedTuple):
     backward: Automaton  # over graphones, from the last letter to the first
     forward: Automaton  # over graphones without stress
     first_graphone: Ints  # int64[letters + 1]: each letter's graphones are consecutive
     unstressed: Ints  # int64[graphones]: the word of `forward`
     primaries: Ints  # int32[graphones]: how many of its phones carry primary stress
     primary_cost: Floats  # float64[3]: of a word with none, one, or more of them
+
+
+Models = GraphoneModels
 
 
 class Beam(NamedTuple):
@@ -51,7 +54,7 @@ class Beam(NamedTuple):
     scored_for: Ints  # [graphones]: the last hypothesis for which a longer context listed it
 
 
-def estimate_models(graphones: Sequence[Graphone], text: Ints) -> Models:
+def estimate_models(graphones: Sequence[Graphone], text: Ints) -> GraphoneModels:
     """`text` numbers the sorted graphones after the markers, and has each word as a sentence."""
     skip = len(MARKERS)
     plain = [(letter, tuple(map(unstressed, phones))) for letter, phones in graphones]
@@ -63,7 +66,7 @@ def estimate_models(graphones: Sequence[Graphone], text: Ints) -> Models:
     tally = np.bincount(np.minimum(by_word, 2), minlength=3) + 1
     _, first = np.unique([ord(letter) for letter, _ in graphones], return_index=True)
     mirrored = np.r_[SENTENCE_END, SENTENCE_START, 2 : len(pooled)][text[::-1]]
-    return Models(
+    return GraphoneModels(
         backward=_ngram(mirrored, len(pooled)),
         forward=_ngram(pooled[text], skip + len(number)),
         first_graphone=(np.append(first, len(graphones)) + skip),
@@ -85,7 +88,7 @@ def _ngram(text: Ints, size: int) -> Automaton:
         estimation_log.disabled = False
 
 
-def search(models: Models, letters: Ints, starts: Ints, width: int) -> tuple[Ints, Floats]:
+def search(models: GraphoneModels, letters: Ints, starts: Ints, width: int) -> tuple[Ints, Floats]:
     """Candidates as graphones[width, letters] and costs[words, width], infinite where unused.
 
     A word that ends like the one before it shares that part of the search.
@@ -103,7 +106,7 @@ def search(models: Models, letters: Ints, starts: Ints, width: int) -> tuple[Int
 
 @leaf_kernel
 def _search(
-    models: Models, beam: Beam, letters: Ints, starts: Ints, graphones: Ints, costs: Floats
+    models: GraphoneModels, beam: Beam, letters: Ints, starts: Ints, graphones: Ints, costs: Floats
 ) -> None:
     for word in range(len(starts) - 1):
         start, length = starts[word], starts[word + 1] - starts[word]
@@ -126,7 +129,7 @@ def _search(
 
 @inline_kernel
 def _finish(
-    models: Models, beam: Beam, length: int, rank: int, graphones: Ints, start: int
+    models: GraphoneModels, beam: Beam, length: int, rank: int, graphones: Ints, start: int
 ) -> Cost:
     """Write out a whole hypothesis, and add what the forward model and its stress cost."""
     cost = beam.cost[length, rank] + models.primary_cost[beam.primaries[length, rank]]
@@ -140,7 +143,9 @@ def _finish(
 
 
 @inline_kernel
-def _extend(models: Models, beam: Beam, depth: int, rank: int, letter: int, serial: int) -> None:
+def _extend(
+    models: GraphoneModels, beam: Beam, depth: int, rank: int, letter: int, serial: int
+) -> None:
     """Offer each graphone of a letter, backing off only while the beam might still take one."""
     lm, row = models.backward, depth + 1
     low, high = models.first_graphone[letter], models.first_graphone[letter + 1]

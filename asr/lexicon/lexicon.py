@@ -1,44 +1,43 @@
 """Words and their pronunciations."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
 
+from asr.base.errors import InputError
 from asr.base.spelling import Spellings, fold, strip_punctuation
 from asr.lexicon.affixes import Affixes
+from asr.lexicon.g2p_model import G2P
+from asr.lexicon.pronunciation import MAX_LETTERS, NOISE, SILENCE, TAG, Pauses, Pronunciation
 
-if TYPE_CHECKING:
-    from asr.lexicon.g2p import G2P
+__all__ = ["MAX_LETTERS", "NOISE", "SILENCE", "TAG", "Lexicon", "Pauses", "Pronunciation"]
 
-SILENCE, NOISE = "SIL", "SPN"  # phones that every model has; NOISE stands in for unknown words
-MAX_LETTERS = 100  # a longer token is not guessed
 _JOINT = re.compile(r"[-_/‐‑–—]+")
-TAG = re.compile(r"<.*>|\[.*\]|\+\+.*\+\+")  # <unk>, [laughter], ++BREATH++: not spoken as spelled
 
 
-class Pauses(NamedTuple):
-    """How a pronunciation goes with silence, as in Kaldi's `lexiconp_silprob.txt`."""
-
-    silence_after: float  # a probability
-    silence_before: float  # a correction factor
-    speech_before: float  # a correction factor
-
-
-class Pronunciation(NamedTuple):
-    phones: tuple[str, ...]
-    probability: float = 1.0  # relative to the word's likeliest variant
-    pauses: Pauses | None = None
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Lexicon:
+    """The listed words with their pronunciations, and the means to guess those of others."""
+
     entries: Mapping[str, tuple[Pronunciation, ...]]  # by word, in NFC
     graphemes: bool = False  # whether a word that is not listed is pronounced as its letters
-    g2p: "G2P | None" = None
+    g2p: G2P | None = None
     affixes: Affixes | None = None
+    lower_case_silence: bool = True  # whether text files spell SILENCE and NOISE `sil` and `spn`
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.entries, Mapping):
+            raise InputError("a Lexicon maps words to pronunciations; `load_lexicon` reads a file")
+        if isinstance(self.entries, dict):  # packed entries were checked when they were opened
+            for word, variants in self.entries.items():
+                _check_entry(word, variants)
+
+    def __repr__(self) -> str:
+        guesser = "letters" if self.graphemes else "a G2P" if self.g2p else "nothing"
+        return f"<Lexicon of {len(self.entries):,} words, with {guesser} for others>"
 
     @cached_property
     def spellings(self) -> Spellings:
@@ -74,6 +73,7 @@ class Lexicon:
 
         `guesses` is how many variants the G2P may give. Many tokens at once are fastest.
         """
+        tokens = tokens.split() if isinstance(tokens, str) else tokens
         found = {token: self.lookup(token) for token in dict.fromkeys(tokens)}
         missing = {
             token: strip_punctuation(fold(token), keep="'")
@@ -109,6 +109,18 @@ class Lexicon:
             if derived:
                 return tuple(derived.values())
         return ()
+
+
+def _check_entry(word: str, variants: tuple[Pronunciation, ...]) -> None:
+    if isinstance(word, str) and isinstance(variants, tuple | list) and variants:
+        for each in variants:
+            is_spelled = isinstance(each, Pronunciation) and isinstance(each.phones, tuple)
+            if not (is_spelled and each.phones and 0 < each.probability < math.inf):
+                break
+        else:
+            return
+    example = '(Pronunciation(("K", "AE1", "T")),)'
+    raise InputError(f"{word!r} needs pronunciations with probabilities above 0, as in {example}")
 
 
 def _letters(word: str) -> tuple[Pronunciation, ...]:

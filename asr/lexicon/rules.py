@@ -13,7 +13,7 @@ EDGE = "#"  # of the word, as a context
 MAX_ADDED = 16  # variants for one word
 
 
-class Rule(NamedTuple):
+class PhonologicalRule(NamedTuple):
     phones: list[str]  # the run that may change; empty for an insertion
     become: list[str]
     after: list[str]  # any one of these; empty for any context
@@ -31,13 +31,13 @@ class Rule(NamedTuple):
                 yield at
 
 
-def read_rules(source: StrPath) -> list[Rule]:
+def read_rules(source: StrPath) -> list[PhonologicalRule]:
     """Read `english` or a TOML file."""
     tables = read_tables(source, "rules.toml", "rule")
     return [_rule(table, number, source) for number, table in enumerate(tables, 1)]
 
 
-def apply_rules(lexicon: Lexicon, rules: Sequence[Rule]) -> Lexicon:
+def apply_rules(lexicon: Lexicon, rules: Sequence[PhonologicalRule]) -> Lexicon:
     """Add variants. Each rule may apply anywhere, to the output of earlier rules too."""
     entries = {
         word: _vary(listed, rules, lexicon.phones) for word, listed in lexicon.entries.items()
@@ -46,7 +46,7 @@ def apply_rules(lexicon: Lexicon, rules: Sequence[Rule]) -> Lexicon:
 
 
 def _vary(
-    listed: tuple[Pronunciation, ...], rules: Sequence[Rule], inventory: Collection[str]
+    listed: tuple[Pronunciation, ...], rules: Sequence[PhonologicalRule], inventory: Collection[str]
 ) -> tuple[Pronunciation, ...]:
     variants = {variant.phones: variant for variant in listed}
     for rule in rules:
@@ -61,17 +61,25 @@ def _vary(
     return tuple(variants.values())
 
 
-def _changed(form: Pronunciation, rule: Rule, at: int, become: tuple[str, ...]) -> Pronunciation:
+def _changed(
+    form: Pronunciation, rule: PhonologicalRule, at: int, become: tuple[str, ...]
+) -> Pronunciation:
     phones = form.phones[:at] + become + form.phones[at + len(rule.phones) :]
     return Pronunciation(phones, form.probability * rule.probability, form.pauses)
 
 
-def _rule(table: dict[str, Any], number: int, source: StrPath) -> Rule:
+def _rule(table: dict[str, Any], number: int, source: StrPath) -> PhonologicalRule:
     try:
-        phones, become, after, before = (table.get(key, "").split() for key in Rule._fields[:4])
+        phones, become, after, before = (
+            table.get(key, "").split() for key in PhonologicalRule._fields[:4]
+        )
         probability = float(table.get("probability", 1))
-        if phones != become and 0 < probability <= 1 and table.keys() <= set(Rule._fields):
-            return Rule(phones, become, after, before, probability)
+        if (
+            phones != become
+            and 0 < probability <= 1
+            and table.keys() <= set(PhonologicalRule._fields)
+        ):
+            return PhonologicalRule(phones, become, after, before, probability)
     except (ValueError, TypeError, AttributeError):
         pass
     expected = "phones and become, and may have after, before and a probability up to 1"

@@ -10,7 +10,7 @@ from asr.base.errors import InputError
 from asr.lexicon.affixes import read_affixes
 from asr.lexicon.files import load_lexicon, save_lexicon, store_lexicon
 from asr.lexicon.g2p import with_g2p
-from asr.lexicon.lexicon import Pauses, Pronunciation
+from asr.lexicon.lexicon import Lexicon, Pauses, Pronunciation
 
 fuzz = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
 
@@ -152,18 +152,92 @@ def test_any_text_gives_a_lexicon_or_an_input_error(load, text, dialect):
 ROWS = "hello\tHH AH L OW\nread\tR IY D\nred\tR EH D\n"
 
 
-@pytest.mark.parametrize("heading", ["word\tphones\n", "My lexicon, 2\n\nWord Pronunciation\n"])
+@pytest.mark.parametrize(
+    "heading", ["word phones\n", "My lexicon, 2\n\nWord Pronunciation\n", "Dictionary\n"]
+)
 def test_a_heading_is_left_out_with_a_warning(load, caplog, heading):
     assert load(heading + ROWS).entries == load(ROWS).entries
     assert "dict:1: taken for a heading" in caplog.text
 
 
-@pytest.mark.parametrize("first", ["<noise> NOISE", "silence SILENCE", "a LONGA\nb B\nc LONGA"])
+@pytest.mark.parametrize(
+    "first",
+    [
+        "<noise> NOISE",
+        "silence SILENCE",
+        "sil silence\ncough vocnoise",
+        "um filler",
+        "a LONGA\nb B\nc LONGA",
+    ],
+)
 def test_long_phone_names_are_no_heading(load, first):
-    assert first.split()[0] in load(f"{first}\n{ROWS}").entries
+    assert len(load(f"{first}\n{ROWS}").entries) == 4 + first.count("\n")
 
 
 @pytest.mark.parametrize("row", ["red,R EH D", "red;1.0;R EH D", '"red"\t"R EH D"'])
 def test_csv_is_refused(load, row):
     with pytest.raises(InputError, match="is CSV"):
         load(row)
+
+
+def reshaped(template):
+    rows = enumerate((row.split("\t") for row in ROWS.splitlines()), 1)
+    return "".join(template.format(n=n, w=word, p=phones) + "\n" for n, (word, phones) in rows)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "word\tphones\n" + ROWS,
+        "Export,,\nWord,Notes,Pronunciation\n" + reshaped('{w},"a, b",{p}'),
+        "ARPAbet\theadword\n" + reshaped("{p}\t{w}"),
+        "word;prob;phones\n" + reshaped("{w};1,0;{p}"),
+        "| word | phones |\n|--|--|\n" + reshaped("| {w} | {p} |"),
+        reshaped("{n}. {w} {p}"),
+        reshaped("- {w}\t{p}"),
+        ROWS.replace(" ", "\t"),
+    ],
+)
+def test_tables_and_lists_give_the_same_entries(load, text):
+    assert load(text).entries == load(ROWS).entries
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (reshaped("{p}\t{w}"), "swapped"),
+        (reshaped("{p} {w}"), "swapped"),
+        (reshaped("{p}\t{w}").lower(), "swapped"),
+        ("h ə l oʊ hello\nw ɝ l d world\nl oʊ n alone", "swapped"),
+        (reshaped("{w}\tnoun\t{p}"), "is a table"),
+        (reshaped("{n}\t{w}\t{p}"), "is a table"),
+        ("hello həloʊw\nwater wɔtərr\nlittle lɪtəl", "no phones"),
+        ("1\n00:00:01,000 --> 00:00:02,000\nhello there\n", "subtitles"),
+    ],
+)
+def test_other_layouts_are_refused_with_the_cause(load, text, cause):
+    with pytest.raises(InputError, match=cause):
+        load(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["你好 ni hao\n中国 zh ong guo\n我们 w o meng", "yes YES\nseven SEVEN\nthree THREE"]
+)
+def test_syllables_and_whole_words_may_be_phones(load, text):
+    assert len(load(text).entries) == 3
+
+
+@pytest.mark.parametrize("noise", ["spn", "SPN"])
+def test_written_text_suits_the_aligner_that_it_came_from(load, tmp_path, noise):
+    text = f"<unk>\t1.0\t{noise}\na\t1.0\tAH\na\t0.00001\tEY\n"
+    save_lexicon(load(text), tmp_path / "out")
+    assert (tmp_path / "out").read_text() == text
+
+
+@pytest.mark.parametrize(
+    "entries",
+    ["words.dict", {"a": "AH"}, {"a": ()}, {"a": (("AH",),)}, {"a": (Pronunciation("A H"),)}],
+)
+def test_a_lexicon_checks_its_entries(entries):
+    with pytest.raises(InputError):
+        Lexicon(entries)

@@ -5,7 +5,7 @@ from asr.lexicon.affixes import read_affixes
 from asr.lexicon.files import load_lexicon
 from asr.lexicon.lexicon import Lexicon, Pronunciation
 from asr.lexicon.phones import read_phone_classes
-from asr.lexicon.rules import MAX_ADDED, Rule, apply_rules, read_rules
+from asr.lexicon.rules import MAX_ADDED, PhonologicalRule, apply_rules, read_rules
 
 
 def varied(phones, rules):
@@ -14,7 +14,7 @@ def varied(phones, rules):
 
 
 def test_a_rule_is_optional_at_each_site():
-    rule = Rule(["T"], [], ["N"], ["AH", "#"], 0.5)
+    rule = PhonologicalRule(["T"], [], ["N"], ["AH", "#"], 0.5)
     assert varied("T N T AH0 N T", [rule]) == {
         "T N T AH0 N T": 1,
         "T N T AH0 N": 0.5,
@@ -25,7 +25,9 @@ def test_a_rule_is_optional_at_each_site():
 
 
 def test_rules_never_empty_a_word_or_add_a_phone():
-    assert varied("T", [Rule(["T"], [], [], [], 1), Rule(["T"], ["DX"], [], [], 1)]) == {"T": 1}
+    assert varied(
+        "T", [PhonologicalRule(["T"], [], [], [], 1), PhonologicalRule(["T"], ["DX"], [], [], 1)]
+    ) == {"T": 1}
 
 
 def test_english_rules():
