@@ -7,20 +7,25 @@ from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import typer
 
-from asr.cli.options import Encoding, Json, OneThread, Output, show, show_table
+from asr.cli.commands import command_group
+from asr.cli.options import Encoding, Json, Output, show, show_table
 
 if TYPE_CHECKING:
     from asr.lm.automaton import LanguageModel
 
-app = typer.Typer(help="Build and measure language models.", no_args_is_help=True)
+app = command_group("Prepare data", "lm", "Build and measure language models.")
 log = logging.getLogger(__name__)
 
 Number = TypeVar("Number")
 Model = Annotated[Path, typer.Argument(metavar="LM", help="Binary, ARPA, JSGF or a phrase list.")]
-Texts = Annotated[list[Path], typer.Argument(metavar="TEXT...", help="A sentence a line.")]
+Texts = Annotated[
+    list[Path], typer.Argument(metavar="TEXT...", help="Files with a sentence on each line.")
+]
 Dev = Annotated[Path | None, typer.Option(help="A text to fit the weights on.")]
 Weights = Annotated[str | None, typer.Option(help="One for each input, such as 3,1.")]
-Verbatim = Annotated[bool, typer.Option("--verbatim", help="Keep case and punctuation.")]
+Verbatim = Annotated[
+    bool, typer.Option("--verbatim", help="Keep case, punctuation and every column.")
+]
 
 _CURVE = (1_000, 5_000, 10_000, 20_000, 40_000, 65_000, 100_000, 200_000, 500_000)
 
@@ -40,7 +45,6 @@ def train(
         str | None, typer.Option(metavar="LANGUAGE", help="Read raw prose, as `asr text` does.")
     ] = None,
     verbatim: Verbatim = False,
-    jobs: OneThread = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Estimate an n-gram model. It is written as ARPA if the name ends in .arpa or .arpa.gz."""
@@ -66,7 +70,6 @@ def perplexity(
     model: Model,
     texts: Texts,
     lexicon: Annotated[str | None, typer.Option(help="For the perplexity by phone.")] = None,
-    jobs: OneThread = None,
     as_json: Json = False,
     encoding: Encoding = "utf-8",
 ) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from asr.base.kernel import leaf_kernel
 from asr.base.types import Floats, Ints
-from asr.lm.wordtable import NEWLINE, WordTable, new_table, read_word
+from asr.lm.wordtable import NEWLINE, HashedWords, new_table, read_word
 
 _EQUALS, _MINUS, _POINT, _ZERO, _NINE, _TAB, _WORD = b"=-.09\tW"
 _MOST_DIGITS = 15  # that a float holds exactly
@@ -28,7 +28,7 @@ def scan_columns(lines: bytes, names: str) -> tuple[Floats, list[bytes]] | None:
 
 
 @leaf_kernel
-def _scan(text: Ints, at: int, names: Ints, words: WordTable, values: Floats) -> bool:
+def _scan(text: Ints, at: int, names: Ints, words: HashedWords, values: Floats) -> bool:
     """Each line's end stops every step, so none reads past the text."""
     for row in range(values.shape[1]):
         for column in range(len(names)):

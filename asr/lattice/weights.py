@@ -6,6 +6,8 @@ from typing import NamedTuple, Self
 
 from asr.base.errors import InputError
 
+LM_WEIGHT = 16.0  # the default wherever none was tuned
+
 
 class _WeightFields(NamedTuple):
     lm_weight: float  # β in Wessel's thesis
@@ -22,7 +24,7 @@ class Weights(_WeightFields):
     __slots__ = ()
 
     def __new__(
-        cls, lm_weight: float = 15.0, word_penalty: float = 0.0, posterior_scale: float = 1.0
+        cls, lm_weight: float = LM_WEIGHT, word_penalty: float = 0.0, posterior_scale: float = 1.0
     ) -> Self:
         weights = super().__new__(cls, lm_weight, word_penalty, posterior_scale)
         try:

@@ -17,7 +17,7 @@ from asr.lm.ngrams import MAX_ORDER, NEVER, to_lm
 from asr.lm.wordtable import (
     NEWLINE,
     SPACE,
-    WordTable,
+    HashedWords,
     as_bytes,
     new_table,
     read_word,
@@ -99,7 +99,7 @@ def _sections(path: StrPath, encoding: str) -> Iterator[tuple[int, int, str]]:
 
 @leaf_kernel
 def _parse(
-    table: WordTable, text: Ints, at: int, rows: Ints, cost: Floats, backoff: Floats
+    table: HashedWords, text: Ints, at: int, rows: Ints, cost: Floats, backoff: Floats
 ) -> tuple[int, int]:
     """Returns the number of entries, and where reading stopped: short of the end at a fault."""
     used = 0

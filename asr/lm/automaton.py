@@ -1,4 +1,4 @@
-"""The one LM interface: integer states in flat arrays, for n-grams and grammars alike."""
+"""A language model as an automaton in flat arrays, for n-grams and grammars alike."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,11 +29,17 @@ class Automaton(NamedTuple):
     start: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class LanguageModel:
+    """An n-gram model or a grammar: its words, and an automaton over their numbers."""
+
     words: Sequence[str]  # in NFC, beginning with MARKERS
     automaton: Automaton
     counts: Ints | None = None  # int64[words]: occurrences in the training text, where known
+
+    def __repr__(self) -> str:
+        words, arcs = len(self.words) - len(MARKERS), len(self.automaton.word)
+        return f"<LanguageModel of {words:,} words and {arcs:,} arcs>"
 
     @cached_property
     def index(self) -> dict[str, int]:

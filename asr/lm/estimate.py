@@ -1,6 +1,7 @@
 """From text to a smoothed n-gram model."""
 
 import logging
+import os
 from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 
@@ -37,11 +38,17 @@ def estimate_lm(
     smoothing: Smoothing = "kneser-ney",
     vocabulary: Collection[str] | None = None,
 ) -> LanguageModel:
-    """Estimate a model from words as they are spelled; those outside `vocabulary` become <unk>.
+    """Estimate an n-gram model from sentences, each a string or a list of words.
 
+    Words count as they are spelled, and those outside `vocabulary` become <unk>.
     N-grams seen at most `cutoffs[n - 1]` times are dropped, and the last cut-off serves all higher
     orders. What they held goes to the back-off weight.
     """
+    if smoothing not in _DISCOUNTS:
+        raise InputError(f"no smoothing is called {smoothing}; choose from {', '.join(_DISCOUNTS)}")
+    is_file = isinstance(sentences, str) and os.path.isfile(sentences)  # noqa: PTH113 (any length)
+    if is_file or isinstance(sentences, os.PathLike) or isinstance(vocabulary, str | os.PathLike):
+        raise InputError("give sentences and a collection of words, not the names of files")
     cutoffs = _per_order(cutoffs, order)
     tokens = sentences if isinstance(sentences, Tokens) else number_sentences(sentences)
     if vocabulary is not None:
@@ -73,7 +80,7 @@ def estimate_lm(
 
 
 def _per_order(cutoffs: Sequence[int], order: int) -> list[int]:
-    if not 1 <= order <= MAX_ORDER:
+    if order not in range(1, MAX_ORDER + 1) or isinstance(order, float):
         raise InputError(f"the order must be from 1 to {MAX_ORDER}")
     if len(cutoffs) > order:
         raise InputError(f"{len(cutoffs)} cut-offs are too many for order {order}")

@@ -16,6 +16,9 @@ from asr.lm.automaton import MARKERS, NO_STATE, SENTENCE_END, UNKNOWN, Automaton
 MAX_STEPS = 3_000_000  # of building and determinising together: some seconds of work
 _MAX_WEIGHINGS = 16  # states that differ only in probabilities; ambiguous loops make endless ones
 _LEAST = 1e-30
+# Of the likeliest next word's probability. The search would prune a word far below that unheard,
+# as it would the one after forty optional words.
+_LEAST_SHARE = 1e-3
 _EMPTY = -1  # the label of an arc that takes no word
 
 
@@ -43,13 +46,13 @@ Weighted: TypeAlias = dict[int, float]  # nodes, and how likely each is
 
 def phrase_lm(phrases: Iterable[Sequence[str]], repeat: bool = False) -> LanguageModel:
     """Accept one of the phrases, or with `repeat` a run of them. Repeats count as weight."""
-    uses = Counter(tuple(phrase) for phrase in phrases if phrase)
+    uses = Counter(tuple(x.split() if isinstance(x, str) else x) for x in phrases if x)
     choice = Choice(list(uses), list(uses.values()))
     return compile_grammar(Repeat(choice) if repeat else choice, {})
 
 
 def compile_grammar(root: Expansion, rules: Mapping[str, Expansion]) -> LanguageModel:
-    """The language is exact. Optional parts and further repeats have probability one half."""
+    """An LM that accepts exactly what `root` does. Optional parts and repeats have chance ½."""
     network = _Network(rules)
     try:
         start = network.build(root, network.add([(SENTENCE_END, 1.0, network.add([]))]))
@@ -177,11 +180,13 @@ def _determinize(network: _Network, start: int) -> Automaton:
     first_arc, words, costs, targets = [0], [], [], []
     for nodes in states:
         moves = network.moves(nodes)
-        total = sum(sum(reached.values()) for reached in moves.values())
+        masses = {word: sum(reached.values()) for word, reached in moves.items()}
+        floor = _LEAST_SHARE * max(masses.values(), default=0)
+        total = sum(max(mass, floor) for mass in masses.values())
         for word, reached in sorted(moves.items()):
-            mass = sum(reached.values())
+            mass = masses[word]
             words.append(word)
-            costs.append(math.log(total / mass))
+            costs.append(math.log(total / max(mass, floor)))
             targets.append(state_of({node: share / mass for node, share in reached.items()}))
         first_arc.append(len(words))
     return Automaton(

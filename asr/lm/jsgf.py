@@ -1,6 +1,7 @@
 """The JSpeech Grammar Format (W3C note, 5 June 2000). Tags are read and ignored."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from asr.base.errors import InputError
@@ -12,6 +13,8 @@ from asr.lm.grammar import Choice, Expansion, Reference, Repeat, compile_grammar
 SUFFIXES = (".gram", ".jsgf")
 _MAX_DEPTH = 100
 _HEADER_ENCODING = re.compile(rb"#JSGF[ \t]+[^\s;]+[ \t]+([\w-]+)")
+# Headers use Java's names for encodings, and Python knows all but a few of those.
+_JAVA_ENCODINGS = {"jis": "iso2022_jp", "windows-31j": "cp932", "ms874": "cp874"}
 _TOKEN = re.compile(
     r"""(?P<skip> \s+ | //[^\n]* | /\*.*?\*/ | \#JSGF[^;\n]*;? | \{(?:[^\\}]|\\.)*+\} )
     | <(?P<rule> [^<>\s]+ )>
@@ -58,12 +61,11 @@ def _locate(name: str, importer: Path) -> Path:
 
 
 def _read_text(path: Path, encoding: str) -> str:
+    """Read the file in the encoding that its header names, or failing that in `encoding`."""
     if declared := _HEADER_ENCODING.match(peek(path, 200)):
-        encoding = declared[1].decode()
-        try:
-            b"#".decode(encoding)
-        except (LookupError, UnicodeError):
-            raise InputError(f"cannot read the encoding {encoding}", path, 1) from None
+        name = declared[1].decode().lower()
+        with suppress(LookupError, InputError):
+            return read_text(path, _JAVA_ENCODINGS.get(name, name))
     return read_text(path, encoding)
 
 

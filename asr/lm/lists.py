@@ -3,14 +3,25 @@
 import logging
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 from asr.base.errors import InputError
 from asr.base.files import read_blocks
-from asr.base.forms import HEAD, Line, list_mark, split_lines, words_of
+from asr.base.forms import (
+    HEAD,
+    Line,
+    find_table,
+    is_subtitles,
+    list_mark,
+    refuse_foreign,
+    split_lines,
+    words_of,
+)
 from asr.base.types import StrPath
 
 log = logging.getLogger(__name__)
 
+MAX_LINES = 5_000_000
 _RULE = re.compile(r"([-=*_~])\1{2,}|```\w*")
 _HEADING = re.compile(r"(#+|//|;;)\s.*|#+|[^:]*\w:|\*\*.*\*\*|=+ .* =+")
 _LIST_NAME = re.compile(
@@ -26,7 +37,34 @@ def read_list(path: StrPath, encoding: str = "utf-8") -> list[str]:
     List marks and a table's other columns are left out. So are a title and headings, with a
     warning for each. A line that could be either a title or an entry is an InputError.
     """
-    lines = list(split_lines(read_blocks(path, encoding)))
+    return _entries(_lines(path, encoding), path)
+
+
+def read_words(path: StrPath, encoding: str = "utf-8") -> list[str]:
+    """The words of a word list. A count may stand before each, or other columns after it."""
+    lines = _lines(path, encoding)
+    head, rows = lines[:HEAD], [text.split() for _, text in lines]
+    refuse_foreign(head, path)
+    table = find_table(head, path)
+    is_marked = (
+        list_mark(head)
+        or is_subtitles(head)
+        or (table and (table.names or table.delimiter != "\t"))
+    )
+    if is_marked or 2 * sum(len(row) > 1 for row in rows) <= len(rows):
+        return [word for entry in _entries(lines, path) for word in entry.split()]
+    counted = all(len(row) > 1 and row[0].isdigit() for row in rows)
+    return [row[counted] for row in rows]
+
+
+def _lines(path: StrPath, encoding: str) -> list[Line]:
+    lines = list(islice(split_lines(read_blocks(path, encoding)), MAX_LINES + 1))
+    if len(lines) > MAX_LINES:
+        raise InputError(f"a list may have {MAX_LINES:,} lines at most", path)
+    return lines
+
+
+def _entries(lines: list[Line], path: StrPath) -> list[str]:
     if mark := list_mark(_without_headings(lines[:HEAD], None), least=1):
         entries = _items(_without_headings(lines, path), mark, path)
     elif (found := words_of(lines[:HEAD], lines, path)) is not None:
@@ -70,6 +108,9 @@ def _without_title(lines: list[Line], path: StrPath) -> list[Line]:
     if len(lines) < 3:
         return lines
     (number, first), rest = lines[0], lines[1:]
+    starts_alike = first.lower().split()[0] in {text.lower().split()[0] for _, text in rest}
+    if not _LIST_NAME.fullmatch(first) and (starts_alike or first[-1] in ".!?"):
+        return lines
     apart = rest[0][0] > number + 1 and rest[-1][0] - rest[0][0] < len(rest)
     stands_out = first[0].isupper() and not any(text[0].isupper() for _, text in rest)
     named = _LIST_NAME.fullmatch(first) and (apart or not first.islower() or " " not in first)

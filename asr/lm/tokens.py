@@ -8,7 +8,9 @@ from itertools import count, islice, pairwise
 
 import numpy as np
 
+from asr.base.errors import InputError
 from asr.base.files import read_blocks
+from asr.base.forms import text_blocks
 from asr.base.kernel import leaf_kernel
 from asr.base.types import Ints, StrPath
 from asr.lm.automaton import MARKERS, SENTENCE_END, SENTENCE_START, UNKNOWN
@@ -16,7 +18,7 @@ from asr.lm.spill import Spill
 from asr.lm.tidy import tidy
 from asr.lm.wordtable import (
     NEWLINE,
-    WordTable,
+    HashedWords,
     as_bytes,
     new_table,
     read_word,
@@ -53,16 +55,24 @@ class Tokens:
 
 
 def number_sentences(sentences: Iterable[Sequence[str]]) -> Tokens:
-    """Take words as they are spelled. Empty sentences and sentence markers are left out."""
-    index: dict[str | int, int] = defaultdict(count().__next__)
-    start, end = index[SENTENCE_START], index[SENTENCE_END]
+    """Take sentences as lists of words or as strings, and words as they are spelled.
+
+    Empty sentences and sentence markers are left out.
+    """
+    sentences = sentences.splitlines() if isinstance(sentences, str) else sentences
+    index: dict[object, int] = defaultdict(count().__next__)
+    start, end = index[object()], index[object()]
     stream, sentences = Spill(), iter(sentences)
     while batch := list(islice(sentences, _BLOCK // 32)):
         numbers = []
         for sentence in batch:
-            numbers += [start, *map(index.__getitem__, sentence), end]
+            words = sentence.split() if isinstance(sentence, str) else sentence
+            numbers += [start, *map(index.__getitem__, words), end]
         stream.append(np.array(numbers, np.int32))
-    return _finish(stream, [str(word) for word in index][2:], _verbatim)
+    kinds = [word for word in index if isinstance(word, str)]
+    if len(kinds) + 2 < len(index):
+        raise InputError("a sentence is a string or a list of strings")
+    return _finish(stream, kinds, _verbatim)
 
 
 def read_tokens(
@@ -73,16 +83,24 @@ def read_tokens(
 ) -> Tokens:
     """Read files with a sentence a line. Words that match none in `vocabulary` become <unk>.
 
-    Unless `verbatim`, punctuation around words goes, and words that differ only in case become
-    one, in the text's most frequent spelling.
+    Unless `verbatim`, only the words of a table, a list or subtitles count, punctuation around
+    words goes, and words that differ only in case become one, in the most frequent spelling.
     """
+    read = read_blocks if verbatim else text_blocks
+    blocks = (block for path in paths for _, block in read(path, encoding))
+    return number_text(blocks, vocabulary, verbatim)
+
+
+def number_text(
+    blocks: Iterable[str], vocabulary: Collection[str] | None = None, verbatim: bool = False
+) -> Tokens:
+    """`read_tokens` for text in memory, in blocks of lines that each end in a newline."""
     table, stream = new_table(), Spill()
-    for path in paths:
-        for _, block in read_blocks(path, encoding):
-            text = as_bytes(block)
-            table = with_room(table, len(text))
-            numbers = np.empty(2 * len(text), np.int32)
-            stream.append(numbers[: _number_lines(table, text, 0, numbers)])
+    for block in blocks:
+        text = as_bytes(block)
+        table = with_room(table, len(text))
+        numbers = np.empty(2 * len(text), np.int32)
+        stream.append(numbers[: _number_lines(table, text, 0, numbers)])
     if verbatim:
         tokens = _finish(stream, table_words(table), _verbatim)
         return tokens if vocabulary is None else tokens.limited(vocabulary)
@@ -90,7 +108,7 @@ def read_tokens(
 
 
 @leaf_kernel
-def _number_lines(table: WordTable, text: Ints, at: int, numbers: Ints) -> int:
+def _number_lines(table: HashedWords, text: Ints, at: int, numbers: Ints) -> int:
     """Words are numbered from 2, after the two sentence markers."""
     used = 0
     while at < len(text):

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.base.errors import InputError
-from asr.base.files import read_lines
 from asr.base.spelling import fold
 from asr.base.types import Floats, StrPath
 from asr.lm.automaton import MARKERS
+from asr.lm.lists import read_words
 from asr.lm.mixture import as_shares, fit_mixture
 from asr.lm.tokens import Tokens
 
@@ -62,11 +62,8 @@ def unknown_rates(words: Sequence[str], text: Tokens, sizes: Iterable[int]) -> l
 
 
 def read_vocabulary(path: StrPath, encoding: str = "utf-8") -> dict[str, None]:
-    """The first word of each line, so that counts or pronunciations may follow it."""
-    lines = read_lines(path, encoding)
-    if words := dict.fromkeys(unicodedata.normalize("NFC", line.split()[0]) for _, line in lines):
-        return words
-    raise InputError("lists no words", path)
+    """The distinct words of a word list, in NFC and in order."""
+    return dict.fromkeys(unicodedata.normalize("NFC", word) for word in read_words(path, encoding))
 
 
 def _counts(text: Tokens, index: dict[str, int]) -> Floats:

@@ -10,7 +10,7 @@ from asr.base.types import Ints
 NEWLINE, SPACE = 10, 32  # all bytes up to SPACE separate words
 
 
-class WordTable(NamedTuple):
+class HashedWords(NamedTuple):
     """A hash table with open addressing. Words are numbered as they first appear."""
 
     slots: Ints  # int32[a power of two]: a word's number plus one, or 0
@@ -19,8 +19,8 @@ class WordTable(NamedTuple):
     size: Ints  # int64[1]: the number of words
 
 
-def new_table(slots: int = 2, letters: int = 0) -> WordTable:
-    return WordTable(
+def new_table(slots: int = 2, letters: int = 0) -> HashedWords:
+    return HashedWords(
         np.zeros(slots, np.int32),
         np.zeros(slots // 2, np.int64),
         np.zeros(letters, np.uint8),
@@ -28,7 +28,7 @@ def new_table(slots: int = 2, letters: int = 0) -> WordTable:
     )
 
 
-def with_room(table: WordTable, length: int) -> WordTable:
+def with_room(table: HashedWords, length: int) -> HashedWords:
     """The same words in a table that can also take those of `length` bytes of text."""
     size = int(table.size[0])
     used = table.letters[: table.first[size]]
@@ -40,12 +40,12 @@ def with_room(table: WordTable, length: int) -> WordTable:
     return larger
 
 
-def table_words(table: WordTable) -> list[str]:
+def table_words(table: HashedWords) -> list[str]:
     return table.letters[: table.first[table.size[0]]].tobytes().decode().split("\n")[:-1]
 
 
 @leaf_kernel
-def _add_words(table: WordTable, letters: Ints, first: Ints) -> None:
+def _add_words(table: HashedWords, letters: Ints, first: Ints) -> None:
     for i in range(len(first)):
         read_word(table, letters, first[i])
 
@@ -58,7 +58,7 @@ def skip_blanks(text: Ints, at: int) -> int:
 
 
 @leaf_kernel
-def read_word(table: WordTable, text: Ints, start: int) -> tuple[int, int]:
+def read_word(table: HashedWords, text: Ints, start: int) -> tuple[int, int]:
     """The number of the word at text[start], which is added if it is new, and where it ends."""
     end, code = start, 0
     while text[end] > SPACE:

@@ -126,7 +126,7 @@ def decoded(tmp_path):
 
 def test_best_gives_the_decodes_own_result(run, decoded):
     assert run("best", decoded) == (decoded / "text").read_text()
-    for same in ((), ("--decision", "consensus", "--lm-weight", 15)):
+    for same in ((), ("--decision", "consensus", "--lm-weight", 16)):
         assert run("best", decoded, "--format", "ctm", *same) == CTM
     assert run("best", lattice_path(decoded, "u2"), "--format", "ctm") == CTM.splitlines(True)[2]
     assert run("search", decoded, "dog").split()[::5] == ["u2"]

@@ -135,3 +135,25 @@ def test_a_phrase_list_as_typed_survives_the_binary_form(tmp_path):
 
 def test_repeated_phrases():
     assert set(language(phrase_lm([["a"], ["a", "b"]], repeat=True), 2)) == {"a", "a a", "a b"}
+
+
+@pytest.mark.parametrize("optional", ["[a] " * 45, " ".join(f"[w{n}]" for n in range(45))])
+def test_no_word_is_out_of_the_beams_reach(path, optional):
+    lm = load(path, f"public <s> = {optional} go {optional};")
+    assert lm.automaton.cost.max() < 8 and len(lm.automaton.backoff_state) < 100
+    assert distribution(lm, lm.automaton.start).sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("declared", "saved", "given"),
+    [
+        ("JIS ja", "iso2022_jp", "utf-8"),
+        ("JIS ja", "utf-8", "utf-8"),
+        ("JIS ja", "shift_jis", "shift_jis"),
+        ("SJIS", "shift_jis", "utf-8"),
+        ("x-other", "euc_jp", "euc_jp"),
+    ],
+)
+def test_encodings_in_the_header(path, declared, saved, given):
+    path.write_bytes(f"#JSGF V1.0 {declared};\ngrammar g;\npublic <s> = 電気;".encode(saved))
+    assert set(language(load_lm(path, given), 1)) == {"電気"}
