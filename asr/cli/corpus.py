@@ -1,14 +1,17 @@
 """`asr validate` and `asr export-kaldi`."""
 
 import logging
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from asr.cli.commands import command
 from asr.cli.options import (
     SOME_SKIPPED,
     AllowCommands,
+    Channel,
     Encoding,
     Jobs,
     Json,
@@ -22,10 +25,12 @@ log = logging.getLogger(__name__)
 CorpusPath = Annotated[Path, typer.Argument(metavar="CORPUS", help="In any layout.")]
 
 
+@command("Prepare data", rank=10)
 def validate(
     path: CorpusPath,
     lexicon: Annotated[str | None, typer.Option(help="Also list the words it lacks.")] = None,
     as_json: Json = False,
+    channel: Channel = "auto",
     jobs: Jobs = None,
     encoding: Encoding = "utf-8",
     allow_commands: AllowCommands = False,
@@ -37,7 +42,7 @@ def validate(
     from asr.lexicon.check import coverage
     from asr.lexicon.files import load_lexicon
 
-    corpus = read_corpus(path, encoding, allow_commands)
+    corpus = read_corpus(path, encoding, allow_commands, channel=channel)
     covered = coverage(load_lexicon(lexicon, encoding), corpus.tokens()) if lexicon else None
     report = validate_corpus(corpus, Workers(jobs))
     figures: dict[str, Any] = report._asdict()
@@ -56,11 +61,13 @@ def validate(
         raise typer.Exit(SOME_SKIPPED)
 
 
+@command("Prepare data", rank=80)
 def export_kaldi(
     path: CorpusPath,
     output: Output,
     features: Annotated[bool, typer.Option("--features", help="Also write MFCCs.")] = False,
     rate: Annotated[int, typer.Option(help="In Hz, that the MFCCs are made at.")] = 16000,
+    channel: Channel = "auto",
     jobs: Jobs = None,
     encoding: Encoding = "utf-8",
     allow_commands: AllowCommands = False,
@@ -73,14 +80,9 @@ def export_kaldi(
     from asr.frontend.mfcc import MfccSettings
 
     mfcc = MfccSettings(rate=rate)
-    corpus = read_corpus(path, encoding, allow_commands)
-    if (
-        output.resolve() in (path.resolve(), path.resolve().parent)
-        and (output / "wav.scp").exists()
-    ):
-        raise typer.BadParameter("would overwrite the corpus itself", param_hint="--output")
-    skipped = export.export_kaldi(corpus, output, Workers(jobs))
-    if features:
-        skipped += export_features(output, mfcc, Workers(jobs))
+    corpus = read_corpus(path, encoding, allow_commands, channel=channel)
+    workers = Workers(jobs)
+    add = partial(export_features, mfcc=mfcc, workers=workers) if features else None
+    skipped = export.export_kaldi(corpus, output, workers, add)
     log.info("Wrote %s", output)
     exit_if_skipped(skipped)

@@ -1,7 +1,7 @@
 """An utterance's samples: one signal, float32, on the scale -1 to 1, at the rate asked for."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +9,11 @@ import soxr
 from numpy.typing import ArrayLike
 
 from asr.base.errors import InputError
-from asr.base.types import Floats, Seconds, StrPath
-from asr.corpus.channels import distinct_channels, signals
-from asr.corpus.sound import MAX_CHANNELS, MAX_RATE, MIN_RATE, UNKNOWN_LENGTH, Sound, open_sound
+from asr.base.types import Floats, Seconds
+from asr.corpus.channels import plan_channels, plan_of
+from asr.corpus.media import has_signature
+from asr.corpus.samples import MAX_CHANNELS, MAX_RATE, MIN_RATE, check_channel, finite, unit_scale
+from asr.corpus.sound import Sound, open_sound
 from asr.corpus.utterance import Recording, Utterance
 
 MAX_HOURS = 4  # of audio that is held whole
@@ -28,6 +30,9 @@ class Audio(NamedTuple):
     def duration(self) -> Seconds:
         return len(self.samples) / self.rate
 
+    def __repr__(self) -> str:
+        return f"<Audio of {self.duration:.2f} s at {self.rate} Hz>"
+
 
 class Probe(NamedTuple):
     duration: Seconds
@@ -36,11 +41,10 @@ class Probe(NamedTuple):
 
 
 def probe(item: Utterance | Recording) -> Probe:
-    """What the header says. An utterance's duration is that of its own part."""
+    """The duration, rate and channels, without decoding. An utterance lasts as long as its part."""
     with open_sound(item if isinstance(item, Recording) else item.recording) as sound:
         first, last = (0, sound.frames) if isinstance(item, Recording) else _span(item, sound)
-        frames = last - first if last < UNKNOWN_LENGTH else sum(map(len, sound.stretches(first)))
-        return Probe(frames / sound.samplerate, sound.samplerate, sound.channels)
+        return Probe((last - first) / sound.rate, sound.rate, sound.channels)
 
 
 def read_audio(utterance: Utterance, rate: int | None = None) -> Audio:
@@ -54,84 +58,81 @@ def read_blocks(
 ) -> Iterator[Audio]:
     """The samples of `read_audio` in blocks of about a minute, for recordings of any length."""
     source = utterance.recording.source
+    if rate is not None and not MIN_RATE <= rate <= MAX_RATE:
+        raise InputError(f"a sample rate is from {MIN_RATE} to {MAX_RATE} Hz, not {rate}")
     with open_sound(utterance.recording) as sound:
-        source_rate, rate = sound.samplerate, rate or sound.samplerate
-        channel = _channel(utterance, sound)
-        stream = soxr.ResampleStream(source_rate, rate, 1) if rate != source_rate else None
-        frames = 0
+        rate = rate or sound.rate
         first, last = _span(utterance, sound)
-        for block in sound.stretches(first, last):
-            if (last - first if last < UNKNOWN_LENGTH else frames) > 3600 * max_hours * source_rate:
-                hint = "`asr transcribe` and `asr align` take any length"
-                raise InputError(f"an utterance may last {max_hours} hours; {hint}", source)
-            samples = _finite(np.ascontiguousarray(block[:, channel]), source)
-            frames += len(samples)
-            yield Audio(stream.resample_chunk(samples) if stream else samples, rate, source_rate)
-    if frames < MIN_SECONDS * source_rate:
-        length = f"{1000 * frames / source_rate:.0f} ms of audio is too short for speech"
-        raise InputError(length if frames else "holds no audio", source)
+        if (seconds := (last - first) / sound.rate) > 3600 * max_hours:
+            hint = "`asr transcribe` and `asr align` take any length"
+            raise InputError(f"an utterance may last {max_hours} hours; {hint}", source)
+        if seconds < MIN_SECONDS:
+            length = f"{1000 * seconds:.0f} ms of audio is too short for speech"
+            raise InputError(length if seconds else "holds no audio", source)
+        signal = _signal(utterance, sound)
+        stream = soxr.ResampleStream(sound.rate, rate, 1) if rate != sound.rate else None
+        for block in sound.blocks(first, last):
+            samples = finite(np.ascontiguousarray(signal(block)), source)
+            yield Audio(stream.resample_chunk(samples) if stream else samples, rate, sound.rate)
     if stream:
-        yield Audio(stream.resample_chunk(np.zeros(0, np.float32), last=True), rate, source_rate)
+        yield Audio(stream.resample_chunk(np.zeros(0, np.float32), last=True), rate, sound.rate)
 
 
-def as_audio(samples: ArrayLike, rate: int, target_rate: int | None = None) -> Audio:
-    """Take an array of integers or floats, with time along its longer axis."""
-    if rate is None or not MIN_RATE <= rate <= MAX_RATE:
-        raise InputError(f"an array needs its sample rate in Hz, from {MIN_RATE} to {MAX_RATE}")
-    array = np.asarray(samples)
-    if array.dtype.kind not in "iuf" or array.ndim not in (1, 2):
-        raise InputError("samples must be an array of numbers with one or two dimensions")
-    array = _finite(_unit_scale(array), None)
+def as_audio(samples: ArrayLike | bytes, rate: int, target_rate: int | None = None) -> Audio:
+    """One signal from an array, which has time along its longer axis, or from bytes.
+
+    The type alone decides the scale. Floats run from -1 to 1, and integers of up to 32 bits fill
+    their type. Python's integers, int64 and bytes (little-endian) are 16-bit samples.
+    """
+    for each in (rate, target_rate or rate):
+        if each is None or not MIN_RATE <= each <= MAX_RATE:
+            raise InputError(f"an array needs its sample rate in Hz, from {MIN_RATE} to {MAX_RATE}")
+    array = finite(_scaled(samples), None)
     if array.ndim == 2:
-        array = _only_signal(array if len(array) >= array.shape[1] else array.T, rate)
+        array = _one_signal(array if len(array) >= array.shape[1] else array.T, rate)
     target_rate = target_rate or rate
     if target_rate != rate:
         array = soxr.resample(array, rate, target_rate)
     return Audio(np.ascontiguousarray(array), int(target_rate), int(rate))
 
 
-def _unit_scale(array: Floats) -> Floats:
-    if array.dtype.kind == "f":
-        return array.astype(np.float32)
-    bits = min(8 * array.itemsize, 32)
-    if bits > 16 and np.abs(array).max(initial=0) <= 2**15:
-        return (array / 2**15).astype(np.float32)  # 16-bit samples in a wider type, as from a list
-    return (array / 2 ** (bits - 1) - (array.dtype.kind == "u")).astype(np.float32)
+def _scaled(samples: ArrayLike | bytes) -> Floats:
+    if isinstance(samples, bytes | bytearray | memoryview):
+        if has_signature((data := bytes(samples))[:12]):
+            raise InputError("these bytes are a whole file, not bare samples; pass its path")
+        if len(data) % 2:
+            raise InputError(f"{len(data)} bytes are no whole number of 16-bit samples")
+        samples = np.frombuffer(data, "<i2")
+    array = np.asarray(samples)
+    if array.dtype.kind not in "iuf" or array.ndim not in (1, 2):
+        raise InputError("samples must be an array of numbers with one or two dimensions")
+    if array.dtype.kind != "f" and array.itemsize > 4:
+        if array.size and not -(2**15) <= int(array.min()) <= int(array.max()) <= 2**15:
+            hint = "pass wider ones as int32, or as floats from -1 to 1"
+            raise InputError(f"a list of integers, or int64, must hold 16-bit samples; {hint}")
+        return (array / 2**15).astype(np.float32)
+    return unit_scale(array)
 
 
-def _only_signal(array: Floats, rate: int) -> Floats:
-    if not array.size:
+def _one_signal(array: Floats, rate: int) -> Floats:
+    if not array.size or array.shape[1] == 1:
         return array.ravel()
     if array.shape[1] > MAX_CHANNELS:
         raise InputError(f"an array of shape {array.shape} has too many channels to be audio")
-    channel, *others = distinct_channels([array], array.shape[1], rate)
-    if others:
-        raise InputError("the array's channels hold different signals; pass them one at a time")
-    return array[:, channel]
+    return plan_channels([array], array.shape[1], rate).mix(array)
 
 
-def _finite(samples: Floats, source: StrPath | None) -> Floats:
-    if not np.isfinite(samples).all():
-        raise InputError("some samples are not finite numbers", source)
-    return samples
-
-
-def _channel(utterance: Utterance, sound: Sound) -> int:
-    recording, channel = utterance.recording, utterance.channel
-    if channel is None:
-        channel, *others = signals(recording) if sound.channels > 1 else (0,)
-        if others:
-            message = (
-                "its channels hold different signals, and the corpus does not say which to use"
-            )
-            raise InputError(message, recording.source)
-    if not 0 <= channel < sound.channels:
-        raise InputError(f"has no channel {channel}, counting from 0", recording.source)
-    return channel
+def _signal(utterance: Utterance, sound: Sound) -> Callable[[Floats], Floats]:
+    """What turns a block of [frames, channels] into the utterance's samples."""
+    if utterance.channel is None and sound.channels > 1:
+        return plan_of(utterance.recording).mix
+    channel = utterance.channel or 0
+    check_channel(channel, sound.channels, utterance.recording.source)
+    return lambda block: block[:, channel]
 
 
 def _span(utterance: Utterance, sound: Sound) -> tuple[int, int]:
-    start, end, rate = utterance.start, utterance.end, sound.samplerate
+    start, end, rate = utterance.start, utterance.end, sound.rate
     duration = sound.frames / rate
     if start > duration or (end is not None and end > duration + MAX_OVERSHOOT):
         message = f"lasts {duration:.2f} s, but the segment reaches {end or start:.2f} s"

@@ -1,39 +1,37 @@
-"""Common Voice tables: tabs, no quoting, and columns that vary by release."""
+"""Tables of clips, such as Common Voice's. Columns go by name, since they vary by release."""
 
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path, PurePath
 
 from asr.base.errors import InputError
-from asr.base.files import read_lines
+from asr.base.files import read_blocks
+from asr.base.forms import HEAD, SPEAKER_COLUMNS, find_table, split_lines
 from asr.corpus.listing import Entry, as_id
 from asr.corpus.media import MEDIA_SUFFIXES
 from asr.corpus.utterance import Recording, Skipped, Utterance
 
+# As `Table.names` spells them, in order of preference.
+_AUDIO_COLUMNS = "path", "audiofile", "audiopath", "filepath", "filename", "wavfilename", "file"
+_TEXT_COLUMNS = "sentence", "transcription", "transcript", "text"
+
 
 def read_common_voice(path: Path, encoding: str) -> Iterator[Entry]:
-    lines = read_lines(path, encoding)
-    number, header = next(lines, (1, ""))
-    columns = [as_id(name).lower() for name in header.split("\t")]
-    audio_column = next((name for name in ("path", "audio_file") if name in columns), None)
-    if audio_column is None:
-        message = "a Common Voice table starts with tab-separated column names, `path` among them"
-        raise InputError(message, path, number)
-    folders = (path.parent / "clips", path.parent / "audios", path.parent)
-    clips = next(filter(Path.is_dir, folders))
-    for number, line in lines:
-        cells = [cell.strip() for cell in line.split("\t")]
-        # Lines come stripped of empty cells at either end, so the clip's column aligns the rest.
-        position = columns.index(audio_column)
-        shifts = range(max(position + 1 - len(cells), 0), position + 1)
-        shift = next(
-            (n for n in shifts if cells[position - n].lower().endswith(MEDIA_SUFFIXES)), None
-        )
-        if shift is None:
-            yield Skipped(f"line-{number}", f"{path}:{number}: `{audio_column}` is no audio file")
+    lines = split_lines(read_blocks(path, encoding))
+    head = list(islice(lines, HEAD))
+    table = find_table(head, path)
+    if table is None or (audio := table.column(_AUDIO_COLUMNS)) is None:
+        message = "a table of clips starts with its column names, `path` among them"
+        raise InputError(message, path, head[0][0] if head else None)
+    said, by = table.column(_TEXT_COLUMNS), table.column(SPEAKER_COLUMNS)
+    clips = next(filter(Path.is_dir, (path.parent / "clips", path.parent / "audios", path.parent)))
+    for number, cells in table.rows(chain(head, lines), path):
+        if not cells[audio].lower().endswith(MEDIA_SUFFIXES):
+            yield Skipped(f"line-{number}", f"{path}:{number}: {cells[audio]!r} is no audio file")
             continue
-        row = dict(zip(columns[shift:], cells, strict=False))
-        clip = PurePath(row[audio_column])
+        clip = PurePath(cells[audio])
+        folder = path.parent if clip.parts[0] == clips.name and len(clip.parts) > 1 else clips
         name = as_id(clip.stem)
-        text = " ".join(row.get("sentence", row.get("transcription", "")).split())
-        speaker = as_id(row.get("client_id", "")) or name
-        yield Utterance(name, Recording(name, clips / clip), speaker, text or None)
+        text = "" if said is None else " ".join(cells[said].split())
+        speaker = "" if by is None else as_id(cells[by])
+        yield Utterance(name, Recording(name, folder / clip), speaker or name, text or None)

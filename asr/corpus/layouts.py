@@ -48,7 +48,8 @@ def read_corpus(
         raise InputError(f"no utterance can be used; {first}", path)
     if not utterances:
         raise InputError("the corpus is empty: found no audio", path)
-    return Corpus(tuple(utterances[name] for name in sorted(utterances)), tuple(sorted(skipped)))
+    in_order = tuple(utterances[name] for name in sorted(utterances))
+    return Corpus(in_order, tuple(sorted(skipped)), path.resolve().name)
 
 
 def _entries(

@@ -21,7 +21,7 @@ _SIGNATURES = re.compile(
     rb"(RIFF|RIFX|RF64|BW64)....(WAVE|AVI )|riff\x2e\x91|FORM....AIF[FC]|fLaC[\0\x80]|OggS\0"
     rb"|NIST_1A|\.snd\0|caff\0|#!AMR|wvpk|\x1a\x45\xdf\xa3|\x30\x26\xb2\x75|FLV\x01|\0\0\x01\xba"
     rb"|\0...(ftyp(?!hei|mif1|avif)|moov|mdat|wide)"  # MP4 and MOV, but not their still pictures
-    rb"|(....)?G[\0\x40].{186}(....)?G.{187}(....)?G",  # the packets of an MPEG transport stream
+    rb"|(....)?G[\0\x40].[\x10-\x3f].{184}(....)?G.{187}(....)?G",  # an MPEG transport stream
     re.DOTALL,
 )
 
@@ -38,4 +38,9 @@ def is_media(path: StrPath) -> bool:
             head = file.read(400)
     except (OSError, ValueError):
         return False
-    return bool(_SIGNATURES.match(head) or MPEG_AUDIO.match(head))
+    return has_signature(head) or bool(MPEG_AUDIO.match(head))
+
+
+def has_signature(head: bytes) -> bool:
+    """Whether a file starts as a known container does. MPEG audio has no sure signature."""
+    return bool(_SIGNATURES.match(head))

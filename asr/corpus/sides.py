@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from asr.base.errors import InputError
 from asr.corpus.audio import probe
-from asr.corpus.channels import signals
+from asr.corpus.channels import plan_of
 from asr.corpus.utterance import ChannelPolicy, Utterance, channel_name
 
 
@@ -26,10 +26,10 @@ def by_channel(utterance: Utterance, channel: ChannelPolicy) -> list[Utterance]:
         return [utterance]
     recording = utterance.recording
     try:
-        sides = range(probe(recording).channels) if channel == "split" else signals(recording)
+        sides = range(probe(recording).channels) if channel == "split" else plan_of(recording).sides
     except InputError:
         return [utterance]  # whoever reads the audio reports the reason
-    if len(sides) == 1:
+    if len(sides) < 2:
         return [utterance]
     names = {side: f"{utterance.id}-{channel_name(side)}" for side in sides}
     return [replace(utterance, id=id_, speaker=id_, channel=side) for side, id_ in names.items()]

@@ -1,142 +1,159 @@
-"""Opening a recording's source with libsndfile, which on its own hides truncation."""
+"""Opening a recording with the library that reads it rightly.
 
-import io
+libsndfile reads PCM, FLAC and plain Ogg files: it starts sooner, and it decodes Opus straight to
+the recording's own rate. FFmpeg reads the rest.
+"""
+
 import os
 import re
-import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import lru_cache
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Protocol
 
 import soundfile
 
 from asr.base.errors import InputError
 from asr.base.types import Floats
+from asr.corpus.headers import extent_of
+from asr.corpus.media import HEADERLESS_SUFFIXES, MPEG_AUDIO, has_signature
+from asr.corpus.ogg import ogg_layout
+from asr.corpus.samples import BLOCK_SAMPLES, check_format
+from asr.corpus.source import Binary, ByteSource, Splice, Spliced, read_at, search, size_of
 from asr.corpus.utterance import Recording
 
-MIN_RATE, MAX_RATE = 2_000, 768_000
-MAX_CHANNELS = 64
-UNKNOWN_LENGTH = 2**62  # libsndfile reports at least this for a stream with no length
-
-_BLOCK_SAMPLES = 1 << 20
-_SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND|Data Size)\s*: (\d+) \(should be (\d+)\)", re.M)
-_SPHERE_COUNT = re.compile(r"sample_count -i (\d+)")
-_MP3_FRAME_SIZE = re.compile(r"framesize\s*: (\d+)")
-_UNFINISHED_WAV = (b"RIFF\0\0\0\0WAVE", b"RIFF\x24\0\0\0WAVE")  # the lengths were never filled in
-_PIPE_LENGTHS = (range(0x7F00_0000, 0x8000_0001), range(0xFFFF_0000, 0x1_0000_0000))
+_FLAC_START = re.compile(rb"fLaC[\0\x80]\0\0\x22")
+_UNKNOWN_LENGTH = 2**62  # libsndfile reports at least this for a stream with no length
 
 
-class Sound(soundfile.SoundFile):
+class Sound(Protocol):
+    """An open recording. A frame is one sample of each channel."""
+
+    rate: int
+    channels: int
+    frames: int
+    centre: int | None  # the channel with the dialogue, in surround sound
+
+    def blocks(self, first: int, last: int) -> Iterator[Floats]:
+        """Yield these frames, all of them, as float32[frames, channels]; or raise an InputError."""
+
+
+class ForwardFile(soundfile.SoundFile):
     def seekable(self) -> bool:
-        # Else soundfile seeks after each read, which clicks in MP3 and fails in piped FLAC.
+        # Else soundfile seeks after each read, which fails in FLAC without a length.
         return False
-
-    def stretches(self, first: int = 0, last: int | None = None) -> Iterator[Floats]:
-        """Yield float32[frames, channels] in blocks, so that no header decides an allocation."""
-        if first:
-            # An MP3 frame borrows bits from those before it, so decoding needs a run-up.
-            run_up = min(first, self.samplerate) if self.format == "MP3" else 0
-            self.seek(first - run_up)
-            self.read(run_up, "float32")
-        position, last = first, self.frames if last is None else min(last, self.frames)
-        while position < last:
-            wanted = min(last - position, _BLOCK_SAMPLES // self.channels)
-            block = self.read(wanted, "float32", always_2d=True)
-            if not len(block):
-                break
-            position += len(block)
-            yield block
-        # The length of an MP3 file may be an estimate from its first frame.
-        tolerance = 0.1 * self.frames if self.format == "MP3" else 0
-        if position < last - tolerance and self.frames < UNKNOWN_LENGTH:
-            raise EOFError
 
 
 @contextmanager
 def open_sound(recording: Recording) -> Iterator[Sound]:
-    """Any failure to open or read the audio becomes an InputError with the reason."""
-    source = recording.source
+    """For one call of `blocks`. Any failure to read becomes an InputError with the reason."""
+    source = ByteSource.of(recording)
+    with source.open() as file, ExitStack() as stack:
+        head = read_at(file, 0, 1024)
+        _refuse_unreadable(source, head)
+        sound = _open_pcm(source, file, stack) if _suits_libsndfile(source, head) else None
+        yield sound or _open_compressed(source)
+
+
+def _refuse_unreadable(source: ByteSource, head: bytes) -> None:
+    if not head:
+        raise InputError("the file is empty", source.place)
+    if source.suffix in HEADERLESS_SUFFIXES and not has_signature(head):
+        raise InputError("raw audio does not state its format; convert it to WAV", source.place)
+    if head.startswith(b"NIST_1A") and b"embedded-shorten" in head:
+        raise InputError("is compressed with shorten; convert it with sph2pipe", source.place)
+
+
+def _suits_libsndfile(source: ByteSource, head: bytes) -> bool:
+    if head.startswith(b"OggS"):
+        return ogg_layout(source).is_plain
+    # Its MP3 decoder stops early in some valid files, and prints errors for others.
+    return not MPEG_AUDIO.match(head) and (source.suffix != ".mp3" or has_signature(head))
+
+
+def _open_compressed(source: ByteSource) -> Sound:
+    from asr.corpus.compressed import CompressedSound  # PyAV is slow to import
+
+    return CompressedSound(source)
+
+
+def _open_pcm(source: ByteSource, file: Binary, stack: ExitStack) -> Sound | None:
+    """None if FFmpeg has to read it after all."""
     try:
-        with Sound(_content(recording)) as sound:
-            if not MIN_RATE <= sound.samplerate <= MAX_RATE:
-                raise InputError(f"has the unusable sample rate {sound.samplerate} Hz", source)
-            if sound.channels > MAX_CHANNELS:
-                raise InputError(f"has more than {MAX_CHANNELS} channels", source)
-            if _is_truncated(sound, recording):
-                raise EOFError
-            if sound.format == "MP3" and isinstance(source, Path) and _hides_length(sound, source):
-                message = "an MP3 file of varying bit rate needs a length tag; convert it to WAV"
-                raise InputError(message, source)
-            yield sound
-    except EOFError:
-        raise InputError("the audio is truncated", source) from None
-    except soundfile.LibsndfileError as error:
-        reason = error.error_string.removeprefix("Error : ").rstrip(".")
-        raise InputError(f"cannot be read as audio: {reason}", source) from None
+        share, repair = extent_of(file)
+    except ValueError as error:
+        raise InputError(f"cannot be read as audio: {error}", source.place) from None
+    sound: Sound | None = None
+    with suppress(soundfile.LibsndfileError):
+        opened = stack.enter_context(ForwardFile(_content(source, file, repair)))
+        check_format(opened.samplerate, opened.channels, source.place)
+        # It can seek neither in GSM nor in a stream without a length.
+        is_gsm = (opened.format, opened.subtype) == ("WAV", "GSM610")
+        if not (is_gsm or opened.subtype.startswith("MPEG") or opened.frames >= _UNKNOWN_LENGTH):
+            sound = PcmSound(source, opened)
+    if share < 1 and isinstance(source.place, Path):  # a command cannot know the length
+        sound = sound or _open_compressed(source)
+        seconds = sound.frames / sound.rate
+        raise source.damage("truncated", seconds, seconds / share if share else None)
+    return sound
 
 
-def _content(recording: Recording) -> bytes | str | io.BytesIO:
-    source = recording.source
-    if isinstance(source, str):
-        return io.BytesIO(_run(source))
-    try:
-        with source.open("rb") as file:
-            file.seek(recording.offset or 0)
-            header = file.read(12)
-            if not header:
-                raise InputError("the file is empty", source)
-            if recording.offset is not None:
-                size = min(int.from_bytes(header[4:8], "little"), source.stat().st_size)
-                return io.BytesIO(header + file.read(max(size - 4, 0)))
-            if header in _UNFINISHED_WAV:
-                rest = file.read().replace(b"data\0\0\0\0", b"data\xff\xff\xff\xff", 1)
-                return io.BytesIO(b"RIFF\xff\xff\xff\xffWAVE" + rest)
-    except InputError:
-        raise
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"cannot be read: {reason}", source) from None
-    if header[4:8] == b"ftyp" or header.startswith(b"\x1a\x45\xdf\xa3"):
-        raise InputError("MP4 and WebM are not read; convert it to FLAC or WAV with ffmpeg", source)
-    if source.suffix.lower() == ".raw":
-        raise InputError("raw audio does not state its sample rate; convert it to WAV", source)
-    return str(source) if os.name == "nt" else os.fsencode(source)
+def _content(source: ByteSource, file: Binary, repair: Splice | None) -> str | bytes | Binary:
+    """By name is quicker, but soundfile takes the suffix `.raw` for a format."""
+    if (
+        repair
+        or isinstance(source.place, str)
+        or source.offset is not None
+        or source.suffix == ".raw"
+    ):
+        return Spliced(file, repair or [range(size_of(file))])
+    name = source.place.absolute()  # "-" would be the standard input
+    return str(name) if os.name == "nt" else os.fsencode(name)
 
 
-@lru_cache(maxsize=4)  # the segments of a recording come one after another
-def _run(command: str) -> bytes:
-    done = subprocess.run(command, shell=True, stdin=subprocess.DEVNULL, capture_output=True)
-    if done.returncode:
-        stderr = " ".join(done.stderr.decode(errors="replace").split())[-500:]
-        raise InputError(f"the command `{command}` failed with status {done.returncode}: {stderr}")
-    return done.stdout
+class PcmSound:
+    """A `Sound` that libsndfile reads."""
 
+    def __init__(self, source: ByteSource, file: soundfile.SoundFile) -> None:
+        self._source, self._file = source, file
+        self.rate, self.channels, self.frames = file.samplerate, file.channels, file.frames
+        self.centre: int | None = None
 
-def _is_truncated(sound: Sound, recording: Recording) -> bool:
-    if sound.format == "OGG":
-        return sound.frames >= UNKNOWN_LENGTH or "lacks an end-of-stream" in sound.extra_info
-    if not isinstance(recording.source, Path):
-        return False  # a program that writes to a pipe cannot know the length
-    if sound.format == "NIST":
-        with recording.source.open("rb") as file:
-            count = _SPHERE_COUNT.search(file.read(1024).decode("latin-1"))
-        return count is not None and int(count[1]) > sound.frames * sound.channels
-    short = _SHORT_CHUNK.search(sound.extra_info)
-    if short is None or any(int(short[1]) in lengths for lengths in _PIPE_LENGTHS):
-        return False
-    return int(short[1]) - int(short[2]) > 64  # some writers count the header in the data's size
+    def blocks(self, first: int, last: int) -> Iterator[Floats]:
+        if self._file.format == "FLAC" and (first, last) == (0, self.frames):
+            self._refuse_joined()
+        position = 0
+        with suppress(soundfile.LibsndfileError):
+            if first and soundfile.SoundFile.seekable(self._file):
+                position = self._file.seek(first)
+            while position < last:
+                wanted = (last if position >= first else first) - position
+                block = self._file.read(
+                    min(wanted, BLOCK_SAMPLES // self.channels), "float32", True
+                )
+                if not len(block):
+                    break
+                if position >= first:
+                    yield block
+                position += len(block)
+        if position < last:
+            yield from self._rest(max(position, first), last)
 
+    def _refuse_joined(self) -> None:
+        """Both libraries would stop after the first part without a word."""
+        with self._source.open() as file:
+            if len(list(search(file, _FLAC_START))) > 1:
+                raise InputError(
+                    "is FLAC files joined end to end; join them with an audio editor",
+                    self._source.place,
+                )
 
-def _hides_length(sound: Sound, path: Path) -> bool:
-    """Without a tag, libsndfile takes all frames to be as long as the first, and may stop early."""
-    with path.open("rb") as file:
-        id3 = file.read(10)
-        size = sum(byte << 7 * place for place, byte in enumerate(reversed(id3[6:])))
-        file.seek(10 + size if id3.startswith(b"ID3") else 0)
-        frames = file.read(1 << 18).lstrip(b"\0")
-    frame_size = _MP3_FRAME_SIZE.search(sound.extra_info)
-    if not frame_size or len(frames) < 4 or re.search(rb"Xing|Info", frames[:64]):
-        return False
-    alike = sum(frames.count(frames[:2] + bytes([frames[2] ^ padded])) for padded in (0, 2))
-    return frames[0] == 0xFF and alike * int(frame_size[1]) < 0.8 * len(frames)
+    def _rest(self, first: int, last: int) -> Iterator[Floats]:
+        """FFmpeg reads on past a bad packet, or can tell how much is lost."""
+        other = _open_compressed(self._source)
+        same = (other.rate, other.channels) == (self.rate, self.channels)
+        if not same or other.frames < last:
+            raise self._source.damage(
+                "truncated", other.frames / other.rate, self.frames / self.rate
+            )
+        return other.blocks(first, last)

@@ -1,4 +1,7 @@
-"""Praat TextGrids as transcripts: a tier for each speaker, an interval for each utterance."""
+"""Praat TextGrids in their long and short text forms.
+
+praatio's reader needs Praat's own line breaks, drops minus signs, and takes a cut file for whole.
+"""
 
 import codecs
 import math
@@ -10,8 +13,6 @@ from typing import NamedTuple, TypeVar
 from asr.base.errors import InputError
 from asr.base.files import peek, read_text
 from asr.base.types import Seconds
-from asr.corpus.listing import as_id
-from asr.corpus.utterance import Utterance
 
 Value = TypeVar("Value", str, float)
 
@@ -19,7 +20,6 @@ Value = TypeVar("Value", str, float)
 _TOKEN = re.compile(
     r'"((?:[^"]|"")*+)"|![^\n]*|(?<![^\s=])(-?\d++(?:\.\d*+)?(?:[eE][-+]?\d++)?)(?!\S)'
 )
-_ALIGNED_TIER = re.compile(r"(?:(.*) - )?(word|phone)s?", re.IGNORECASE)
 
 
 class Interval(NamedTuple):
@@ -43,42 +43,6 @@ def read_textgrid(path: Path, encoding: str = "utf-8") -> list[Tier]:
         raise
     except (ValueError, OverflowError) as error:
         raise InputError(f"not a TextGrid in text form: {error}", path) from None
-
-
-def textgrid_utterances(
-    path: Path, encoding: str, whole: Utterance, channels: tuple[int, ...]
-) -> list[Utterance]:
-    """The labelled intervals. Tiers are shared out in order among channels that differ."""
-    tiers = list(_speaker_tiers(read_textgrid(path, encoding), whole.speaker))
-    if len(tiers) % len(channels):
-        message = f"{len(tiers)} tiers cannot be shared out among {len(channels)} distinct channels"
-        raise InputError(message, path)
-    utterances: list[Utterance] = []
-    for number, (speaker, intervals) in enumerate(tiers):
-        channel = channels[number * len(channels) // len(tiers)] if len(channels) > 1 else None
-        for start, end, text in intervals:
-            name = f"{whole.id}-{len(utterances):04d}"
-            utterances.append(Utterance(name, whole.recording, speaker, text, start, end, channel))
-    if not utterances:
-        raise InputError("has no labelled interval", path)
-    return utterances
-
-
-def _speaker_tiers(tiers: list[Tier], default_speaker: str) -> Iterator[Tier]:
-    """Tiers named by speaker. Of an aligner's output, the words become one utterance."""
-    for name, intervals in tiers:
-        spoken = [
-            Interval(max(start, 0), end, " ".join(text.split()))
-            for start, end, text in intervals
-            if text.strip() and end > max(start, 0)
-        ]
-        aligned = _ALIGNED_TIER.fullmatch(name)
-        if not aligned and name.rpartition(" - ")[2] != "mismatches":
-            yield Tier(as_id(name) or default_speaker, spoken)
-        elif aligned and aligned[2].lower() == "word" and spoken:
-            words = " ".join(interval.text for interval in spoken)
-            span = min(i.start for i in spoken), max(i.end for i in spoken)
-            yield Tier(as_id(aligned[1] or "") or default_speaker, [Interval(*span, words)])
 
 
 def _tokens(text: str) -> Iterator[str | float]:

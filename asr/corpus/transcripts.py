@@ -1,16 +1,19 @@
 """Where the transcript file of a recording becomes utterances."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
-from asr.base.errors import InputError
-from asr.base.files import read_lines
-from asr.corpus.channels import signals
+from asr.base.forms import text_lines
 from asr.corpus.sides import by_channel
-from asr.corpus.textgrid import textgrid_utterances
+from asr.corpus.textgrid import read_textgrid
+from asr.corpus.tiers import tier_utterances
 from asr.corpus.utterance import ChannelPolicy, Utterance
 
 TRANSCRIPT_SUFFIXES = (".lab", ".txt", ".textgrid")  # in order of preference
+
+_CODE = re.compile(r"\S*[-_]\S*\d\S*|[a-z]{2,}\d{3,}|0\d{2,}", re.IGNORECASE)  # no spoken word
+_SAMPLE_SPAN = re.compile(r"^0 \d{4,6} (?=[^\W\d])")
 
 
 def read_transcript(
@@ -18,10 +21,12 @@ def read_transcript(
 ) -> list[Utterance]:
     """The utterances that a transcript makes of `whole`, which is all of its recording."""
     if path.suffix.lower() == ".textgrid":
-        try:
-            channels = signals(whole.recording)
-        except InputError:
-            channels = (0,)
-        return textgrid_utterances(path, encoding, whole, channels)
-    words = [word for _, line in read_lines(path, encoding) for word in line.split()]
-    return by_channel(replace(whole, text=" ".join(words)), channel)
+        return tier_utterances(read_textgrid(path, encoding), path, whole, channel)
+    words = [word for _, line in text_lines(path, encoding) for word in line.split()]
+    return by_channel(replace(whole, text=_without_lead(" ".join(words), path)), channel)
+
+
+def _without_lead(text: str, path: Path) -> str:
+    """Less the file's own id, or TIMIT's first and last sample, where the words follow those."""
+    is_code = _CODE.fullmatch(path.stem) and text.startswith(f"{path.stem} ")
+    return text.partition(" ")[2] if is_code else _SAMPLE_SPAN.sub("", text, 1)

@@ -77,6 +77,7 @@ class Skipped(NamedTuple):
 class Corpus:
     utterances: tuple[Utterance, ...]  # sorted by id
     skipped: tuple[Skipped, ...] = ()  # entries that the layout lists but that cannot be used
+    name: str = field(default="", compare=False)  # the last part of its path
 
     def __repr__(self) -> str:
         speakers = len({each.speaker for each in self.utterances})

@@ -2,7 +2,7 @@
 
 import struct
 from collections import defaultdict
-from pathlib import Path
+from collections.abc import Sequence
 from typing import IO
 
 import numpy as np
@@ -11,16 +11,18 @@ from asr.base.errors import InputError
 from asr.base.files import writing
 from asr.base.outputs import OutputFolder
 from asr.base.progress import track
-from asr.base.types import Floats, StrPath
+from asr.base.types import Floats
 from asr.base.workers import Workers
-from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Skipped, Utterance
 from asr.frontend.extraction import read_cepstra
 from asr.frontend.mfcc import MfccSettings
 
 
 def export_features(
-    folder: StrPath, mfcc: MfccSettings, workers: Workers | None = None
+    out: OutputFolder,
+    utterances: Sequence[Utterance],
+    mfcc: MfccSettings,
+    workers: Workers | None = None,
 ) -> list[Skipped]:
     """Frames are placed as with Kaldi's `--snip-edges=false`. Returns what could not be read."""
 
@@ -30,13 +32,12 @@ def export_features(
         except InputError as error:
             return Skipped(utterance.id, str(error))
 
-    folder = Path(folder).absolute()
-    output = OutputFolder(folder, ["feats.scp", "utt2num_frames", "cmvn.scp"])
-    utterances, skipped = read_corpus(folder).utterances, []
+    skipped = []
     results = track((workers or Workers()).map(analyse, utterances), "Features", len(utterances))
     tables: dict[str, list[str]] = defaultdict(list)
     sums: dict[str, Floats] = defaultdict(lambda: np.zeros((2, mfcc.cepstra + 1)))
-    with writing(path := folder / "feats.ark") as archive:
+    path = out.folder / "feats.ark"
+    with writing(out.path(path.name)) as archive:
         for each, values in zip(utterances, results, strict=True):
             if isinstance(values, Skipped):
                 skipped.append(values)
@@ -47,11 +48,12 @@ def export_features(
             sums[each.speaker][1, :-1] += np.square(values, dtype=float).sum(axis=0)
         if not sums:
             raise InputError(f"no features can be made; {skipped[0].id}: {skipped[0].reason}")
-    with writing(path := folder / "cmvn.ark") as archive:
+    path = out.folder / "cmvn.ark"
+    with writing(out.path(path.name)) as archive:
         for name in sorted(sums):
             tables["cmvn.scp"].append(f"{name} {path}:{_append(archive, name, sums[name])}\n")
     for name, lines in tables.items():
-        output.write(name, "".join(lines))
+        out.write(name, "".join(lines))
     return skipped
 
 

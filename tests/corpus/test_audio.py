@@ -45,10 +45,13 @@ def test_formats_share_one_scale_and_clock(put, voice, name, options, tolerance)
     assert rms(part.samples - voice(3)[24000:40000]) < tolerance
 
 
-@pytest.mark.parametrize(("name", "options", "_"), FORMATS)
-def test_truncation_is_reported(put, voice, name, options, _):
-    content = put(name, voice(5), **options).read_bytes()
-    with pytest.raises(InputError, match=r"truncated|cannot be read|holds no audio"):
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [each[:2] for each in FORMATS[:-2]] + [(f"a.{x}", {}) for x in ("au", "w64", "rf64", "caf")],
+)
+def test_truncation_is_reported(put, voice, name, options):
+    content = put(name, np.c_[voice(5), voice(5)], **options).read_bytes()
+    with pytest.raises(InputError, match=r"truncated: only 3\.\d+ s of (4\.9|5\.\d)\d s"):
         read_audio(whole(put(name, content[: len(content) * 3 // 4])), 16000)
 
 
@@ -67,6 +70,36 @@ def test_wav_written_to_a_pipe_is_read_to_the_end(put, length):
     assert read_audio(whole(put("a.wav", bytes(content)))).duration == 1
 
 
+@pytest.mark.parametrize("subtype", ["PCM_16", "PCM_U8", "ULAW", "FLOAT", "GSM610"])
+def test_wav_whose_recorder_crashed(put, voice, subtype):
+    start, full = (put("a.wav", voice(n, 8000), 8000, subtype=subtype).read_bytes() for n in (2, 4))
+    at = start.index(b"data") + 8
+    assert read_audio(whole(put("a.wav", start[:at] + full[at:]))).duration == 4
+
+
+def test_what_follows_the_samples_is_no_audio_unless_it_is_another_wav(put, voice):
+    content = put("a.wav").read_bytes()
+    notes = b"LIST\x20\3\0\0" + bytes(800)
+    for trailer in (notes, notes[:500], b"TAG" + bytes(125), b"ID3\3\0" + bytes(999)):
+        assert probe(whole(put("b.wav", content + trailer))).duration == 1
+    joined = read_audio(whole(put("b.wav", content + notes + content))).samples
+    assert rms(joined - np.tile(voice(), 2)) < 1e-4
+    with pytest.raises(InputError, match="different formats"):
+        probe(whole(put("b.wav", content + put("c.wav", rate=8000).read_bytes())))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the file would not be sparse")
+@pytest.mark.parametrize("seconds", [70_000, 140_000])
+def test_piped_wav_of_over_2_and_4_gib(put, voice, seconds):
+    content = put("a.wav").read_bytes()
+    path = put("a.wav", content[:40] + (0x7FFFF000).to_bytes(4, "little"))
+    with path.open("r+b") as file:
+        file.seek(44 + 32000 * seconds)
+        file.write(content[44:])
+    assert rms(read_audio(whole(path, start=seconds)).samples - voice()) < 1e-4
+    path.unlink()
+
+
 def test_flac_written_to_a_pipe_is_read_to_the_end(put):
     content = bytearray(put("a.flac").read_bytes())
     content[22:26] = bytes(4)
@@ -80,9 +113,9 @@ def test_mp3_without_a_length_tag_is_never_cut_short(put):
         content = put("a.mp3", samples, bitrate_mode=mode, compression_level=0.3).read_bytes()
         return whole(put("a.mp3", content[content.index(content[:2], 150) :]))
 
-    assert read_audio(untagged("CONSTANT")).duration == pytest.approx(4, abs=0.2)
-    with pytest.raises(InputError, match="length tag"):
-        read_audio(untagged("VARIABLE"))
+    for mode in ("CONSTANT", "VARIABLE"):
+        assert probe(untagged(mode)).duration == pytest.approx(4, abs=0.2)
+        assert read_audio(untagged(mode)).duration == pytest.approx(4, abs=0.2)
 
 
 def test_bad_files_give_their_reason(put, voice, tmp_path):
@@ -94,7 +127,8 @@ def test_bad_files_give_their_reason(put, voice, tmp_path):
         "No such file": tmp_path / "absent.wav",
         "not finite": put("nan.wav", np.full(8000, np.nan), subtype="FLOAT"),
         "sample rate": put("slow.wav", voice(), 1),
-        "ffmpeg": put("a.m4a", b"\0\0\0\x20ftypM4A "),
+        "joined end to end": put("two.flac", put("a.flac").read_bytes() * 2),
+        "index is missing": put("a.m4a", b"\0\0\0\x20ftypM4A "),
     }
     for reason, path in cases.items():
         with pytest.raises(InputError, match=reason):
@@ -118,25 +152,6 @@ def test_blocks_of_a_long_recording_join_without_seams(put, voice):
     np.testing.assert_allclose(joined, as_audio(samples, 44100, 16000).samples, atol=1e-5)
 
 
-def test_channels_that_repeat_a_signal_are_one(put, voice):
-    speech, hiss = voice(3), np.random.default_rng(0).normal(0, 1e-3, 48000)
-    for other in (0.9 * speech + hiss, -0.9 * speech, 0 * speech, 0.7 * np.roll(speech, 18)):
-        audio = read_audio(whole(put("a.wav", np.c_[other, speech])))
-        assert rms(audio.samples - speech) < 1e-4
-
-
-def test_sides_of_a_call_are_never_mixed(put, voice):
-    left, right = voice(3), 0.05 * voice(3, seed=1)
-    path = put("a.wav", np.c_[left, right])
-    assert rms(read_audio(whole(path, channel=1)).samples - right) < 1e-4
-    with pytest.raises(InputError, match="different signals"):
-        read_audio(whole(path))
-    with pytest.raises(InputError, match="different signals"):
-        as_audio(np.c_[left, right], 16000)
-    with pytest.raises(InputError, match="no channel 2"):
-        read_audio(whole(path, channel=2))
-
-
 def test_integer_and_float_arrays_agree(voice):
     short = np.round(voice() * 2**15).astype(np.int16)
     wide = short.astype(np.int32) << 16
@@ -145,6 +160,17 @@ def test_integer_and_float_arrays_agree(voice):
     assert rms(as_audio((short // 256 + 128).astype(np.uint8), 16000).samples - voice()) < 0.01
     with pytest.raises(InputError, match="sample rate"):
         as_audio(short, None)
+
+
+def test_the_scale_of_an_array_depends_on_its_type_alone():
+    for value in (3, 30_000, 3_000_000):
+        assert as_audio(np.full(4, value, np.int32), 8000).samples[0] == value / 2**31
+    short = np.arange(-4, 4, dtype="<i2")
+    for data in (bytes(short), bytearray(short), memoryview(bytes(short))):
+        np.testing.assert_array_equal(as_audio(data, 8000).samples, short / 2**15)
+    for bad, reason in (([70_000], "16-bit"), (b"odd", "whole number"), (b"RIFF0000WAVE", "path")):
+        with pytest.raises(InputError, match=reason):
+            as_audio(bad, 8000)
 
 
 def test_commands_give_audio_or_their_status_and_stderr(put):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import soundfile
 
@@ -8,6 +10,27 @@ from asr.corpus.layouts import read_corpus
 
 def table(path):
     return [line.split(maxsplit=1) for line in path.read_text().splitlines()]
+
+
+def test_a_wav_that_kaldi_would_misread_is_converted(put, tmp_path):
+    content = put("in/plain.wav").read_bytes()
+    put("in/odd.wav", content[:36] + b"note\3\0\0\0abc\0" + content[36:])
+    put("in/crashed.wav", content + content[44:])
+    export_kaldi(read_corpus(tmp_path / "in"), tmp_path / "out")
+    paths = {name: Path(path) for name, path in table(tmp_path / "out/wav.scp")}
+    assert paths["plain"] == tmp_path / "in/plain.wav"
+    assert paths["odd"].read_bytes() == content
+    assert soundfile.info(paths["crashed"]).duration == 2
+
+
+def test_a_second_export_leaves_nothing_stale_and_keeps_its_own_input(run_asr, put, tmp_path):
+    first, second, out = put("a.flac"), put("b.flac"), tmp_path / "out"
+    assert run_asr("export-kaldi", first, "-o", out, "--features")[0] == 0
+    assert run_asr("export-kaldi", second, "-o", out)[0] == 0
+    (copy,) = (out / "wav").iterdir()
+    assert copy.name.startswith("b-") and not (out / "feats.scp").exists()
+    for corpus in (out, copy):
+        assert run_asr("export-kaldi", corpus, "-o", out)[0] == 2 and copy.exists()
 
 
 def test_export_reads_back_and_obeys_kaldis_rules(put, voice, tmp_path):

@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 from asr.base.errors import InputError
 from asr.base.files import write_text
 from asr.corpus.audio import read_audio
+from asr.corpus.inputs import gather
 from asr.corpus.layouts import read_corpus
+from asr.corpus.media import is_media
 from asr.corpus.textgrid import read_textgrid
 from asr.lattice.folder import lattice_files, lattice_path
 
@@ -65,7 +67,7 @@ def test_empty_and_absent_corpora(tmp_path):
 
 
 def test_librispeech_opens_no_audio(put, tmp_path, monkeypatch):
-    monkeypatch.delattr("asr.corpus.sides.signals")
+    monkeypatch.delattr("asr.corpus.sides.plan_of")
     put("dev/19/198/19-198-0000.flac"), put("dev/19/198/._19-198.trans.txt", b"\xff\0")
     put("dev/19/198/19-198.trans.txt", "19-198-0000 A  B\n19-198-0001 LOST\n")
     assert rows(tmp_path) == [("19-198-0000", "19", "A B")]
@@ -92,6 +94,97 @@ def test_textgrid_tiers_are_speakers_and_share_out_channels(put, voice, tmp_path
         ("bob", "yes", 0, 1, 1),
     ]
     assert read_corpus(grid).utterances == utterances
+
+
+def grid_of(*tiers):
+    """A TextGrid of (name, [(start, end, text), ...]) for each tier."""
+    parts = [
+        f'"IntervalTier" "{name}" 0 8 {len(spans)} '
+        + " ".join('{} {} "{}"'.format(*s) for s in spans)
+        for name, spans in tiers
+    ]
+    return f'"ooTextFile" "TextGrid" 0 8 <exists> {len(tiers)}\n' + "\n".join(parts)
+
+
+@pytest.mark.parametrize(
+    ("said", "words"),
+    [("utterances", "words"), ("a - utterances", "a - words"), ("a", "a - words")],
+)
+def test_speech_counts_once_and_notes_never(put, said, words):
+    put("a.wav")
+    tiers = [(said, [(0, 1, "Hi, you!")]), (words, [(0.1, 0.4, "hi"), (0.4, 0.9, "you")])]
+    tiers += [(name, [(0, 1, "door")]) for name in ("Notes", "a - phones", "comments@a", "a-gloss")]
+    assert rows(put("a.TextGrid", grid_of(*tiers))) == [("a-0000", "a", "Hi, you!")]
+
+
+def test_a_tier_takes_the_channel_in_which_it_is_heard(put, talk):
+    put("a.wav", np.c_[np.r_[talk(), np.zeros(64000)], np.r_[np.zeros(64000), talk(seed=1)]])
+    tiers = ("=1+1", [(4, 8, "second")]), ("spare", [(0, 8, "")]), ("Tone", [(0, 4, "first")])
+    grid = put("a.TextGrid", grid_of(*tiers))
+    for channel, sides in (("auto", [1, 0]), ("mix", [None, None]), (1, [1, 1])):
+        utterances = read_corpus(grid, channel=channel).utterances
+        assert [(u.speaker, u.channel) for u in utterances] == [
+            *zip(["=1+1", "Tone"], sides, strict=True)
+        ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1. good day\n2. to you\n",
+        "start,end,text\n0,0.5,good day\n0.5,1,to you\n",
+        "1\n00:00:00,000 --> 00:00:01,000\n<i>good day</i>\nto you\n",
+        "take-01 good day to you",
+        "0 16000 good day to you",
+    ],
+)
+def test_a_transcript_gives_only_its_words(put, tmp_path, text):
+    put("take-01.wav"), put("take-01.txt", text)
+    assert rows(tmp_path) == [("take-01", "take-01", "good day to you")]
+
+
+def test_without_texts_no_transcript_is_opened(put, tmp_path):
+    put("a.wav"), put("a.txt", "hello".encode("utf-16")), put("a.trans.txt", b"\xff")
+    put("k/wav.scp", "a a.wav"), put("k/text", b"\xff")
+    for path in (tmp_path, tmp_path / "a.wav", tmp_path / "k"):
+        assert rows(path, texts=False) == [("a", "a", None)]
+
+
+def test_every_recording_in_a_folder_is_mentioned(put, tmp_path):
+    takes = put("anna/take 1.wav"), put("anna/take 1.flac")
+    put("anna/film.MOV", b"x"), put("anna/memo", takes[0].read_bytes()), put("anna/x.json", "{}")
+    stems = {u.id: u.recording.relative_stem for u in read_corpus(tmp_path).utterances}
+    assert stems == {
+        "film": "anna/film",
+        "memo": "anna/memo",
+        "take_1": "anna/take 1",
+        "take_1.flac": "anna/take 1.flac",
+    }
+    assert [u.id for u in gather(takes).utterances] == ["take_1", "take_1.flac"]
+    put("anna/take 1.txt", "hello")
+    (skipped,) = read_corpus(tmp_path).skipped
+    assert "take 1.flac: the transcript of its name goes with take 1.wav" in skipped.reason
+
+
+def test_media_is_told_by_suffix_or_content(put, encode, talk):
+    for path in (put("a.wav"), put("a.mp3"), put("a.ogg"), encode("a.ts", talk(), "aac")):
+        assert is_media(put("renamed.txt", path.read_bytes()))
+    for text in ("", "ID3 tags", "RIFF is a format", "G" * 999):
+        assert not any(is_media(put("a.ts", text.encode(x))) for x in ("utf-8", "utf-16"))
+
+
+def test_a_corpus_prints_briefly(put):
+    put("a.txt", "word " * 999)
+    corpus = read_corpus(put("a.wav"))
+    assert repr(corpus) == "<Corpus utterances=1 speakers=1 skipped=0>"
+    assert len(repr(corpus.utterances[0])) < 80
+
+
+@pytest.mark.parametrize("mark", ["\t", ",", ";"])
+def test_a_table_of_clips_as_a_spreadsheet_saves_it(put, mark):
+    put("clips/a.wav")
+    text = 'client_id|Path|Sentence\r\n||\r\nx|a.wav|"Yes, I; said ""no"""\r\n'.replace("|", mark)
+    assert rows(put("dev.csv", text)) == [("a", "x", 'Yes, I; said "no"')]
 
 
 def test_textgrid_samples(shared, put):
