@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from scipy.special import logsumexp, softmax
-from scipy.stats import multivariate_normal
+from scipy.stats import multivariate_normal, norm
 
 from asr.acoustic.sgmm import NEAREST
 from asr.acoustic.sgmm_estimation import (
@@ -46,24 +46,40 @@ def scores(sgmm, frames):
     return sgmm.log_likelihood(frames.features, frame, frames.state)
 
 
+def log_terms(model, x, state):
+    """Of the full mixture, for each substate and each Gaussian of the UBM."""
+    covariances = [np.linalg.inv(root @ root.T) for root in model.whitening.astype(float)]
+    return np.array(
+        [
+            [
+                np.log(model.weight[u] * softmax(model.weight_basis @ model.vector[u])[i])
+                + multivariate_normal.logpdf(x, model.basis[i] @ model.vector[u], covariance)
+                for i, covariance in enumerate(covariances)
+            ]
+            for u in range(*model.first[state : state + 2])
+        ]
+    )
+
+
 def test_scores_are_those_of_the_full_mixture(world):
     _, frames, model, _ = world
     frame, state = np.indices((5, STATES), np.int32).reshape(2, -1)
-
-    def expected(x, state):
-        return logsumexp(
-            [
-                np.log(model.weight[u] * softmax(model.weight_basis @ model.vector[u])[i])
-                + multivariate_normal.logpdf(
-                    x, model.basis[i] @ model.vector[u], np.linalg.inv(root @ root.T)
-                )
-                for u in range(*model.first[state : state + 2])
-                for i, root in enumerate(model.whitening.astype(float))
-            ]
-        )
-
+    terms = (log_terms(model, *pair) for pair in zip(frames.features[frame], state, strict=True))
     found = model.log_likelihood(frames.features[:5], frame, state)
-    np.testing.assert_allclose(found, [*map(expected, frames.features[frame], state)], atol=0.03)
+    np.testing.assert_allclose(found, [*map(logsumexp, terms)], atol=0.03)
+
+
+def test_gaussian_selection_scores_the_nearest_and_loses_little(world, draw):
+    mixtures, training, *_ = world
+    model, frames = trained(mixtures, training, 4 * NEAREST, turns=6)[0], draw(mixtures, 30, seed=2)
+    ubm, selected, full = model.ubm, [], []
+    for x, state in zip(frames.features, frames.state, strict=True):
+        fit = norm.logpdf(x, ubm.mean, np.sqrt(ubm.variance)).sum(axis=1) + np.log(ubm.weight)
+        terms = log_terms(model, x, state)
+        selected.append(logsumexp(terms[:, np.argsort(-fit)[:NEAREST]]))
+        full.append(logsumexp(terms))
+    np.testing.assert_allclose(scores(model, frames), selected, atol=0.03)
+    assert 0 < np.mean(full) - np.mean(selected) < 0.5
 
 
 def test_training_nears_the_true_model_on_new_frames(world, draw):

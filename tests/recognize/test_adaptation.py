@@ -5,38 +5,40 @@ from asr.acoustic.statistics import Frames, score_frames
 from asr.corpus.audio import read_audio
 from asr.corpus.layouts import read_corpus
 from asr.frontend.augmentation import augment
-from asr.recognize.adaptation import Adaptation, Adapter
+from asr.recognize.adaptation import AdaptationState, estimate_adaptation
 from asr.recognize.model import load_model
-from asr.recognize.recognizer import Recognizer
+from asr.recognize.passes import run_passes
+from asr.recognize.settings import Adaptation, Settings
+from asr.recognize.speaker import Speaker
 
 
 def test_more_speech_brings_more_adaptation(demo_model):
     acoustics, random = load_model(demo_model).acoustics, np.random.default_rng(0)
-    adapter, merged = Adapter(acoustics, Adaptation()), acoustics.model.mixtures.merged
+    start, merged = AdaptationState.initial(acoustics), acoustics.model.mixtures.merged
 
     def adapted(frames):
         state = random.choice(np.flatnonzero(acoustics.model.is_speech), frames).astype(np.int32)
         features = random.normal(merged.mean[state] + 0.3, 1).astype(np.float32)
         speech = Frames(features, state, np.ones(frames, np.float32))
-        return adapter.adapt([speech], adapter.unadapted)
+        return estimate_adaptation(acoustics, Adaptation(), speech, start)
 
     none, diagonal, full, means_too = map(adapted, (100, 300, 1000, 3000))
-    assert none is adapter.unadapted
-    assert diagonal.model is adapter.unadapted.model and diagonal.transform[0, 1] == 0
+    assert none is start
+    assert diagonal.model is start.model and diagonal.transform[0, 1] == 0
     assert full.model is acoustics.model and full.transform[0, 1] != 0
-    assert full.second and means_too.second and not diagonal.second
+    assert full.is_normalised and means_too.is_normalised and not diagonal.is_normalised
     assert not np.array_equal(means_too.model.mixtures.mean, acoustics.model.mixtures.mean)
 
 
-def test_a_second_opinion_reorders_states_and_keeps_each_frames_best_cost(demo_model):
+def test_the_sgmm_reorders_states_and_keeps_each_frames_best_cost(demo_model):
     acoustics = load_model(demo_model).acoustics
     mixtures = acoustics.model.mixtures
-    second = SgmmRescorer(acoustics.sgmm, mixtures)
+    rescorer = SgmmRescorer(acoustics.sgmm, acoustics.model, 1.33, -2.5)
     frame, state = np.indices((20, mixtures.states), np.int32).reshape(2, -1)
     features = mixtures.merged.mean[-20:]
     pairs = Frames(features[frame], state, np.ones(len(state), np.float32))
     before = -score_frames(mixtures, pairs)[0].reshape(20, -1)
-    changes = second.cost_changes(mixtures, features, np.tile(frame, 2), np.tile(state, 2))
+    changes = rescorer.cost_changes(acoustics.model, features, np.tile(frame, 2), np.tile(state, 2))
     once, again = changes.reshape(2, 20, -1)
     np.testing.assert_array_equal(once, again)
     np.testing.assert_allclose((before + once).min(axis=1), before.min(axis=1), atol=1e-3)
@@ -46,17 +48,17 @@ def test_a_second_opinion_reorders_states_and_keeps_each_frames_best_cost(demo_m
 def test_only_an_unsettled_voice_is_searched_again(demo, demo_model, monkeypatch):
     model, utterances = load_model(demo_model), read_corpus(demo / "test").utterances
     clips = [read_audio(u, 16000).samples for u in utterances if u.speaker == utterances[0].speaker]
-    recognizer, search, beams = Recognizer(model), Recognizer._search, []
+    search, beams = Speaker.search, []
 
-    def counted(self, speaker, pruning, speech):
+    def counted(self, cepstra, pruning, within):
         beams.append(pruning.beam)
-        return search(self, speaker, pruning, speech)
+        return search(self, cepstra, pruning, within)
 
     def searches(effects):
         beams.clear()
         altered = (augment(clip, 16000, effects, "") for clip in clips)
-        recognizer.recognize_speaker([*map(model.acoustics.front_end.mfcc, altered)])
-        return beams.count(recognizer.settings.pruning.beam) / len(clips)
+        run_passes(Speaker(model, Settings()), [*map(model.acoustics.front_end.mfcc, altered)])
+        return beams.count(Settings().pruning.beam) / len(clips)
 
-    monkeypatch.setattr(Recognizer, "_search", counted)
+    monkeypatch.setattr(Speaker, "search", counted)
     assert searches("") == 1 and searches("room+noise+fast+fast") == 2

@@ -3,7 +3,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from asr.lattice.graph import Weights
+from asr.acoustic.decodable import GivenScores
+from asr.lattice.graph import NO_WORD, Weights, pause_graph
 from asr.lattice.paths import best_path
 from asr.lattice.rescore import apply_lm
 from asr.lm.automaton import NO_STATE, SENTENCE_END, step
@@ -87,3 +88,28 @@ def test_the_graph_does_not_depend_on_how_features_arrive(make_world):
     assert whole.frames == 3000
     for column in ("time", "source", "target", "word", "acoustic"):
         np.testing.assert_array_equal(getattr(whole, column), getattr(pieces, column))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_given_scores_find_what_their_mixtures_find(make_world, seed):
+    world = make_world(seed, 40)
+    model, features = world.model, world.features
+    frame, state = np.indices((len(features), model.mixtures.states), np.int32).reshape(2, -1)
+    table = model.score_pairs(features, frame, state).reshape(len(features), -1)
+    network = build_network(world.vocabulary, model)
+    decoder = Decoder(network, world.vocabulary, world.lm.automaton, model, 0.01)
+    search = Search(decoder, given := GivenScores(model.tying, model.loop), WEIGHTS, UNPRUNED)
+    search.feed(table)
+    graph = search.finish()
+    assert best_cost(world, graph) == pytest.approx(best_cost(world, decode(world)), abs=2e-3)
+    again = rescore_acoustics(graph, table, given, world.vocabulary)
+    np.testing.assert_allclose(again.acoustic, graph.acoustic, atol=1e-2)
+
+
+def test_a_pause_too_short_for_its_topology_pays_for_its_frames(make_world):
+    world = make_world(0, 14)
+    graph = rescore_acoustics(pause_graph(2, 0.01), world.features, world.model, world.vocabulary)
+    state = np.full(2, world.model.tying.child[world.model.tying.root[0, 0]])
+    frames = world.model.score_pairs(world.features, np.arange(2), state)
+    assert graph.word.tolist() == [NO_WORD]
+    assert graph.acoustic[0] == pytest.approx((world.model.stay_cost[state] - frames).sum())

@@ -8,7 +8,10 @@ import soxr
 from asr.corpus.audio import Audio, read_audio
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Recording, Utterance
-from asr.recognize.segmentation import detect_speech, segment
+from asr.frontend.mfcc import MfccSettings
+from asr.speech.detection import SpeechDetector, speech_spans
+from asr.speech.segments import find_segments
+from asr.speech.sources import AudioSource
 
 RATE = 16000
 
@@ -16,6 +19,17 @@ RATE = 16000
 def saved(path, samples, rate=RATE, **fields):
     soundfile.write(path, samples, rate)
     return Utterance("talk", Recording("talk", path), "someone", **fields)
+
+
+def segment(utterance, **options):
+    return find_segments(AudioSource.of(utterance), MfccSettings(8000), **options)
+
+
+def detect_speech(blocks):
+    detector = SpeechDetector()
+    for block in blocks:
+        detector.feed(block)
+    return detector.activity()
 
 
 def noise(seconds, level):
@@ -35,18 +49,22 @@ def test_pieces_hold_the_speech_and_not_the_pauses(sentences, tmp_path, rate, hi
     pieces = segment(saved(tmp_path / "a.wav", samples, rate))
     kept = np.zeros(len(clean), bool)
     for piece in pieces:
-        kept[round(piece.start * RATE) : round(piece.end * RATE)] = True
+        kept[round(piece.start * RATE) : round((piece.start + piece.duration) * RATE)] = True
     assert kept[np.abs(clean) > 0.02].all()
     assert kept.sum() < sum(map(len, sentences)) + 0.8 * RATE * len(sentences)
-    assert [piece.id for piece in pieces] == sorted({piece.id for piece in pieces})
 
 
-def test_speech_without_pauses_is_cut_and_stays_on_the_recordings_clock(sentences, tmp_path):
-    talk = saved(tmp_path / "a.wav", np.concatenate(sentences), start=2.0, end=20.0, text="a b")
-    pieces = segment(talk, longest=5, pause=10)
-    assert all(0.5 < piece.end - piece.start <= 5.001 and piece.text is None for piece in pieces)
-    assert all(one.end == two.start for one, two in pairwise(pieces))
-    assert 2 <= pieces[0].start < 3 and 19 < pieces[-1].end <= 20
+def test_speech_without_pauses_is_cut(sentences):
+    activity = detect_speech([Audio(np.concatenate(sentences), RATE, RATE)])
+    spans = speech_spans(activity, longest=5, pause=10)
+    assert all(0.5 < end - start <= 5.001 for start, end in spans)
+    assert all(one[1] == two[0] for one, two in pairwise(spans))
+
+
+def test_segments_stay_on_the_recordings_clock(sentences, tmp_path):
+    talk = saved(tmp_path / "a.wav", np.concatenate(sentences), start=2.0, end=20.0)
+    first, *_, last = segment(talk, whole=5) * 2
+    assert 2 <= first.start < 3 and 19 < last.start + last.duration <= 20
 
 
 def test_silence_and_steady_noise_give_nothing(tmp_path):
@@ -57,7 +75,8 @@ def test_silence_and_steady_noise_give_nothing(tmp_path):
 
 def test_a_short_recording_stays_whole(tmp_path):
     talk = saved(tmp_path / "a.wav", noise(3, 0.1), text="hello")
-    assert segment(talk) == [talk]
+    (whole,) = segment(talk, surely_speech=True)
+    assert whole[:3] == (talk, 0, 3) and segment(talk) == []
 
 
 def test_block_sizes_do_not_matter(sentences):

@@ -29,12 +29,13 @@ def test_words_come_soon_after_each_pause(transcriber, sentences, talk, error_ra
         stream.feed(b"\0\0")
 
 
-def test_endless_speech_is_cut_and_little_is_kept(transcriber, sentences):
+def test_endless_speech_is_cut_and_little_is_kept(transcriber, sentences, monkeypatch):
     speech = np.concatenate([samples for _, samples in sentences])
     stream, sizes = transcriber.stream(16000, pause=10), []
-    for _ in range(round(180 * 16000 / len(speech))):
+    monkeypatch.setattr("asr.recognize.online._MEMORY", 40.0)
+    for _ in range(round(120 * 16000 / len(speech))):
         assert all(segment.end - segment.start < 30.2 for segment in stream.feed(speech))
-        sizes.append(len(pickle.dumps([stream._voice._memories, stream._detector])))
+        sizes.append(len(pickle.dumps([stream._passes._memories, stream._detector])))
     assert max(sizes) < 600_000
 
 

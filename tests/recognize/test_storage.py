@@ -12,10 +12,10 @@ from asr.recognize.model import bundle, cache
 @pytest.fixture
 def builds(monkeypatch, tmp_path):
     """Counts the decoders built, with even the smallest stored."""
-    built, build = [], cache.build_decoder
+    built, build = [], cache.build_network
     monkeypatch.setenv("ASR_CACHE", str(tmp_path))
     monkeypatch.setattr(cache, "_WORTH_STORING", range(10**9))
-    monkeypatch.setattr(cache, "build_decoder", lambda model: built.append(1) or build(model))
+    monkeypatch.setattr(cache, "build_network", lambda *given: built.append(1) or build(*given))
     return built
 
 
@@ -37,7 +37,7 @@ def test_a_stored_decoder_serves_only_while_it_is_whole(demo_model, sentences, b
 def test_another_model_gets_another_decoder(demo_model, builds):
     model = asr.load_model(demo_model)
     for each in (model, model.with_words({"zebra": ()}), replace(model)):
-        cache.cached_decoder(each)
+        assert each.decoder is each.decoder
     assert len(builds) == 2
 
 
@@ -57,7 +57,7 @@ def test_an_archive_unpacks_into_both_models(demo_model, tmp_path, writable):
         assert np.abs(lm.automaton.cost - model.lm.automaton.cost).max() < 0.51 * bundle.COST_STEP
 
 
-def test_the_usual_mean_is_stored_and_fades_as_speech_grows(demo_model, sentences, tmp_path):
+def test_the_cmn_prior_is_stored_and_fades_as_speech_grows(demo_model, sentences, tmp_path):
     model = asr.load_model(demo_model)
     front_end = replace(model.acoustics.front_end, cmn_prior=np.arange(13, dtype=np.float32))
     acoustics = replace(model.acoustics, front_end=front_end)
@@ -72,10 +72,10 @@ def test_the_usual_mean_is_stored_and_fades_as_speech_grows(demo_model, sentence
 
 def test_a_stored_g2p_guesses_as_a_fresh_one(demo_model, monkeypatch, tmp_path):
     monkeypatch.setenv("ASR_CACHE", str(tmp_path))
-    model, words = asr.load_model(demo_model), ["zorblat", "phronsie"]
-    fresh = cache.with_cached_g2p(model).lexicon().pronounce(words, 3)
+    words = ["zorblat", "phronsie"]
+    fresh = asr.load_model(demo_model).lexicon().pronounce(words, 3)
     monkeypatch.delattr(g2p_search, "_ngram")
-    assert len(fresh) == 2 and cache.with_cached_g2p(model).lexicon().pronounce(words, 3) == fresh
+    assert len(fresh) == 2 and asr.load_model(demo_model).lexicon().pronounce(words, 3) == fresh
 
 
 def test_a_damaged_archive_is_refused_and_leaves_nothing(tmp_path):
