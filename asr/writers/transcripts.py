@@ -1,36 +1,31 @@
 """Transcripts as text, JSON, CTM, subtitles and TextGrids."""
 
-import html
 import json
-import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, get_args
 
 from asr.base.errors import InputError
-from asr.base.types import Seconds
 from asr.corpus.textgrid import Interval, Tier
 from asr.evaluate.ctm import CtmWord, format_ctm
 from asr.recognize.transcript import Segment, TimedWord, Transcript
+from asr.writers.subtitles import format_subtitles, split_cues
 from asr.writers.textgrid import format_textgrid
 
 OutputFormat = Literal["txt", "json", "ctm", "srt", "vtt", "textgrid"]
 SUFFIXES = {name: f".{name}" for name in get_args(OutputFormat)} | {"textgrid": ".TextGrid"}
 ONE_RECORDING = "srt", "vtt", "textgrid"
-_VTT_HEADER = "WEBVTT\n\n"
-
-_LINE = 42  # characters; a cue has two lines
-_LONGEST_CUE: Seconds = 7.0
-_CUE_PAUSE: Seconds = 0.7
 
 
 def format_transcripts(
-    transcripts: Transcript | Sequence[Transcript],
+    transcripts: Transcript | Iterable[Transcript],
     kind: OutputFormat = "txt",
     with_ids: bool = False,
 ) -> str:
     """Subtitles and TextGrids hold one recording. `with_ids` concerns only text."""
-    transcripts = [transcripts] if isinstance(transcripts, Transcript) else transcripts
+    transcripts = [transcripts] if isinstance(transcripts, Transcript) else list(transcripts)
+    if not all(isinstance(each, Transcript) for each in transcripts):
+        raise InputError("only Transcripts can be formatted; leave out what was Skipped")
     if kind not in get_args(OutputFormat):
         raise InputError(f"the formats are: {', '.join(get_args(OutputFormat))}")
     if kind in ONE_RECORDING and len({each.utterance.recording for each in transcripts}) != 1:
@@ -52,15 +47,18 @@ def format_transcripts(
             )
         case "textgrid":
             return _textgrid(transcripts)
-    cues = sorted(cue for each in transcripts for cue in _subtitle_cues(each.words))
-    return _VTT_HEADER * (kind == "vtt") + _format_cues(cues, kind)
+    speakers = _words_by_speaker(transcripts)
+    labels = {name: name if len(speakers) > 1 else None for name in speakers}
+    cues = (cue for name, words in speakers.items() for cue in split_cues(words, labels[name]))
+    return format_subtitles(sorted(cues, key=lambda cue: cue.start), kind)
 
 
 class LiveFormat:
     """Formats a stream's segments one at a time. JSON is then an object on each line."""
 
     def __init__(self, kind: OutputFormat) -> None:
-        self._kind, self._cues, self.header = kind, 0, _VTT_HEADER * (kind == "vtt")
+        self._kind, self._cues = kind, 0
+        self.header = format_subtitles([], kind) if kind == "vtt" else ""
 
     def __call__(self, segment: Segment) -> str:
         match self._kind:
@@ -70,9 +68,11 @@ class LiveFormat:
                 return json.dumps(_segment_json(segment), ensure_ascii=False) + "\n"
             case "ctm":
                 return format_ctm(_ctm(("stdin", "A"), segment.words))
-        cues, first = list(_subtitle_cues(segment.words)), self._cues + 1
+            case "textgrid":
+                raise InputError("a TextGrid cannot be written a segment at a time")
+        cues, first = list(split_cues(segment.words)), self._cues + 1
         self._cues += len(cues)
-        return _format_cues(cues, self._kind, first)
+        return format_subtitles(cues, self._kind, first, header=False)
 
 
 def _ctm(place: tuple[str, str], words: Sequence[TimedWord]) -> Iterator[CtmWord]:
@@ -116,44 +116,22 @@ def _transcript_json(transcript: Transcript) -> dict[str, Any]:
 
 
 def _textgrid(transcripts: Sequence[Transcript]) -> str:
-    words: dict[str, list[Interval]] = defaultdict(list)
-    for each in transcripts:
-        words[each.utterance.speaker] += [Interval(w.start, w.end, w.text) for w in each.words]
-    tiers = (Tier(f"{name} - words" if len(words) > 1 else "words", words[name]) for name in words)
+    speakers = _words_by_speaker(transcripts)
+    tiers = (
+        Tier(
+            f"{name} - words" if len(speakers) > 1 else "words",
+            [Interval(word.start, word.end, word.text) for word in words],
+        )
+        for name, words in speakers.items()
+    )
     return format_textgrid(tiers, max(t.utterance.start + t.duration for t in transcripts))
 
 
-def _subtitle_cues(words: Sequence[TimedWord]) -> Iterator[Interval]:
-    """Runs of words that are too long for a cue are split at their longest pause."""
-    runs = [words] if words else []
-    while runs:
-        run = runs.pop()
-        gaps = [run[i].start - run[i - 1].end for i in range(1, len(run))]
-        lines = textwrap.wrap(" ".join(word.text for word in run), _LINE, break_long_words=False)
-        fits = len(lines) <= 2 and run[-1].end - run[0].start <= _LONGEST_CUE
-        if not gaps or (fits and max(gaps) < _CUE_PAUSE):
-            yield Interval(run[0].start, run[-1].end, "\n".join(lines))
-            continue
-        # Favouring the middle keeps cues even, and the work near n log n.
-        places = range(1, len(run))
-        cut = max(places, key=lambda i: (gaps[i - 1] + 0.05) * min(i, len(run) - i) ** 0.5)
-        runs += [run[cut:], run[:cut]]
-
-
-def _format_cues(cues: Iterable[Interval], kind: OutputFormat, first: int = 1) -> str:
-    """SRT has no escapes, so a word joiner keeps its players from seeing tags and arrows."""
-    blocks = []
-    for number, (start, end, text) in enumerate(cues, first):
-        times = f"{_clock(start)} --> {_clock(end)}"
-        if kind == "vtt":
-            blocks.append(f"{times}\n{html.escape(text, quote=False)}\n\n")
-        else:
-            for mark in ("<", "{", "--"):
-                text = text.replace(mark, mark + "\u2060")
-            blocks.append(f"{number}\n{times.replace('.', ',')}\n{text}\n\n")
-    return "".join(blocks)
-
-
-def _clock(seconds: Seconds) -> str:
-    minutes, milliseconds = divmod(round(1000 * seconds), 60_000)
-    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
+def _words_by_speaker(transcripts: Sequence[Transcript]) -> dict[str, list[TimedWord]]:
+    """In order of time. Without any words there is still one speaker."""
+    speakers = defaultdict(list)
+    for each in transcripts:
+        for segment in each.segments:
+            speakers[segment.speaker or each.utterance.speaker] += segment.words
+    ordered = {name: sorted(words, key=lambda w: w.start) for name, words in speakers.items()}
+    return ordered or {"": []}

@@ -20,7 +20,7 @@ def texts(folder):
 
 
 def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and path.name != "report.json")
+    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".json")
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
@@ -63,8 +63,7 @@ def test_a_decode_folder_is_complete_and_the_same_for_any_jobs(
         "--adapt none --decision map --confidence maximum",
         "--adapt mllr --adapt-on threshold --decision consensus --confidence nbest",
         "--adapt fmllr --adapt-on soft --decision posterior --fast",
-        "--adapt-on supervised",
-        "--adapt-on oracle --lm-weight 12 --beam 14",
+        "--adapt-on soft --lm-weight 12 --beam 14",
     ],
 )
 def test_every_kind_of_pass_recognises(run_asr, wer, demo_model, demo, tmp_path, options):
@@ -108,21 +107,24 @@ def test_only_our_own_files_are_replaced(run_asr, demo_model, clip, tmp_path):
 
     (tmp_path / "text").write_text("my transcripts")
     status, _, messages = run_asr("decode", demo_model, tmp_path / "first.wav", "-o", tmp_path)
-    assert status == 2 and "another output folder" in messages
+    assert status == 2 and "choose another folder" in messages
     assert (tmp_path / "text").read_text() == "my transcripts"
 
 
 def test_stored_graphs_are_rescored_and_tuned_on(run_asr, wer, demo_model, demo, tmp_path):
     test, first = demo / "test", tmp_path / "first"
     run_asr("decode", demo_model, test, "-o", first, "--adapt", "none")
-    assert run_asr("decode", demo_model, test, "-o", first, "--graphs", first)[0] == 2
-    assert run_asr("decode", demo_model, test, "-o", tmp_path / "again", "--graphs", first)[0] == 0
+    assert run_asr("decode", demo_model, test, "-o", first, "--from-graphs", first)[0] == 2
+    assert (
+        run_asr("decode", demo_model, test, "-o", tmp_path / "again", "--from-graphs", first)[0]
+        == 0
+    )
     assert wer(test, tmp_path / "again") <= wer(test, first)
     old, new = (next(read_lattices(tmp_path / name)).graph for name in ("first", "again"))
     assert set(new.words) <= set(old.words) and new.acoustic.sum() != old.acoustic.sum()
 
     status, out, _ = run_asr(
-        "tune", demo_model, test, "--graphs", first, "-o", tmp_path / "m", "--json"
+        "tune", demo_model, test, "--from-graphs", first, "-o", tmp_path / "m", "--json"
     )
     assert status == 0 and json.loads(out)["wer_map"] <= wer(test, first) + 0.01
     assert load_model(tmp_path / "m").decision.weights.lm_weight == json.loads(out)["lm_weight"]

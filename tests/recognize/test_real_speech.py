@@ -60,5 +60,4 @@ def test_the_default_beam_seldom_misses_the_best_path(model, dev):
             return costs[best_path(graph, costs)].sum()
 
         losses += [cost(each, asr.Pruning()) - cost(each, asr.Pruning(beam=18)) for each in speech]
-    print(losses)
-    assert min(losses) > -1 and sum(loss > 0.05 for loss in losses) <= 0.35 * len(losses)
+    assert min(losses) > -1 and sum(loss > 0.05 for loss in losses) <= 0.25 * len(losses)

@@ -16,6 +16,7 @@ from asr.frontend.extraction import covers
 from asr.lattice.decide import NORMALISATION, Rule
 from asr.lattice.graph import Weights
 from asr.lexicon.lexicon import Lexicon, Pronunciation
+from asr.lexicon.written import TextReader
 from asr.lm.additions import add_words
 from asr.lm.automaton import MARKERS, LanguageModel
 from asr.lm.ngrams import is_ngram
@@ -140,7 +141,7 @@ def _add_words(model: Model, words: Mapping[str, tuple[Pronunciation, ...]]) -> 
     listed = {lexicon.find(word) or word: words[word] for word in words if words[word]}
     lm, phones = add_words(model.lm, words), model.acoustics.model.phones
     given = {known: words[word] for word in words if (known := lm.spellings.find(word))}
-    guessed = lexicon.pronounce(word for word in given if not given[word])
+    guessed = TextReader(lexicon, model.language).pronounce([w for w in given if not given[w]])
     few = Lexicon({w: given[w] or guessed[w] for w in given if given[w] or w in guessed})
     if not few.entries:
         raise InputError(f"the model cannot pronounce {' '.join(words)}; give the phones")

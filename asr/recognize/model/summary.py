@@ -10,6 +10,7 @@ from asr.acoustic.model import AcousticModel
 from asr.acoustic.questions import POSITION
 from asr.acoustic.tying import LEAF
 from asr.base.errors import InputError
+from asr.lexicon.written import guess_language
 from asr.lm.automaton import MARKERS
 from asr.lm.ngrams import is_ngram
 from asr.recognize.model.model import Model
@@ -24,7 +25,7 @@ def describe_model(model: Model) -> dict[str, Any]:
     front_end, acoustic, sgmm = acoustics.front_end, acoustics.model, acoustics.sgmm
     mfcc = {field.name: getattr(front_end.mfcc, field.name) for field in fields(front_end.mfcc)}
     return {
-        "language": model.language or _guessed_language(model),
+        "language": model.language or guess_language(model.lexicon()),
         "phones": len(acoustic.phones.index),
         "states": acoustic.mixtures.states,
         "gaussians": len(acoustic.mixtures.weight),
@@ -67,7 +68,3 @@ def describe_tree(model: AcousticModel, phone: str) -> list[str]:
 
     roots = enumerate(tying.root[model.phones.index[phone]], 1)
     return [line for n, root in roots if root >= 0 for line in branch(root, f"{phone} {n}: ", "")]
-
-
-def _guessed_language(model: Model) -> str:  # TEMPORARY
-    return "en" if model.lexicon().find("twenty") else "und"
