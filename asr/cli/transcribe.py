@@ -85,10 +85,15 @@ def transcribe(
         raise InputError("a pipe is read alone, and its words go to stdout as they come")
     if rate and not piped:
         raise InputError("--rate is for raw samples in a pipe; a file states its own rate")
-    kind = choose_format(output, kind, {end: name for name, end in SUFFIXES.items()}, "txt")
+    chosen = choose_format(output, kind, {end: name for name, end in SUFFIXES.items()}, "txt")
     if not piped:
-        reading = {"encoding": encoding, "allow_commands": allow_commands}
-        corpus = gather(audio, one_speaker=one_speaker, channel=channel, **reading)
+        corpus = gather(
+            audio,
+            one_speaker=one_speaker,
+            channel=channel,
+            encoding=encoding,
+            allow_commands=allow_commands,
+        )
     listed = load_lexicon(words, encoding).entries if words else {}
     with open_workers(jobs, scheduler, graphs or Path()) as workers:
         transcriber = Transcriber(
@@ -101,9 +106,9 @@ def transcribe(
             workers=workers,
         )
         if corpus is None:
-            transcribe_pipe(transcriber, rate, channel, pause, kind)
+            transcribe_pipe(transcriber, rate, channel, pause, chosen)
         else:
-            exit_if_skipped(_transcribe_files(transcriber, corpus, graphs, kind, output))
+            exit_if_skipped(_transcribe_files(transcriber, corpus, graphs, chosen, output))
 
 
 def _transcribe_files(
@@ -136,8 +141,8 @@ def _transcribe_files(
     if output:
         write_text(output, format_transcripts(done, kind, with_ids))
     elif kind == "txt":
-        for name, words in text_lines(done, with_ids):
-            print(*name, *coloured(words))
+        for heading, words in text_lines(done, with_ids):
+            print(*heading, *coloured(words))
     else:  # these formats are UTF-8, whatever the terminal's encoding
         sys.stdout.buffer.write(format_transcripts(done, kind).encode())
     return skipped

@@ -51,7 +51,7 @@ def record_of(
         words=_source(files.words),
         rescoring_lm=_source(files.rescoring_lm),
         settings=plain,
-        decision=RecordedDecision(*map(float, weights), rule, normalisation),
+        decision=RecordedDecision(**weights._asdict(), rule=rule, normalisation=normalisation),
         confidence=settings.confidence,
         utterances=places,
     )

@@ -13,7 +13,8 @@ from asr.writers.subtitles import format_subtitles, split_cues
 from asr.writers.textgrid import format_textgrid
 
 OutputFormat = Literal["txt", "json", "ctm", "srt", "vtt", "textgrid"]
-SUFFIXES = {name: f".{name}" for name in get_args(OutputFormat)} | {"textgrid": ".TextGrid"}
+SUFFIXES: dict[OutputFormat, str] = {name: f".{name}" for name in get_args(OutputFormat)}
+SUFFIXES["textgrid"] = ".TextGrid"
 ONE_RECORDING = "srt", "vtt", "textgrid"
 
 
@@ -129,7 +130,7 @@ def _textgrid(transcripts: Sequence[Transcript]) -> str:
 
 def _words_by_speaker(transcripts: Sequence[Transcript]) -> dict[str, list[TimedWord]]:
     """In order of time. Without any words there is still one speaker."""
-    speakers = defaultdict(list)
+    speakers: dict[str, list[TimedWord]] = defaultdict(list)
     for each in transcripts:
         for segment in each.segments:
             speakers[segment.speaker or each.utterance.speaker] += segment.words
