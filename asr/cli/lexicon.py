@@ -44,6 +44,7 @@ def pronounce(
     from asr.lexicon.files import load_lexicon, save_lexicon
     from asr.lexicon.g2p import with_g2p
     from asr.lexicon.lexicon import Lexicon
+    from asr.lexicon.written import TextReader
 
     if not (words or texts):
         raise InputError("give some words, or a file of them with --text")
@@ -53,7 +54,7 @@ def pronounce(
     tokens = dict.fromkeys(filter(None, bare))
     if not all(map(lexicon.find, tokens)):
         lexicon = with_g2p(lexicon)
-    found = lexicon.pronounce(tokens, guesses)
+    found = TextReader(lexicon).pronounce(tokens, guesses)
     if output:
         save_lexicon(Lexicon(found, lower_case_silence=lexicon.lower_case_silence), output)
     else:

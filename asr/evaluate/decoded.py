@@ -52,11 +52,14 @@ def _by_place(
         first = bisect_left(channel, place.start, key=_middle)
         timed[name] = channel[first : bisect_right(channel, place.end, key=_middle)]
     owners = Counter(id(word) for inside in timed.values() for word in inside)
+    taken: set[int] = set()
     for name, inside in timed.items():
         if any(owners[id(word)] > 1 for word in inside):  # segments overlap, so the text decides
-            alignment = align_words(texts.get(name, "").split(), [word.word for word in inside])
-            pairs = zip(inside, alignment.hypothesis_correct, strict=True)
+            free = [word for word in inside if id(word) not in taken]
+            alignment = align_words(texts.get(name, "").split(), [word.word for word in free])
+            pairs = zip(free, alignment.hypothesis_correct, strict=True)
             timed[name] = [word for word, is_own in pairs if is_own or owners[id(word)] == 1]
+            taken.update(map(id, timed[name]))
     return timed
 
 

@@ -35,3 +35,12 @@ def test_check(run_asr, listed, tmp_path):
     assert report["unknown_phones"] == {"S": ["nets", "sense"]}
     assert run_asr("lexicon", "check", listed, "--phones", listed)[0] == 0
     assert run_asr("lexicon", "check", tmp_path / "absent")[0] == 2
+
+
+def test_check_against_the_bundled_model_and_with_swapped_columns(run_asr, tmp_path):
+    (path := tmp_path / "dict").write_text("tent\tT EH1 N T\nloch\tL AO1 X\n")
+    status, out, _ = run_asr("lexicon", "check", path, "--phones", "bundled", "--json")
+    assert (status, json.loads(out)["unknown_phones"]) == (3, {"X": ["loch"]})
+    path.write_text("T EH1 N T\ttent\nL AO1 K\tlock\n")
+    status, _, err = run_asr("lexicon", "check", path)
+    assert status == 2 and "swapped" in err

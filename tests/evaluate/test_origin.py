@@ -2,8 +2,10 @@ import hashlib
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from asr.base.errors import InputError
+from asr.evaluate.decoded import read_decoded
 from asr.evaluate.origin import (
     DecodeRecord,
     Place,
@@ -45,3 +47,21 @@ def test_later_and_damaged_reports_are_refused(tmp_path, change, cause):
 def test_a_source_has_its_files_digest(tmp_path):
     (tmp_path / "lm").write_bytes(b"abc")
     assert Source.of_file(tmp_path / "lm").digest == hashlib.sha256(b"abc").hexdigest()
+
+
+def test_overlapping_segments_each_get_their_own_words(tmp_path):
+    places = {"u": Place("r", "A", 0, 2), "v": Place("r", "A", 1, 3)}
+    write_report(tmp_path, replace(RECORD, utterances=places))
+    (tmp_path / "text").write_text("u more than his\nv than is due\n")
+    rows = (
+        "0.1 .3 more 1",
+        "1.1 .3 than .8",
+        "1.1 .3 than .9",
+        "1.5 .3 his 1",
+        "1.5 .3 is 1",
+        "2 .3 due 1",
+    )
+    (tmp_path / "words.ctm").write_text("".join(f"r A {row}\n" for row in rows))
+    _, texts, timed, _ = read_decoded(tmp_path)
+    assert all([word.word for word in timed[name]] == texts[name].split() for name in "uv")
+    assert len({*timed["u"], *timed["v"]}) == 6
