@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from asr.base.files import read_lines
+from asr.base.forms import text_lines
 from asr.base.spelling import Spellings
 from asr.base.types import StrPath
 from asr.lm.tokens import Tokens, number_sentences
@@ -36,7 +36,7 @@ def read_prose(
 def _paragraphs(path: StrPath, encoding: str, by_line: bool) -> Iterator[str]:
     lines: list[str] = []
     previous, length = 0, 0
-    for number, line in read_lines(path, encoding):
+    for number, line in text_lines(path, encoding):
         if lines and (by_line or number > previous + 1 or length > _LONGEST_PARAGRAPH):
             yield "\n".join(lines)
             lines, length = [], 0
