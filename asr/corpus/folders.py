@@ -13,12 +13,13 @@ from asr.base.files import read_lines
 from asr.corpus.listing import Entry, as_id, distinct_ids
 from asr.corpus.media import MEDIA_SUFFIXES, is_media
 from asr.corpus.sides import by_channel, check_policy
-from asr.corpus.transcripts import TRANSCRIPT_SUFFIXES, read_transcript
+from asr.corpus.transcripts import SUBTITLE_SUFFIXES, TRANSCRIPT_SUFFIXES, read_transcript
 from asr.corpus.utterance import ChannelPolicy, Recording, Skipped, Utterance
 
 logger = logging.getLogger(__name__)
 
 _CHAPTER_LIST = ".trans.txt"
+_LANGUAGE_TAG = re.compile(r"\.[a-z]{2,3}(?:[-_]\w{2,4})?")
 _LIBRISPEECH_ID = re.compile(r"(\d+)-(\d+)-\d+")
 _NOT_A_TRANSCRIPT = re.compile(r"readme|licen[cs]e|copying|notes|sources|speakers", re.IGNORECASE)
 
@@ -29,6 +30,7 @@ def read_folder(root: Path, encoding: str, channel: ChannelPolicy, texts: bool) 
     written = [path for path in files if path.suffix.lower() in TRANSCRIPT_SUFFIXES]
     audio = named_recordings(filter(is_media, set(files).difference(written)), root)
     transcripts, listed = _texts(written if texts else [], root, encoding)
+    transcripts = _with_language_tags(transcripts, audio) | transcripts
     depth = _speaker_depth(list(audio))
     for (name, path), id_ in zip(audio.items(), distinct_ids(list(audio)), strict=True):
         stem = _name(path, root)
@@ -49,8 +51,10 @@ def read_folder(root: Path, encoding: str, channel: ChannelPolicy, texts: bool) 
             yield from _utterances(utterance, transcripts.get(name), encoding, channel)
         except InputError as error:
             yield Skipped(id_, str(error))
-    paired = {name.parent for name in audio if name in transcripts}
-    stray = (n for n in transcripts if n.parent in paired and not _NOT_A_TRANSCRIPT.match(n.name))
+    # Subtitles often have translations beside them.
+    own = {name for name, path in transcripts.items() if not _is_subtitles(path)}
+    paired = {name.parent for name in audio if name in own}
+    stray = (n for n in sorted(own) if n.parent in paired and not _NOT_A_TRANSCRIPT.match(n.name))
     for name in (*listed, *stray):
         if name not in audio:
             yield Skipped(as_id(name.name), f"{root / name}: a transcript without an audio file")
@@ -59,10 +63,10 @@ def read_folder(root: Path, encoding: str, channel: ChannelPolicy, texts: bool) 
 def read_audio_file(
     path: Path, encoding: str, channel: ChannelPolicy, texts: bool
 ) -> list[Utterance]:
-    """One recording, with the text of a same-named `.lab` or `.txt` file if there is one."""
+    """One recording, with the text of a same-named text or subtitle file if there is one."""
     if path.suffix.lower() in TRANSCRIPT_SUFFIXES:
         raise InputError("is text; a corpus is an audio file, a folder or a list of audio", path)
-    transcript = _beside(path, (".lab", ".txt")) if texts else None
+    transcript = _beside(path, (".lab", ".txt", *SUBTITLE_SUFFIXES)) if texts else None
     try:
         return _utterances(_whole(path), transcript, encoding, channel)
     except InputError as error:
@@ -86,7 +90,7 @@ def read_audio_with_text(
     return read_transcript(transcript, encoding, _whole(audio), channel)
 
 
-def read_textgrid_file(path: Path, encoding: str, channel: ChannelPolicy) -> list[Utterance]:
+def read_tier_file(path: Path, encoding: str, channel: ChannelPolicy) -> list[Utterance]:
     audio = _beside(path, MEDIA_SUFFIXES)
     if audio is None:
         raise InputError("has no audio file of the same name beside it", path)
@@ -121,6 +125,23 @@ def _texts(
         else:
             transcripts[name] = path
     return transcripts, listed
+
+
+def _with_language_tags(transcripts: dict[Path, Path], audio: dict[Path, Path]) -> dict[Path, Path]:
+    """Subtitles such as `talk.en.srt` by their recording, if it has them in one language only."""
+    tagged: dict[Path, list[Path]] = {}
+    for name, path in transcripts.items():
+        if _is_subtitles(path) and name not in audio and _LANGUAGE_TAG.fullmatch(name.suffix):
+            tagged.setdefault(name.with_suffix(""), []).append(path)
+    for name, paths in tagged.items():
+        if len(paths) > 1 and name not in transcripts:
+            message = "%s has subtitles in several languages; rename the spoken one to %s"
+            logger.warning(message, name, name.name + paths[0].suffix)
+    return {name: paths[0] for name, paths in tagged.items() if len(paths) == 1}
+
+
+def _is_subtitles(path: Path) -> bool:
+    return path.suffix.lower() in SUBTITLE_SUFFIXES
 
 
 def _utterances(

@@ -8,12 +8,13 @@ from asr.base.errors import InputError
 from asr.base.outputs import file_name
 from asr.base.types import StrPath
 from asr.corpus.commonvoice import read_common_voice
-from asr.corpus.folders import read_audio_file, read_folder, read_textgrid_file
+from asr.corpus.folders import read_audio_file, read_folder, read_tier_file
 from asr.corpus.kaldi import read_kaldi
 from asr.corpus.lhotse import is_manifest, manifests_in, read_lhotse
 from asr.corpus.listing import Entry
 from asr.corpus.sides import by_channel, check_policy
 from asr.corpus.sphinx import read_sphinx
+from asr.corpus.transcripts import TIER_SUFFIXES
 from asr.corpus.utterance import ChannelPolicy, Corpus, Skipped, Utterance
 
 MAX_ID = 245  # bytes; file systems allow 255, suffix included
@@ -69,8 +70,8 @@ def _entries(
         listed = read_sphinx(path, encoding, texts)
     elif path.suffix.lower() in (".tsv", ".csv"):
         listed = read_common_voice(path, encoding)
-    elif path.suffix.lower() == ".textgrid":
-        return read_textgrid_file(path, encoding, channel)
+    elif path.suffix.lower() in TIER_SUFFIXES:
+        return read_tier_file(path, encoding, channel)
     else:
         return read_audio_file(path, encoding, channel, texts)
     return _as_asked(listed, channel, texts)

@@ -65,6 +65,11 @@ def _speaker_tiers(tiers: list[Tier], default_speaker: str, path: Path) -> Itera
             yield Tier(speaker or default_speaker, [Interval(*span, words)])
 
 
+def is_speech_tier(name: str) -> bool:
+    """Whether a tier of this name holds utterances, and not notes or their words or phones."""
+    return _role(name)[0] in ("", "utterances")
+
+
 def _role(name: str) -> tuple[str, str]:
     """A tier's role, which is "" for a plain speaker's, and its speaker if it names one."""
     if not (found := _ROLE.fullmatch(name.strip())):

@@ -4,13 +4,16 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from asr.base.forms import text_lines
+from asr.corpus.elan import read_elan
+from asr.corpus.script import read_script
 from asr.corpus.sides import by_channel
 from asr.corpus.textgrid import read_textgrid
 from asr.corpus.tiers import tier_utterances
 from asr.corpus.utterance import ChannelPolicy, Utterance
 
-TRANSCRIPT_SUFFIXES = (".lab", ".txt", ".textgrid")  # in order of preference
+TIER_SUFFIXES = ".textgrid", ".eaf"
+SUBTITLE_SUFFIXES = ".srt", ".vtt", ".sbv", ".ass"
+TRANSCRIPT_SUFFIXES = ".lab", ".txt", *TIER_SUFFIXES, *SUBTITLE_SUFFIXES  # in order of preference
 
 _CODE = re.compile(r"\S*[-_]\S*\d\S*|[a-z]{2,}\d{3,}|0\d{2,}", re.IGNORECASE)  # no spoken word
 _SAMPLE_SPAN = re.compile(r"^0 \d{4,6} (?=[^\W\d])")
@@ -20,10 +23,13 @@ def read_transcript(
     path: Path, encoding: str, whole: Utterance, channel: ChannelPolicy
 ) -> list[Utterance]:
     """The utterances that a transcript makes of `whole`, which is all of its recording."""
-    if path.suffix.lower() == ".textgrid":
-        return tier_utterances(read_textgrid(path, encoding), path, whole, channel)
-    words = [word for _, line in text_lines(path, encoding) for word in line.split()]
-    return by_channel(replace(whole, text=_without_lead(" ".join(words), path)), channel)
+    if (suffix := path.suffix.lower()) in TIER_SUFFIXES:
+        tiers = read_elan(path) if suffix == ".eaf" else read_textgrid(path, encoding)
+        return tier_utterances(tiers, path, whole, channel)
+    script = read_script(path, encoding)
+    text = _without_lead(script.text, path)
+    is_plain = script.source.rstrip() == text
+    return by_channel(replace(whole, text=text, script=None if is_plain else script), channel)
 
 
 def _without_lead(text: str, path: Path) -> str:
