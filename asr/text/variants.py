@@ -111,11 +111,11 @@ class EnglishVariants(NumberVariants):
         if zeros := re.fullmatch(r"(.*[1-9])(000?)", digits):
             scale = [said("hundred" if len(zeros[2]) == 2 else "thousand", 0.8)]
             readings += in_sequence([self._code(zeros[1]), scale])
-        if len(digits) > 4:  # digits, and then the last four in pairs
-            readings += costlier(
-                in_sequence([self._ones(digits[:-4]), self._in_pairs(digits[-4:])]), 2
-            )
-        elif digits[0] != "0":
+        for tail in (2, 4):  # single digits, and then pairs
+            if len(digits) > tail:
+                parts = self._ones(digits[:-tail]), self._in_pairs(digits[-tail:])
+                readings += costlier(in_sequence(parts), 2.5)
+        if len(digits) <= 4 and digits[0] != "0":
             readings += costlier(_styled(self._forms["integer"](digits)), 2.5)
         return readings
 
