@@ -147,12 +147,21 @@ def words_of(head: Sequence[Line], lines: Iterable[Line], path: StrPath) -> Iter
         column = table.text_column(path)
         return ((number, cells[column]) for number, cells in table.rows(lines, path))
     texts = [text.strip() for _, text in head]
-    ids = {text.split()[0] for text in texts if _ID.fullmatch(text.split()[0])}
-    if len(ids) > max(0.9 * len(texts), 1) and 2 * sum(" " in text for text in texts) > len(texts):
+    if _have_ids(texts):
         return without_prefix(re.compile(rf"({_ID.pattern})(\s|$)"), lines)
     if sum(bool(_TRN_ID.search(text)) for text in texts) > 0.9 * len(texts):
         return ((number, _TRN_ID.sub("", text.strip())) for number, text in lines)
     return None
+
+
+def _have_ids(texts: Sequence[str]) -> bool:
+    """Whether lines start with utterance ids, rather than with words such as B12 or BA123."""
+    ids = {text.split()[0] for text in texts if _ID.fullmatch(text.split()[0])}
+    if len(ids) <= max(0.9 * len(texts), 1) or 2 * sum(" " in x for x in texts) <= len(texts):
+        return False
+    stems = {name.rstrip("0123456789") for name in ids}
+    is_series = len(stems) == 1 and (len(min(stems)) > 1 or min(map(len, ids)) > 3 or "" in stems)
+    return is_series or all(re.search(r"[-_/.]", name) or len(name) > 7 for name in ids)
 
 
 def refuse_foreign(head: Sequence[Line], path: StrPath, wanted: str = "plain text") -> None:
@@ -194,10 +203,9 @@ def find_table(head: Sequence[Line], path: StrPath, more: Collection[str] = ()) 
     for delimiter in "\t|;,":
         rows = [(number, _cells(text, delimiter)) for number, text in _records(head, delimiter)]
         # Prose has a space after its commas and semicolons, and none of the other delimiters.
-        is_sure = delimiter in "\t|" or not any(f"{delimiter} " in text for _, text in head)
-        if table := _named_table(rows, delimiter, more) or _bare_table(
-            rows, delimiter, is_csv, is_sure
-        ):
+        loose = {number for number, text in head if delimiter in ",;" and f"{delimiter} " in text}
+        table = _named_table(rows, delimiter, more, set() if is_csv else loose)
+        if table := table or _bare_table(rows, delimiter, is_csv, not loose):
             return table
     if is_csv and head and (name := column_name(head[0][1])) in TEXT_COLUMNS:
         return Table("\t", head[0][0] + 1, [name], [0], 1)
@@ -205,20 +213,22 @@ def find_table(head: Sequence[Line], path: StrPath, more: Collection[str] = ()) 
 
 
 def _named_table(
-    rows: list[tuple[int, list[str]]], delimiter: str, more: Collection[str]
+    rows: list[tuple[int, list[str]]], delimiter: str, more: Collection[str], loose: set[int]
 ) -> Table | None:
+    """`loose` are the lines in which the delimiter may be punctuation."""
     for place, (number, cells) in enumerate(rows[:_TITLE_LINES]):
         names, data = [*map(column_name, cells)], [row for _, row in rows[place + 1 :]]
         known = len(COLUMNS.union(more).intersection(names))
         if len(cells) < 2 or not known or any(len(x.split()) > 3 or _is_code(x) for x in cells):
             continue
+        is_sure = number not in loose
         fitting = sum(len(row) == len(cells) for row in data)
         if known == 1:  # which may be chance, so the rows have to agree
             named = not {*TEXT_COLUMNS, *ID_COLUMNS}.isdisjoint(names)
             named &= not any(map(str.isdigit, "".join(names)))
-            is_header = named and not place and fitting > 0.8 * len(data)
+            is_header = named and is_sure and not place and fitting > 0.8 * len(data)
         else:
-            is_header = 2 * known > len(cells) or 2 * fitting > len(data)
+            is_header = (is_sure and 2 * known > len(cells)) or 2 * fitting > len(data)
         if is_header:
             return Table(delimiter, number + 1, names, _wordy(data, len(cells)), len(cells))
     return None

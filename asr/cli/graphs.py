@@ -4,17 +4,18 @@ import functools
 import inspect
 import logging
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from asr.base.errors import InputError
 from asr.cli.options import exit_if_skipped, given
 
 if TYPE_CHECKING:
-    from asr.evaluate.origin import DecodeRecord
+    from asr.evaluate.origin import DecodeRecord, Source
     from asr.lattice.foreign import Lattice
 
 log = logging.getLogger(__name__)
@@ -107,6 +108,41 @@ class Graphs:
                 self.skipped.append((lattice.utterance, f"no line of {path} has this id"))
         if references:
             log.warning("%d references have no graph and are left out", len(references))
+
+
+def write_graphs(
+    graphs: Graphs,
+    output: Path,
+    lattices: Iterable["Lattice"],
+    step: str,
+    to: Any = None,
+    word_on: Any = "link",
+    rescoring_lm: "Source | None" = None,
+    is_grammar: bool = False,
+) -> None:
+    """Write graphs that `step` has made from the input's, and carry its decode's record on."""
+    from msgspec.structs import replace
+
+    from asr.evaluate.origin import write_report
+    from asr.lattice.convert import write_lattices
+
+    source = graphs.path.resolve()
+    if (output / "lattices").resolve() in (source, source.parent, (source / "lattices").resolve()):
+        raise InputError("holds the input's graphs, which would be overwritten", output)
+    report = None
+    if record := graphs.record:
+        decision = replace(record.decision, **graphs.new_weights)
+        if is_grammar and decision.rule == "consensus":
+            decision = replace(decision, rule="tfer")  # consensus could leave the grammar
+        changes = {"steps": (*record.steps, step), "decision": decision}
+        record = replace(record, **changes, rescoring_lm=rescoring_lm or record.rescoring_lm)
+        report = functools.partial(write_report, record=record, rejected=sorted(graphs.rejected))
+    try:
+        write_lattices(output, lattices, to, word_on, report)
+    except InputError:
+        for name, reason in graphs.skipped[:5]:
+            log.warning("skipped %s: %s", name, reason)
+        raise
 
 
 def with_graphs(function: Callable[..., None]) -> Callable[..., None]:

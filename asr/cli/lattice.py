@@ -1,9 +1,7 @@
 """`asr lattice`: word graphs, ours or another recogniser's."""
 
 import json
-import logging
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -11,16 +9,14 @@ import typer
 
 from asr.base.errors import InputError
 from asr.cli.commands import command_group
-from asr.cli.graphs import Graphs, number, with_graphs
+from asr.cli.graphs import Graphs, number, with_graphs, write_graphs
 from asr.cli.options import Encoding, Json, Measure, Output, Rule, show
 from asr.cli.sentences import sentences
 
 if TYPE_CHECKING:
-    from asr.evaluate.origin import Source
     from asr.lattice.foreign import Lattice
 
 app = command_group("Evaluate", "lattice", "Inspect, rescore, search and convert word graphs.", 30)
-log = logging.getLogger(__name__)
 
 Reference = typer.Option("--ref", help="What was said: a corpus, a table, or a text or trn file.")
 
@@ -171,7 +167,7 @@ def prune(
     how = pruning.prune if density is None else pruning.prune_to_density
     limit = beam or density or 0.0
     pruned = (x._replace(graph=how(x.graph, x.weights, limit)) for x in graphs)
-    _write(graphs, output, pruned, "prune")
+    write_graphs(graphs, output, pruned, "prune")
 
 
 @app.command()
@@ -185,7 +181,7 @@ def reduce(
     from asr.lattice.reduce import reduce_graph
 
     reduced = (x._replace(graph=reduce_graph(x.graph, x.weights, frames)) for x in graphs)
-    _write(graphs, output, reduced, "reduce")
+    write_graphs(graphs, output, reduced, "reduce")
 
 
 @app.command()
@@ -217,7 +213,9 @@ def rescore(
                 graphs.skipped.append((lattice.utterance, "the LM allows none of its paths"))
 
     source = Source.of_file(lm)
-    _write(graphs, output, rescored(), "rescore", rescoring_lm=source, is_grammar=not is_ngram(new))
+    write_graphs(
+        graphs, output, rescored(), "rescore", rescoring_lm=source, is_grammar=not is_ngram(new)
+    )
 
 
 @app.command()
@@ -235,7 +233,7 @@ def convert(
     ] = "link",
 ) -> None:
     """Write another format: one file if OUTPUT has that format's suffix, else a folder."""
-    _write(graphs, output, graphs, "convert", to, word_on)
+    write_graphs(graphs, output, graphs, "convert", to, word_on)
 
 
 @app.command()
@@ -268,41 +266,6 @@ def plot(
         sound = read_audio(found[0])
     posteriors = Posteriors(lattice.graph, lattice.weights)
     save_picture(output, posteriors, sound, (start, start + duration), least)
-
-
-def _write(
-    graphs: Graphs,
-    output: Path,
-    lattices: Iterable["Lattice"],
-    step: str,
-    to: Any = None,
-    word_on: Any = "link",
-    rescoring_lm: "Source | None" = None,
-    is_grammar: bool = False,
-) -> None:
-    """Write graphs that `step` has made from the input's, and carry its decode's record on."""
-    from msgspec.structs import replace
-
-    from asr.evaluate.origin import write_report
-    from asr.lattice.convert import write_lattices
-
-    given = graphs.path.resolve()
-    if (output / "lattices").resolve() in (given, given.parent, (given / "lattices").resolve()):
-        raise InputError("holds the input's graphs, which would be overwritten", output)
-    report = None
-    if record := graphs.record:
-        decision = replace(record.decision, **graphs.new_weights)
-        if is_grammar and decision.rule == "consensus":
-            decision = replace(decision, rule="tfer")  # consensus could leave the grammar
-        changes = {"steps": (*record.steps, step), "decision": decision}
-        record = replace(record, **changes, rescoring_lm=rescoring_lm or record.rescoring_lm)
-        report = partial(write_report, record=record, rejected=sorted(graphs.rejected))
-    try:
-        write_lattices(output, lattices, to, word_on, report)
-    except InputError:
-        for name, reason in graphs.skipped[:5]:
-            log.warning("skipped %s: %s", name, reason)
-        raise
 
 
 def _print_json(utterance: str, **content: Any) -> None:

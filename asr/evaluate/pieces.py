@@ -12,7 +12,7 @@ _ANCHOR = 4  # right words on each side of a cut
 def align_in_pieces(
     reference: list[str], hypothesis: list[str], spell: Callable[[Sequence[str]], list[str]]
 ) -> WordAlignment:
-    """Cut only inside runs of right words, where the phones can be taken to match too."""
+    """Align the phones that `spell` gives, in pieces that are cut inside runs of right words."""
     parts = [align_networks(*map(spell, pair))[0] for pair in _pieces(reference, hypothesis)]
     said, heard = ([unit for part in parts for unit in part[side]] for side in (0, 1))
     return WordAlignment(said, heard, "".join(part.steps for part in parts))

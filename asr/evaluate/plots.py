@@ -117,5 +117,5 @@ def _square(axes: Any, low: float, high: float) -> None:
 
 
 def _deviates(percentages: Floats) -> Floats:
-    """On this scale, normally distributed scores give a straight line."""
+    """Percentages as normal deviates, on which a DET curve is nearly straight."""
     return np.vectorize(NormalDist().inv_cdf)((percentages / 100).clip(1e-6, 1 - 1e-6))

@@ -154,7 +154,7 @@ class _Reader:
 
 
 def _speller(transcripts: list[list[str]], lexicon: Lexicon) -> Callable[..., list[str]]:
-    """Turns any of these words into phones."""
+    """A function that turns words of these transcripts into phones."""
     vocabulary = {word.removeprefix(OPTIONAL) for word in set().union(*transcripts) - set(MARKS)}
     pronunciations = lexicon.pronounce(sorted(vocabulary))
     unknown = sorted(vocabulary - set(pronunciations))

@@ -57,7 +57,7 @@ def nist_word(token: str, spelling: Spelling, optional_words: bool) -> tuple[str
 
 
 def characters(words: Sequence[str]) -> list[str]:
-    """Spaces are not characters, as in sclite."""
+    """Split words into characters. As in sclite, spaces do not count."""
     return [unit for word in words for unit in _spell_out(word, [word.removeprefix(OPTIONAL)])]
 
 

@@ -38,7 +38,7 @@ def decide(
 def decide_from(
     posteriors: Posteriors, rule: Rule = "map", normalisation: float = NORMALISATION
 ) -> list[Word]:
-    """`decide`, for a caller that has other uses for the posteriors."""
+    """`decide` with posteriors that are already computed."""
     graph = posteriors.graph
     edges = choose_edges(posteriors, rule, normalisation)
     spans = graph.spans(edges)

@@ -30,7 +30,7 @@ def write_openfst(
 
 
 def write_graphviz(path: StrPath, graph: WordGraph, weights: Weights) -> None:
-    """Nodes show their times and edges their posteriors; silence is dashed."""
+    """Write a DOT file with times on nodes, posteriors on edges, and silence dashed."""
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
     labels = [*(word.translate(escapes) + " " for word in graph.words), ""]
     lines = ["digraph {", "rankdir=LR;"]

@@ -21,7 +21,7 @@ _MOST_BACKWARDS = 0.035  # seconds by which a link may end before it starts
 
 
 class Lattice(NamedTuple):
-    """A graph as a file holds it."""
+    """A word graph with the utterance id and the weights that its file gives."""
 
     utterance: str  # empty if the file names none
     graph: WordGraph

@@ -203,6 +203,8 @@ def check_arguments(graph: WordGraph, weights: Weights) -> None:
     if not isinstance(graph, WordGraph):
         hint = "; `read_lattices` gives it as `.graph`" if hasattr(graph, "graph") else ""
         raise InputError(f"expected a WordGraph, not {type(graph).__name__}{hint}")
+    if graph.word.max() >= len(graph.words):
+        raise InputError("not a word graph: an edge names a word that is not in `words`")
     if not isinstance(weights, Weights):
         raise InputError(f"expected Weights, not {type(weights).__name__}")
 

@@ -26,7 +26,7 @@ def reduce_graph(graph: WordGraph, weights: Weights, frames: int = 3) -> WordGra
 
 
 def _near_in_time(graph: WordGraph, frames: int) -> Ints:
-    """For each node, the one that stands for it. No word may shrink to nothing."""
+    """For each node, the node that it merges into. Every word keeps some length."""
     latest_source = np.full(len(graph.time), -1)
     spoken = graph.word != NO_WORD
     np.maximum.at(latest_source, graph.target[spoken], graph.source[spoken])

@@ -29,7 +29,7 @@ def scan_columns(lines: bytes, names: str) -> tuple[Floats, list[bytes]] | None:
 
 @leaf_kernel
 def _scan(text: Ints, at: int, names: Ints, words: HashedWords, values: Floats) -> bool:
-    """Each line's end stops every step, so none reads past the text."""
+    """Fill `values`, or return False at a bad field. No step reads past its line's newline."""
     for row in range(values.shape[1]):
         for column in range(len(names)):
             if text[at] != names[column] or text[at + 1] != _EQUALS:

@@ -1,4 +1,4 @@
-"""Phone names with stress digits, and the files of language data that speak of phones."""
+"""Phone names with stress digits, and the files of language data that refer to phones."""
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -15,7 +15,7 @@ def unstressed(phone: str) -> str:
 
 
 def is_among(phone: str, names: Collection[str]) -> bool:
-    """A name without a stress digit stands for the phone at any stress."""
+    """Whether a phone is named. A name without a digit matches it at any stress."""
     return phone in names or unstressed(phone) in names
 
 

@@ -34,7 +34,7 @@ _LN10 = math.log(10)
 
 
 def read_arpa(path: StrPath, encoding: str = "utf-8") -> LanguageModel:
-    """The counts in the header are not used: only what is listed takes memory."""
+    """Read an ARPA file. The header's counts are ignored, so wrong ones do no harm."""
     table = new_table()
     pieces: list[list[Listing]] = []
     for order, line, lines in _sections(path, encoding):

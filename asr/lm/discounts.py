@@ -13,7 +13,7 @@ _KATZ_LIMIT = 7  # larger counts are taken as reliable
 
 
 def kneser_ney_discounts(tally: Ints) -> Floats | None:
-    """Chen and Goodman (1998), equation 26."""
+    """Modified Kneser-Ney discounts by count: Chen and Goodman (1998), equation 26."""
     if not tally[1:4].all():
         return None
     count = np.arange(1, 4)
@@ -22,7 +22,7 @@ def kneser_ney_discounts(tally: Ints) -> Floats | None:
 
 
 def absolute_discounts(tally: Ints) -> Floats | None:
-    """Ney, Essen and Kneser (1994)."""
+    """The one discount of Ney, Essen and Kneser (1994), for every count."""
     return np.array([0.0, _leaving_one_out(tally)]) if tally[1:3].all() else None
 
 

@@ -30,7 +30,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Repeat:
-    """Once or more."""
+    """Its body, said once or more."""
 
     body: "Expansion"
 

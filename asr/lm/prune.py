@@ -89,7 +89,7 @@ def context_masses(levels: Sequence[Level], suffixes: Sequence[Ints]) -> list[Fl
 
 
 def _most_useful(losses: Sequence[Floats], size: int) -> list[Bools]:
-    """Ties go to the lower order, on which the higher depends."""
+    """Mark the n-grams to keep. Ties go to the lower order, on which the higher depends."""
     loss = np.concatenate(losses)
     threshold = np.partition(loss, -size)[-size]
     keep = loss > threshold

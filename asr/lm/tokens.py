@@ -49,7 +49,7 @@ class Tokens:
             yield from (spelled[before + 2 : end] for before, end in pairwise([-1, *ends]))
 
     def limited(self, vocabulary: Collection[str]) -> "Tokens":
-        """Words outside the vocabulary become <unk>."""
+        """The same text with <unk> for the words outside the vocabulary."""
         kept = [w if w in MARKERS or w in vocabulary else MARKERS[UNKNOWN] for w in self.words]
         return _renumber(self._stream, self.counts, [[word] for word in kept])
 
@@ -109,7 +109,7 @@ def number_text(
 
 @leaf_kernel
 def _number_lines(table: HashedWords, text: Ints, at: int, numbers: Ints) -> int:
-    """Words are numbered from 2, after the two sentence markers."""
+    """Fill `numbers` and return how many there are. Words count from 2, after the markers."""
     used = 0
     while at < len(text):
         numbers[used] = SENTENCE_START

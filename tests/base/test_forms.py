@@ -40,6 +40,7 @@ def read(tmp_path, content, name="x.txt"):
         each("[00:00:0{n}] {text}"),
         each("0:0{n}\n{text}"),
         each("1272-135031-000{n} {text}"),
+        each("utt{n} {text}"),
         each("{text} (spk-00{n})"),
         each("utt{n}\t{text}"),
         each("{n}\t{text}"),
@@ -75,6 +76,10 @@ def test_every_form_gives_the_same_words(tmp_path, content):
         "It costs 1,000\nIt cost 2,000\n",
         "Words, words, words.\nWhat is the matter, my lord?\n",
         "a1 up\nb2 down\n",
+        "BA123 climb now\nAF456 descend now\n",
+        "B12 is a vitamin\nB52 is a plane\n",
+        "Line, please\nYes, sir\n",
+        "Start, end\n",
     ],
 )
 def test_plain_text_stays_as_it_is(tmp_path, content):

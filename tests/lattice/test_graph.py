@@ -66,6 +66,7 @@ def test_a_bad_graph_never_reaches_a_kernel(change, cause):
         lambda graph: Weights("15"),
         lambda graph: Weights()._replace(word_penalty=np.nan),
         lambda graph: decide(graph, 15),
+        lambda graph: decide(replace(graph, words=[]), Weights()),
         lambda graph: decide("a.slf", Weights()),
         lambda graph: decide(graph, Weights(), "tfer", -1),
         lambda graph: n_best(graph, Weights(), 0),
