@@ -1,6 +1,8 @@
 """Measure alignment: speed, agreement with another aligner, and an hour with a faulty text.
 
-python -m tools.benchmark_align ../shared/corpora/libri WORK_FOLDER [speed] [boundaries] [hour]
+python -m tools.benchmark_align ../shared/corpora/libri WORK_FOLDER [PART...]
+
+The parts are `speed`, `hour`, `correct` (right texts of hard speech) and `boundaries`.
 
 `boundaries` needs a `--model` that was not trained on the pool, as the bundled one was.
 """
@@ -11,6 +13,7 @@ import random
 import time
 from collections import defaultdict
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +56,23 @@ def speed(corpus: Path, work: Path, options: list[object]) -> None:
     for each in utterances:
         soundfile.read(each.recording.source, dtype="float32")
     print(f"decoding the Opus alone: {seconds / (time.process_time() - started):.0f} x real time")
+
+
+def correct(corpus: Path, model: Path | None) -> None:
+    aligner = Aligner(model, jobs=1)
+    for path in corpus.parent / "commonvoice" / "test", corpus / "test-other":
+        results = list(aligner.align_corpus(path))
+        words = [item for result in results for item in result.items if item.text]
+        timed = [word for result in results for word in result.words]
+        known = aligner.model.lexicon().pronounce(w for each in timed for w in each.reading.split())
+        altered = 0
+        for word in timed:
+            ways = product(*(known.get(part, ()) for part in word.reading.split()))
+            said = tuple(phone.name for phone in word.phones)
+            altered += all(sum((each.phones for each in way), ()) != said for way in ways)
+        marks = sum(len(result.mismatches) for result in results)
+        print(f"{path}: {len(timed)} of {len(words)} words timed,", end=" ")
+        print(f"{altered} with other phones, {100 * marks / len(words):.2f} marks for 100 words")
 
 
 def boundaries(corpus: Path, model: Path) -> None:
@@ -132,6 +152,8 @@ def main() -> None:
         speed(arguments.corpus, arguments.work, options)
     if "boundaries" in arguments.parts:
         boundaries(arguments.corpus, arguments.model or parser.error("boundaries needs --model"))
+    if "correct" in arguments.parts:
+        correct(arguments.corpus, arguments.model)
     if "hour" in arguments.parts:
         hour(arguments.corpus, arguments.work, options)
 

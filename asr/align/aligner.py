@@ -1,36 +1,31 @@
 """From recordings and their texts, of any length and however faulty, to word and phone times."""
 
-import threading
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import get_args
 
 from numpy.typing import ArrayLike
 
-from asr.align.alignment import Alignment, Spoken, as_written
-from asr.align.biased import Listener
-from asr.align.fitting import ONE_VOICE, Check, Fitter, Passage
-from asr.align.written import Written
+from asr.align.alignment import Alignment, PlacedWord, as_written
+from asr.align.biased import BiasedDecoder
+from asr.align.fitting import Check, align_passages
+from asr.align.passages import ONE_VOICE, Passage, find_passages
 from asr.base.blas import one_blas_thread
 from asr.base.errors import InputError
+from asr.base.lazy import Lazy, locked_property
 from asr.base.types import StrPath
 from asr.base.workers import Workers
 from asr.corpus.layouts import read_corpus
-from asr.corpus.utterance import Corpus, Skipped
+from asr.corpus.utterance import Corpus, Skipped, Utterance, script_of
 from asr.lexicon.lexicon import Pronunciation
-from asr.recognize.model import Model
-from asr.recognize.recognizer import Mapper
-from asr.transcribe.bands import Bands
-from asr.transcribe.hearing import (
-    ADAPTED_TOGETHER,
-    Source,
-    Tracker,
-    attempt,
-    batches,
-    by_speaker,
-    hear,
-    one_source,
-)
+from asr.lexicon.words import Written
+from asr.lexicon.written import TextReader
+from asr.recognize.model import Model, load_model
+from asr.speech.groups import ADAPTED_TOGETHER, SpeakerGroup, by_speaker, even_runs, or_skipped
+from asr.speech.segments import find_segments
+from asr.speech.sources import AudioSource, open_sources
 
 
 class Aligner:
@@ -38,7 +33,7 @@ class Aligner:
 
     `model` defaults to the bundled one, and `words` add to its lexicon. `language` says how numbers
     are read. A text is searched for faults where it fits badly; `check` can make that everywhere,
-    or only where it does not fit at all.
+    or only where it does not fit at all. `workers`, such as a cluster, replace `jobs`.
     """
 
     def __init__(
@@ -49,91 +44,109 @@ class Aligner:
         language: str | None = None,
         check: Check = "suspect",
         jobs: int | None = None,
+        workers: Workers | None = None,
     ) -> None:
-        def prepare(loaded: Model) -> Fitter:
+        if check not in get_args(Check):
+            raise InputError(f"check is one of: {', '.join(get_args(Check))}; not {check!r}")
+        if not isinstance(words, Mapping | None):
+            raise InputError("words map each word to its pronunciations, as a Lexicon's entries do")
+
+        def prepare(band: Model) -> Model:
+            lexicon = band.lexicon()
             if words:
-                lexicon = loaded.lexicon()
                 lexicon = lexicon.extended({lexicon.find(w) or w: words[w] for w in words})
-                loaded = replace(loaded, lexicon=lambda: lexicon)
-            return Fitter(loaded, language, check)
+            return replace(band, lexicon=lambda: lexicon, language=language or band.language)
 
-        self._fitters, self._workers = Bands(model, prepare), Workers(jobs)
+        self.model = load_model(model).in_each_band(prepare)
+        self._check, self._workers = check, workers or Workers(jobs)
 
+    def __repr__(self) -> str:
+        return f"<Aligner of {self.model!r}>"
+
+    @one_blas_thread()
     def align(self, audio: StrPath | ArrayLike, text: str, rate: int | None = None) -> Alignment:
-        """An audio file, or an array of samples with its rate, and the text as it is written."""
-        source = one_source(audio, rate)
+        """Align an audio file, or an array of samples with its rate, with a written text."""
+        if not isinstance(text, str):
+            raise InputError(f"the text must be a string, not {type(text).__name__}")
+        (source,) = open_sources(audio, rate, "mix")
         source = source._replace(utterance=replace(source.utterance, text=text))
-        (result,) = self._align_group(Listeners([text]), [source], self._workers.map)
+        job = _Job(self.model, self._check, [source.utterance])
+        (result,) = job.align_group(SpeakerGroup([source], Workers(self._workers.jobs).map))
         if isinstance(result, Skipped):
             raise InputError(result.reason)
         return result
 
     def align_corpus(self, corpus: StrPath | Corpus) -> Iterator[Alignment | Skipped]:
-        """Results come a speaker at a time."""
+        """A result for each utterance, a speaker at a time."""
         corpus = corpus if isinstance(corpus, Corpus) else read_corpus(corpus)
         yield from corpus.skipped
-        work = partial(
-            self._align_group, Listeners([each.text or "" for each in corpus.utterances])
+        work, band_of = (
+            _Job(self.model, self._check, corpus.utterances).align_group,
+            self.model.for_rate,
         )
-        is_narrow = self._fitters.is_narrow
-        yield from by_speaker(work, corpus.utterances, is_narrow, self._workers, "aligning")
+        yield from by_speaker(work, corpus.utterances, band_of, self._workers, "aligning")
 
-    @one_blas_thread()
-    def _align_group(
-        self, listeners: "Listeners", sources: list[Source], mapper: Mapper, tracker: Tracker = iter
-    ) -> list[Alignment | Skipped]:
-        fitter = self._fitters[sources[0].rate]
-        listener = partial(listeners.get, fitter)
-        mfcc = fitter.model.acoustics.front_end.mfcc
 
-        def prepare(source: Source) -> tuple[Written, list[Passage]]:
-            written = fitter.read(source.utterance.text or "")
-            if not written.spoken:
+class _Job:
+    """The alignment of some utterances. They share a decoder, which is built if one needs it."""
+
+    def __init__(self, model: Model, check: Check, utterances: Sequence[Utterance]) -> None:
+        self._model, self._check, self._utterances = model, check, utterances
+        self._decoders: dict[Model, Lazy[BiasedDecoder]] = {}
+
+    def align_group(self, group: SpeakerGroup) -> list[Alignment | Skipped]:
+        model = self._model.for_rate(group.sources[0].rate)
+        decoder = self._decoders.setdefault(model, Lazy(partial(self._build_decoder, model)))
+
+        def prepare(source: AudioSource) -> tuple[Written, list[Passage]]:
+            written = self._reader.read(script_of(source.utterance))
+            if not written.words:
                 raise InputError("it has no transcript, or one without words")
-            pieces = hear(source, mfcc, surely_speech=True, whole=ONE_VOICE)
-            if source.duration <= ONE_VOICE or not pieces:
-                return written, [Passage(piece, written.spoken) for piece in pieces]
-            inner = mapper if len(sources) == 1 else map
-            return written, fitter.passages(pieces, written.spoken, listener(), inner)
+            segments = find_segments(source, model.acoustics.front_end.mfcc, ONE_VOICE, True)
+            mapper = group.map if len(group.sources) == 1 else map
+            return find_passages(written, segments, model, decoder, mapper)
 
-        prepared = list(mapper(lambda each: attempt(prepare, each, each.utterance), sources))
-        passages = [
-            (number, passage)
-            for number, found in enumerate(prepared)
-            if not isinstance(found, Skipped)
-            for passage in found[1]
-        ]
-        spoken: list[list[Spoken]] = [[] for _ in sources]
-        seconds = [passage.piece.duration for _, passage in passages]
-        is_long = any(source.duration > ONE_VOICE for source in sources)
-        for batch in tracker(
-            batches(passages, seconds, ONE_VOICE if is_long else ADAPTED_TOGETHER)
-        ):
-            fitted = fitter.fit([passage for _, passage in batch], listener, mapper)
-            for (number, _), words in zip(batch, fitted, strict=True):
-                spoken[number] += words
+        results = list(
+            group.map(lambda s: or_skipped(s.utterance, partial(prepare, s)), group.sources)
+        )
+        passages = [p for each in results if not isinstance(each, Skipped) for p in each[1]]
+        placed: dict[Passage, list[PlacedWord]] = {}
+        for run in group.track(_adapted_together(passages, group.sources)):
+            found = align_passages(run, model, decoder, self._check, group.map)
+            placed.update(zip(run, found, strict=True))
 
-        def finish(source: Source, written: Written, words: list[Spoken]) -> Alignment:
+        def finish(source: AudioSource, written: Written, own: list[Passage]) -> Alignment:
+            words = [word for passage in own for word in placed[passage]]
             items = tuple(as_written(written, words, source.utterance.start))
-            unlisted = tuple(w for w in written.spoken if not fitter.model.lexicon().find(w))
-            return Alignment(source.utterance, source.duration, items, unlisted)
+            said = (
+                w for each in written.words if each.kind == "word" for w in each.readings[0].words
+            )
+            unlisted = tuple(word for word in said if not model.lexicon().find(word))
+            return Alignment(source.utterance, source.duration, items, unlisted, written.script)
 
         return [
-            found if isinstance(found, Skipped) else finish(source, found[0], words)
-            for source, found, words in zip(sources, prepared, spoken, strict=True)
+            found if isinstance(found, Skipped) else finish(source, *found)
+            for source, found in zip(group.sources, results, strict=True)
         ]
 
+    @locked_property
+    def _reader(self) -> TextReader:
+        return TextReader(self._model.lexicon(), self._model.language)
 
-class Listeners:
-    """The search for some texts' words, built only when one of them needs it."""
+    def _build_decoder(self, model: Model) -> BiasedDecoder:
+        texts = (self._reader.read(script_of(each)) for each in self._utterances)
+        readings = (reading for text in texts for word in text.words for reading in word.readings)
+        return BiasedDecoder(model, {word for reading in readings for word in reading.words})
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self._texts, self._lock = texts, threading.Lock()
-        self._built: dict[Fitter, Listener] = {}
 
-    def get(self, fitter: Fitter) -> Listener:
-        with self._lock:
-            if fitter not in self._built:
-                words = {word for text in self._texts for word in fitter.read(text).spoken}
-                self._built[fitter] = Listener(fitter.model, words)
-            return self._built[fitter]
+def _adapted_together(passages: list[Passage], sources: list[AudioSource]) -> list[list[Passage]]:
+    """Each labelled speaker apart. Without labels, a long recording's speaker may change."""
+    voices = defaultdict(list)
+    for passage in passages:
+        voices[passage.speaker and (passage.segment.utterance.id, passage.speaker)].append(passage)
+    is_long = any(source.duration > ONE_VOICE for source in sources)
+    return [
+        run
+        for label, voice in voices.items()
+        for run in even_runs(voice, ONE_VOICE if is_long and not label else ADAPTED_TOGETHER)
+    ]

@@ -1,14 +1,15 @@
 """What aligning returns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from statistics import fmean
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from asr.align.written import Written
 from asr.base.types import Seconds
+from asr.corpus.script import Script
 from asr.corpus.utterance import Utterance
+from asr.lexicon.words import Written, WrittenWord
 
 Status = Literal["ok", "wrong", "unspoken", "untranscribed"]
 
@@ -18,6 +19,7 @@ class AlignedPhone(NamedTuple):
     start: Seconds
     end: Seconds
     goodness: float  # from 0 to 1: how well the audio fits. It is no probability
+    rival: str = ""  # the likeliest other phone
 
 
 class AlignedWord(NamedTuple):
@@ -29,15 +31,25 @@ class AlignedWord(NamedTuple):
     goodness: float
     status: Status = "ok"
     heard: str = ""  # a rough guess at what was said, if not the text
-    phones: tuple[AlignedPhone, ...] = ()
+    phones: tuple[AlignedPhone, ...] = ()  # always of one of the word's own pronunciations
+    reading: str = ""  # the words that the audio chose for it, such as "nineteen oh five"
+    written: WrittenWord | None = None  # its place in the text, its speaker and its kind
+
+    def __repr__(self) -> str:
+        return f"AlignedWord({self.text!r}, {self.start}, {self.end}, {self.status!r})"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Alignment:
     utterance: Utterance
     duration: Seconds
     items: tuple[AlignedWord, ...]  # all words of the text in order, and untranscribed stretches
     unlisted: tuple[str, ...] = ()  # words that the lexicon lacks: guessed, or else taken as noise
+    script: Script | None = None  # the text, with its turns
+
+    def __repr__(self) -> str:
+        counts = f"{len(self.words):,} words, {len(self.mismatches):,} mismatches"
+        return f"<Alignment of {self.utterance.id!r}: {counts}>"
 
     @property
     def words(self) -> list[AlignedWord]:
@@ -55,50 +67,62 @@ class Alignment:
     @property
     def goodness(self) -> float:
         """The mean over words, where each that is not in both text and audio counts as 0."""
-        weights = [len(item.heard.split()) if not item.text else 1 for item in self.items]
-        return fmean([item.goodness for item in self.items], weights)
+        items = [item for item in self.items if not _is_note(item)] or self.items
+        weights = [len(item.heard.split()) if not item.text else 1 for item in items]
+        return fmean([item.goodness for item in items], weights) if items else 0.0
 
 
-class Spoken(NamedTuple):
-    """A word of the audio, and the spoken word of the text that it is or stands in for."""
-
-    word: str
-    token: int | None
-    phones: tuple[AlignedPhone, ...]
+# A word of `Written.spoken` by its place there; or an untranscribed stretch, with None.
+PlacedWord = tuple[int | None, AlignedWord]
 
 
-def as_written(written: Written, spoken: Sequence[Spoken], start: Seconds) -> Iterator[AlignedWord]:
-    expected: list[list[str]] = [[] for _ in written.labels]
-    for word, label in zip(written.spoken, written.owner, strict=True):
-        expected[label].append(word)
-    done, reached = 0, start
-    for label, group in groupby(zip(_labels(written, spoken), spoken, strict=True), lambda p: p[0]):
-        run = [each for _, each in group]
-        words, phones = [each.word for each in run], tuple(p for each in run for p in each.phones)
-        times = phones[0].start, phones[-1].end
-        if label is None:
-            yield AlignedWord("", *times, 0.0, "untranscribed", " ".join(words))
+def as_written(written: Written, placed: Sequence[PlacedWord], start: Seconds) -> list[AlignedWord]:
+    """Join the spoken words of each written word. Those that `placed` lacks are unspoken."""
+    items: list[AlignedWord] = []
+    done = 0
+
+    def pass_over(words: Iterable[WrittenWord]) -> list[AlignedWord]:
+        at = items[-1].end if items else start
+        return [_item(word, at, at, 0.0, "unspoken") for word in words if word.kind != "note"]
+
+    owned = zip(_owners(written, placed), (word for _, word in placed), strict=True)
+    for owner, group in groupby(owned, key=lambda pair: pair[0]):
+        run = [word for _, word in group]
+        times = run[0].start, run[-1].end
+        heard = " ".join(filter(None, (w.text if w.status == "ok" else w.heard for w in run)))
+        if owner is None:
+            items.append(AlignedWord("", *times, 0.0, "untranscribed", heard))
+            continue
+        items += pass_over(written.words[done:owner])
+        word, done = written.words[owner], owner + 1
+        phones = tuple(phone for each in run for phone in each.phones)
+        is_whole = [each.status for each in run] == ["ok"] * len(word.readings[0].words)
+        if is_whole or word.kind == "note":
+            items.append(_item(word, *times, fmean(p.goodness for p in phones), "ok", "", phones))
         else:
-            yield from _unspoken(written.labels[done:label], reached)
-            text, done = written.labels[label], label + 1
-            if words == expected[label]:
-                yield AlignedWord(text, *times, fmean(p.goodness for p in phones), phones=phones)
-            else:
-                yield AlignedWord(text, *times, 0.0, "wrong", " ".join(words), phones)
-        reached = times[1]
-    yield from _unspoken(written.labels[done:], reached)
+            items.append(_item(word, *times, 0.0, "wrong", heard, phones))
+    return items + pass_over(written.words[done:])
 
 
-def _labels(written: Written, spoken: Sequence[Spoken]) -> list[int | None]:
-    """Speech between two parts of one written word belongs to it."""
-    labels = [None if each.token is None else written.owner[each.token] for each in spoken]
-    last: dict[int, int] = {}
-    for place, label in enumerate(labels):
-        if label is not None:
-            first, last[label] = last.get(label, place), place
-            labels[first:place] = [label] * (place - first)
-    return labels
+def _owners(written: Written, placed: Sequence[PlacedWord]) -> list[int | None]:
+    """Other sound belongs to a written word that it interrupts, or to a note beside it."""
+    owners = [None if place is None else written.owner[place] for place, _ in placed]
+    known = [(-1, None), *((n, o) for n, o in enumerate(owners) if o is not None)]
+    for (first, before), (last, after) in zip(
+        known, [*known[1:], (len(owners), None)], strict=True
+    ):
+        if last - first > 1:
+            notes = [
+                o for o in (before, after) if o is not None and written.words[o].kind == "note"
+            ]
+            owner = before if before == after else next(iter(notes), None)
+            owners[first + 1 : last] = [owner] * (last - first - 1)
+    return owners
 
 
-def _unspoken(labels: Sequence[str], at: Seconds) -> Iterator[AlignedWord]:
-    return (AlignedWord(text, at, at, 0.0, "unspoken") for text in labels)
+def _item(word: WrittenWord, *fields: Any) -> AlignedWord:
+    return AlignedWord(word.text, *fields)._replace(reading=word.readings[0].text, written=word)
+
+
+def _is_note(item: AlignedWord) -> bool:
+    return item.written is not None and item.written.kind == "note"

@@ -1,11 +1,12 @@
-"""Matching a text with what was heard, and sharing a long text out among pieces of speech."""
+"""Matching a text with recognised words, and sharing a long text out among segments."""
 
+from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 import numpy as np
 
-from asr.base.types import Ints
+from asr.base.types import Bools, Ints
 from asr.evaluate.alignment import align_words
 
 _RUN = 3  # words in a row that agree make an anchor
@@ -65,7 +66,7 @@ def _blocks(text: Sequence[str], heard: Sequence[str]) -> list[tuple[int, int]]:
 
 
 def share_text(text: Sequence[str], heard: Sequence[Sequence[str]]) -> Ints:
-    """Where each piece's words begin in the text, and where the last one's end.
+    """Where each segment's words begin in the text, and where the last one's end.
 
     An unmatched word stays near the closest match.
     """
@@ -80,3 +81,14 @@ def share_text(text: Sequence[str], heard: Sequence[Sequence[str]]) -> Ints:
         place = np.maximum.accumulate(place.clip(nearest[:, 1] - reach, nearest[:, 1] + reach))
     first = np.searchsorted(place, np.cumsum([len(words) for words in heard[:-1]]) - 0.5)
     return np.array([0, *first, len(text)])
+
+
+def is_anchored(text: Sequence[str], heard: Sequence[Sequence[str]], first: Ints) -> Bools:
+    """For each result of `share_text`, whether unique words around it were heard there."""
+    flat = [word for words in heard for word in words]
+    runs = Counter(zip(*(text[n:] for n in range(4)), strict=False))
+    anchored = np.zeros(len(first), bool)
+    for n, at in enumerate(np.cumsum([len(words) for words in heard[:-1]], dtype=int), 1):
+        around = tuple(text[max(first[n] - 2, 0) : first[n] + 2])
+        anchored[n] = runs[around] == 1 and around == tuple(flat[max(at - 2, 0) : at + 2])
+    return anchored

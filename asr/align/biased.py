@@ -1,6 +1,8 @@
-"""Hearing what was really said, with an LM that expects a given text but allows common words."""
+"""Recognising what was really said, with an LM that is biased to a text but allows common words."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -14,7 +16,7 @@ from asr.lm.assemble import Listing, assemble
 from asr.lm.automaton import MARKERS, SENTENCE_END, SENTENCE_START, LanguageModel
 from asr.lm.ngrams import is_ngram, normalize, to_cost, to_lm
 from asr.recognize.model import Model
-from asr.search.decoder import Decoder, Pruning, Search
+from asr.search.decoder import LM_WEIGHT, Decoder, Pruning, Search
 from asr.search.network import build_network
 from asr.search.vocabulary import speakable
 
@@ -22,12 +24,18 @@ _FILLERS = 3000  # the commonest words of the model's LM stand in for any other 
 _OWN_SHARE = 0.3  # of the unigrams' probability, for the text's words
 _FOLLOWS = 0.7  # the probability that the text goes on as written, at each order
 _ENDS = 0.05
-_WEIGHTS = Weights(16.0)
+_WEIGHTS = Weights(LM_WEIGHT)
 _PRUNING = Pruning(beam=14.0, max_active=500, graph_beam=0.5)
 
 
-class Listener:
-    """One network serves all texts; each gets an LM of its own."""
+class Recognised(NamedTuple):
+    words: list[str]
+    starts: Ints  # each word's first frame
+    ends: Ints  # the frame after its last
+
+
+class BiasedDecoder:
+    """One network serves all texts that are made of `words`; each gets an LM of its own."""
 
     def __init__(self, model: Model, words: Iterable[str]) -> None:
         self._model, lexicon = model, model.lexicon()
@@ -42,11 +50,12 @@ class Listener:
         )
         self._network = build_network(self._vocabulary, acoustic)
 
-    def expecting(self, words: Sequence[str]) -> "Expectation":
+    def expecting(self, words: Sequence[str]) -> Callable[[Floats, AcousticModel], Recognised]:
+        """A function that recognises features, with an LM that expects these words in order."""
         lm, acoustics = self._lm(words), self._model.acoustics
         step = acoustics.front_end.mfcc.step
         decoder = Decoder(self._network, self._vocabulary, lm.automaton, acoustics.model, step)
-        return Expectation(lm, decoder)
+        return partial(_recognise, lm, decoder)
 
     def _lm(self, words: Sequence[str]) -> LanguageModel:
         numbers = [SENTENCE_START, *(self._index[word] for word in words), SENTENCE_END]
@@ -68,21 +77,18 @@ class Listener:
         return lm
 
 
-class Expectation:
-    def __init__(self, lm: LanguageModel, decoder: Decoder) -> None:
-        self._lm, self._decoder = lm, decoder
-
-    def hear(self, features: Floats, model: AcousticModel) -> tuple[list[str], Ints, Ints]:
-        """The words, with their first frames and their ends."""
-        search = Search(self._decoder, model, _WEIGHTS, _PRUNING)
-        search.feed(features)
-        graph = search.finish()
-        graph = graph and apply_lm(graph, self._lm, _WEIGHTS, _PRUNING.graph_beam)
-        if graph is None:
-            return [], np.zeros(0, int), np.zeros(0, int)
-        path = best_path(graph, graph.costs(_WEIGHTS))
-        path = path[graph.word[path] != NO_WORD]
-        return graph.spell(path), graph.start[path], graph.end[path]
+def _recognise(
+    lm: LanguageModel, decoder: Decoder, features: Floats, model: AcousticModel
+) -> Recognised:
+    search = Search(decoder, model, _WEIGHTS, _PRUNING)
+    search.feed(features)
+    graph = search.finish()
+    graph = graph and apply_lm(graph, lm, _WEIGHTS, _PRUNING.graph_beam)
+    if graph is None:
+        return Recognised([], np.zeros(0, int), np.zeros(0, int))
+    path = best_path(graph, graph.costs(_WEIGHTS))
+    path = path[graph.word[path] != NO_WORD]
+    return Recognised(graph.spell(path), graph.start[path], graph.end[path])
 
 
 def _listing(rows: Ints, probability: Floats) -> Listing:

@@ -1,160 +1,125 @@
-"""Aligning one voice's pieces of speech, each with its share of a text."""
+"""Aligning one speaker's passages: adapting to the voice, checking the text, and timing it."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
-from asr.acoustic.statistics import Frames
-from asr.align.alignment import AlignedPhone, Spoken
-from asr.align.anchors import share_text
-from asr.align.biased import Listener
-from asr.align.repair import Slot, reconcile
-from asr.align.suspects import is_suspect, suspect_stretches
-from asr.align.written import Written, read_written
+from asr.align.alignment import AlignedPhone, AlignedWord, PlacedWord
+from asr.align.biased import BiasedDecoder
+from asr.align.passages import Passage, new_speaker
+from asr.align.repair import Comparison, Part, frame_costs, is_suspect, suspect_stretches
 from asr.base.types import Floats
-from asr.recognize.adaptation import Adaptation, Adapter, Speaker
-from asr.recognize.forced import Forced, force, gop_costs
+from asr.lexicon.written import NOISE_WORD
+from asr.recognize.forced import force, gop_costs
 from asr.recognize.model import Model
-from asr.recognize.recognizer import Mapper
-from asr.recognize.transcripts import normalizer_for
+from asr.recognize.speaker import StatePosteriors
 from asr.search.phone_graph import PAUSE
 from asr.search.vocabulary import Vocabulary, transcript_vocabulary
-from asr.transcribe.hearing import Piece, batches
+from asr.speech.groups import Mapper
 
 Check = Literal["all", "suspect", "none"]
 
-ONE_VOICE = 40.0  # seconds of a long recording that are adapted to together; its speaker may change
-
 _ADAPTATION_FRAMES = 3000
-_HALF_GOOD = 5.0  # the misfit that makes goodness 0.5
+_HALF_GOOD = 5.0  # the GOP cost that makes goodness 0.5
 
 
-class Passage(NamedTuple):
-    piece: Piece
-    words: Sequence[str]
-    first_token: int = 0  # of its words in the whole text
-    was_heard: bool | None = None  # whether a search has found just these words; None if none ran
+def align_passages(
+    passages: Sequence[Passage],
+    model: Model,
+    decoder: Callable[[], BiasedDecoder],
+    check: Check,
+    mapper: Mapper,
+) -> list[list[PlacedWord]]:
+    """The timed words and untranscribed stretches of each passage."""
+    fitter = _Fitter(passages, model, decoder, check)
+    return list(mapper(fitter.fit, passages))
 
 
-class Fitter:
-    def __init__(self, model: Model, language: str | None, check: Check) -> None:
-        self._normalizer, self._check = normalizer_for(model.lexicon(), language), check
-        self.model, self._front_end = model, model.acoustics.front_end
-        self._adapter = Adapter(model.acoustics, Adaptation(method="fmllr"))
-
-    def read(self, text: str) -> Written:
-        return read_written(text, self.model.lexicon(), self._normalizer)
-
-    def passages(
-        self, pieces: list[Piece], words: Sequence[str], listener: Listener, mapper: Mapper
-    ) -> list[Passage]:
-        """Find the text's place in a long recording by recognising it."""
-        hear = partial(listener.expecting(words).hear, model=self._adapter.unadapted.model)
-        heard = [
-            found[0]
-            for batch in batches(pieces, [piece.duration for piece in pieces], ONE_VOICE)
-            for found in mapper(hear, self._features(batch))
-        ]
-        first = share_text(words, heard).tolist()
-        return [
-            Passage(piece, words[start:end], start, list(words[start:end]) == found)
-            for piece, found, start, end in zip(pieces, heard, first, first[1:], strict=False)
-        ]
-
-    def fit(
+class _Fitter:
+    def __init__(
         self,
         passages: Sequence[Passage],
-        listener: Callable[[], Listener],
-        mapper: Mapper,
-    ) -> list[list[Spoken]]:
-        features = self._features([passage.piece for passage in passages])
-        vocabulary = self._vocabulary([word for passage in passages for word in passage.words])
-        speaker = self._adapt(passages, features, vocabulary)
+        model: Model,
+        decoder: Callable[[], BiasedDecoder],
+        check: Check,
+    ) -> None:
+        self._model, self._decoder, self._check = model, decoder, check
+        self._speaker = new_speaker(model, [passage.segment for passage in passages])
+        self._vocabulary = self._pronounce([word for each in passages for word in each.words])
+        self._speaker.adapt(list(self._first_pass(passages)))
 
-        def fit_one(number: int) -> list[Spoken]:
-            passage, heard = passages[number], speaker.hear(features[number])
-            slots = [Slot(word, token) for token, word in enumerate(passage.words)]
-            is_trusted = self._check == "none" or passage.was_heard
-            is_doubted = self._check == "all" or passage.was_heard is False
-            if (is_trusted or not is_doubted) and (
-                forced := force(passage.words, heard, speaker.model, vocabulary)
-            ):
-                loss = gop_costs(forced.states, heard, speaker.model)
-                if is_trusted or all(
-                    self._is_upheld(passage.words[words], heard[frames], speaker, listener())
-                    for words, frames in suspect_stretches(forced, loss)
-                ):
-                    return self._timed(passage, slots, forced, loss)
-            return self._repair(passage, heard, speaker, listener())
+    def fit(self, passage: Passage) -> list[PlacedWord]:
+        features = self._speaker.features(passage.segment.cepstra)
+        parts = self._parts(passage, features)
+        return [word for part in parts for word in self._timed(passage, part, features)]
 
-        return list(mapper(fit_one, range(len(passages))))
+    def _first_pass(self, passages: Sequence[Passage]) -> Iterator[StatePosteriors]:
+        """Align the first speech unadapted. Stretches where the text seems wrong do not count."""
+        acoustic, speech = self._speaker.acoustic_model, 0
+        for passage in (each for each in passages if each.words):
+            features = self._speaker.features(cepstra := passage.segment.cepstra)
+            if forced := force(passage.words, features, acoustic, self._vocabulary):
+                frame = np.flatnonzero(~is_suspect(frame_costs(forced, features, acoustic)))
+                state = forced.states[frame]
+                yield StatePosteriors(cepstra, frame, state, np.ones(len(frame), np.float32))
+                if (speech := speech + acoustic.is_speech[state].sum()) >= _ADAPTATION_FRAMES:
+                    return
 
-    def _is_upheld(
-        self, words: Sequence[str], features: Floats, speaker: Speaker, listener: Listener
-    ) -> bool:
-        """Most suspicions are false, and searching just their stretch shows that cheaply."""
-        slots, _ = self._reconciled(words, features, speaker, listener)
-        return slots == [Slot(word, token) for token, word in enumerate(words)]
+    def _parts(self, passage: Passage, features: Floats) -> list[Part]:
+        words, acoustic = passage.words, self._speaker.acoustic_model
+        forced = force(words, features, acoustic, self._vocabulary)
+        whole = [Part(range(len(words)), slice(0, len(features)), "ok", forced)] if forced else []
+        if forced and (self._check == "none" or passage.was_recognised):
+            return whole
+        if forced and self._check == "suspect" and passage.was_recognised is None:
+            # Most suspicions are false, and searching just their stretch shows that cheaply.
+            stretches = suspect_stretches(forced, frame_costs(forced, features, acoustic))
+            if not any(self._compare(words[w], features[f]).faults() for w, f in stretches):
+                return whole
+        comparison = self._compare(words, features)
+        faults = comparison.faults()
+        return comparison.parts(faults) if faults or not forced else whole
 
-    def _reconciled(
-        self, words: Sequence[str], features: Floats, speaker: Speaker, listener: Listener
-    ) -> tuple[list[Slot], Vocabulary]:
-        heard = listener.expecting(words).hear(features, speaker.model)
-        vocabulary = self._vocabulary([*words, *heard[0]])
-        return reconcile(words, heard, features, speaker.model, vocabulary), vocabulary
+    def _compare(self, words: Sequence[str], features: Floats) -> Comparison:
+        acoustic = self._speaker.acoustic_model
+        heard = self._decoder().expecting(words)(features, acoustic)
+        vocabulary = self._pronounce([*words, *heard.words, NOISE_WORD])
+        return Comparison(words, heard, features, acoustic, vocabulary)
 
-    def _repair(
-        self, passage: Passage, features: Floats, speaker: Speaker, listener: Listener
-    ) -> list[Spoken]:
-        slots, vocabulary = self._reconciled(passage.words, features, speaker, listener)
-        forced = force([slot.word for slot in slots], features, speaker.model, vocabulary)
-        if forced is None:
-            return []
-        return self._timed(
-            passage, slots, forced, gop_costs(forced.states, features, speaker.model)
+    def _pronounce(self, words: Sequence[str]) -> Vocabulary:
+        return transcript_vocabulary(
+            words, self._model.lexicon(), self._model.acoustics.model.phones
         )
 
-    def _features(self, pieces: Sequence[Piece]) -> list[Floats]:
-        normalise = self._front_end.normalisation([p.cepstra for p in pieces])
-        return [self._front_end(normalise(piece.cepstra)) for piece in pieces]
-
-    def _vocabulary(self, words: Sequence[str]) -> Vocabulary:
-        return transcript_vocabulary(words, self.model.lexicon(), self.model.acoustics.model.phones)
-
-    def _adapt(
-        self, passages: Sequence[Passage], features: list[Floats], vocabulary: Vocabulary
-    ) -> Speaker:
-        """On the first speech, less the stretches where the text seems to be wrong."""
-        speaker, speech, frames = self._adapter.unadapted, [], 0
-        for passage, heard in zip(passages, features, strict=True):
-            if frames >= _ADAPTATION_FRAMES:
-                break
-            if passage.words and (forced := force(passage.words, heard, speaker.model, vocabulary)):
-                weight = ~is_suspect(gop_costs(forced.states, heard, speaker.model))
-                speech.append(Frames(heard, forced.states, weight.astype(np.float32)))
-                frames += int(speaker.model.is_speech[forced.states[weight]].sum())
-        return self._adapter.adapt(speech, speaker)
-
-    def _timed(
-        self, passage: Passage, slots: list[Slot], forced: Forced, loss: Floats
-    ) -> list[Spoken]:
-        (start, duration, _), first = passage.piece, forced.first_frame
-        names = self.model.acoustics.model.phones.names
-        times = start + np.minimum(first * self._front_end.mfcc.step, duration)
-        times = (np.floor(times * 1000 + 1e-6) / 1000).tolist()
-        means = np.add.reduceat(loss, first[:-1]) / np.diff(first)
-        goodness = (0.5 ** (means / _HALF_GOOD)).round(3).tolist()
-        phones: list[list[AlignedPhone]] = [[] for _ in slots]
-        for row, (token, phone) in enumerate(
-            zip(forced.token.tolist(), forced.contexts.phone, strict=True)
+    def _timed(self, passage: Passage, part: Part, features: Floats) -> Iterator[PlacedWord]:
+        forced, acoustic = part.forced, self._speaker.acoustic_model
+        if forced is None:
+            start, end = self._times(passage, np.array([part.frames.start, part.frames.stop]))
+            yield None, AlignedWord("", start, end, 0.0, part.status, " ".join(part.heard))
+            return
+        first, names = forced.first_frame, acoustic.phones.names
+        times = self._times(passage, part.frames.start + first)
+        costs = np.add.reduceat(
+            gop_costs(forced.states, features[part.frames], acoustic), first[:-1]
+        )
+        goodness = (0.5 ** (costs / np.diff(first) / _HALF_GOOD)).astype(float).round(3).tolist()
+        phones: list[list[AlignedPhone]] = [[] for _ in part.words]
+        for row, (word, phone) in enumerate(
+            zip(forced.word.tolist(), forced.contexts.phone.tolist(), strict=True)
         ):
-            if token != PAUSE:
-                phones[token].append(
-                    AlignedPhone(names[phone], times[row], times[row + 1], goodness[row])
+            if word != PAUSE:
+                phones[word].append(
+                    AlignedPhone(names[phone], *times[row : row + 2], goodness[row])
                 )
-        return [
-            Spoken(word, token if token is None else passage.first_token + token, tuple(sounds))
-            for (word, token), sounds in zip(slots, phones, strict=True)
-        ]
+        shares = pairwise(-(-n * len(part.heard) // len(phones)) for n in range(len(phones) + 1))
+        for place, word, own in zip(part.words, forced.words, phones, strict=True):
+            heard = " ".join(part.heard[slice(*next(shares))])
+            timed = AlignedWord(word, own[0].start, own[-1].end, 0.0, part.status, heard, (*own,))
+            yield passage.first_word + place, timed
+
+    def _times(self, passage: Passage, frames: Floats) -> list[float]:
+        """On the recording's clock, in whole milliseconds."""
+        within = np.minimum(frames * self._model.acoustics.front_end.mfcc.step, passage.duration)
+        return (np.floor((passage.segment.start + within) * 1000 + 1e-6) / 1000).tolist()

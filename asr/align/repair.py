@@ -1,70 +1,194 @@
-"""Deciding, wherever a text and what was heard differ, which of the two the audio supports."""
+"""Finding where a text and its audio disagree, and aligning the text around those faults."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from asr.acoustic.model import AcousticModel
+from asr.acoustic.phones import NOISE_PHONE
+from asr.align.alignment import Status
 from asr.align.anchors import match_words
-from asr.base.types import Floats, Ints
-from asr.recognize.forced import forced_costs
+from asr.align.biased import Recognised
+from asr.base.types import Bools, Floats
+from asr.lexicon.written import NOISE_WORD
+from asr.recognize.forced import Forced, force, forced_costs, gop_costs
+from asr.search.phone_graph import PAUSE
 from asr.search.vocabulary import Vocabulary
 
-# The acoustic cost by which heard words must win. They were picked for their fit, so some is due.
-_MARGIN, _MARGIN_PER_WORD = 60.0, 15.0
+_SUSPECT = 11.0  # a mean GOP cost over _WINDOW frames
+_SUSPECT_RATIO, _SURELY_SUSPECT = 4.0, 17.0  # it rises with the mean cost of all speech, up to this
+_WINDOW = 20
+_REACH = 20  # frames on each side, as a fault pushes its neighbours about
+
+# The acoustic cost by which recognised words must win. They were picked for their fit, so some is
+# due, and more on speech that no words fit well: a share of its mean GOP cost for each frame.
+_MARGIN, _MARGIN_PER_WORD, _MARGIN_PER_COST = 50.0, 10.0, 0.48
+_NO_ROOM = 1.6  # margins by which leaving words out must win, or they are timed and marked
+_SQUEEZE = 3  # a phone's usual least frames
 
 
-class Slot(NamedTuple):
-    """A word of the audio."""
-
-    word: str
-    token: int | None  # the text's word that it is, or stands in for
+class Fault(NamedTuple):
+    words: range  # of the text
+    heard: Sequence[str]  # what was said in their place
 
 
-class _Difference(NamedTuple):
-    text: range
-    heard: range
+class Part(NamedTuple):
+    """Some frames of a passage, and the alignment of some of its words with them."""
+
+    words: range
+    frames: slice
+    status: Status
+    forced: Forced | None = None  # of just these words and frames; None if untranscribed
+    heard: Sequence[str] = ()
 
 
-def reconcile(
-    text: Sequence[str],
-    heard: tuple[list[str], Ints, Ints],
-    features: Floats,
-    model: AcousticModel,
-    vocabulary: Vocabulary,
-) -> list[Slot]:
-    words, starts, ends = heard
-    pairs = [(-1, -1), *match_words(text, words), (len(text), len(words))]
-    gaps = [
-        _Difference(range(i + 1, k), range(j + 1, m))
-        for (i, j), (k, m) in zip(pairs, pairs[1:], strict=False)  # noqa: RUF007
-    ]
-    trials = []
-    differences = [gap for gap in gaps if gap.text or gap.heard]
-    for written, found in differences:  # each with a matching word on either side
-        before, after = words[max(found.start - 1, 0) : found.start], words[found.stop :][:1]
-        start = starts[found.start - 1] if before else 0
-        end = ends[found.stop] if after else len(features)
-        trials.append(([*before, *(text[i] for i in written), *after], start, end))
-        trials.append(([*before, *(words[j] for j in found), *after], start, end))
-    costs = forced_costs(trials, features, model, vocabulary) if trials else np.zeros(0)
-    upheld = {
-        gap: ours <= theirs + _MARGIN + _MARGIN_PER_WORD * len(gap.heard) < np.inf
-        for gap, (ours, theirs) in zip(differences, costs.reshape(-1, 2), strict=True)
-    }
-    slots = []
-    for gap in gaps:
-        if upheld.get(gap):
-            slots += [Slot(text[i], i) for i in gap.text]
-        else:
-            slots += _stand_ins(gap.text, [words[j] for j in gap.heard])
-        slots += [Slot(word, gap.text.stop) for word in text[gap.text.stop : gap.text.stop + 1]]
-    return slots
+def frame_costs(forced: Forced, features: Floats, model: AcousticModel) -> Floats:
+    """Each frame's GOP cost. Noise stands for any sound, so it has none."""
+    is_noise = model.tying.state_phone[forced.states] == NOISE_PHONE
+    return np.where(is_noise, 0, gop_costs(forced.states, features, model))
 
 
-def _stand_ins(tokens: range, heard: list[str]) -> list[Slot]:
-    """Heard words replace the text's if they are about as many."""
-    if not tokens or len(heard) > 2 * len(tokens) + 1 or len(tokens) > 2 * len(heard) + 1:
-        return [Slot(word, None) for word in heard]
-    return [Slot(word, tokens[n * len(tokens) // len(heard)]) for n, word in enumerate(heard)]
+def nearby_sum(values: Floats | Bools, width: int) -> Floats:
+    return np.convolve(values, np.ones(width))[width // 2 :][: len(values)]
+
+
+def is_suspect(costs: Floats, limit: float = _SUSPECT) -> Bools:
+    """By frame, whether the audio around it fits so badly that the text may be wrong."""
+    return nearby_sum(costs, _WINDOW) >= limit * min(_WINDOW, len(costs))
+
+
+def suspect_stretches(forced: Forced, costs: Floats) -> Iterator[tuple[slice, slice]]:
+    """The words and the frames of each. No word is cut."""
+    word = np.repeat(forced.word, np.diff(forced.first_frame))
+    usual = costs[word != PAUSE].mean() if forced.words else 0
+    limit = np.clip(_SUSPECT_RATIO * usual, _SUSPECT, _SURELY_SUSPECT)
+    near = nearby_sum(is_suspect(costs, limit), 2 * _REACH) > 0
+    near |= np.isin(word, word[near]) & (word != PAUSE)
+    for start, end in np.flatnonzero(np.diff(near, prepend=False, append=False)).reshape(-1, 2):
+        first, last = (word[:frame].max(initial=PAUSE) + 1 for frame in (start, end))
+        yield slice(first, last), slice(start, end)
+
+
+class Comparison(NamedTuple):
+    """A text, and what a search has recognised in its audio."""
+
+    text: Sequence[str]
+    heard: Recognised
+    features: Floats
+    model: AcousticModel
+    vocabulary: Vocabulary  # of both, and of NOISE_WORD
+
+    def faults(self) -> list[Fault]:
+        """The differences in which the audio clearly supports the recognised words."""
+        text, words = self.text, self.heard.words
+        pairs = [(-1, -1), *match_words(text, words), (len(text), len(words))]
+        gaps = ((range(i + 1, k), range(j + 1, m)) for (i, j), (k, m) in pairwise(pairs))
+        if not (differences := [(ours, theirs) for ours, theirs in gaps if ours or theirs]):
+            return []
+        trials = [trial for difference in differences for trial in self._trials(*difference)]
+        costs = forced_costs(trials, self.features, self.model, self.vocabulary).tolist()
+        due, faults = self._due_by_frame(), []
+        for n, (ours, theirs) in enumerate(differences):
+            margin = _MARGIN + _MARGIN_PER_WORD * len(theirs) + due[slice(*trials[2 * n][1:])].sum()
+            own, other = costs[2 * n : 2 * n + 2]
+            if own <= other + margin < np.inf:
+                continue
+            if (
+                not theirs and own <= other + _NO_ROOM * margin < np.inf
+            ):  # in doubt, but there is room
+                faults.append(Fault(ours, text[ours.start : ours.stop]))
+            else:
+                faults += self._narrowed(ours, theirs)
+        return faults
+
+    def parts(self, faults: Sequence[Fault]) -> list[Part]:
+        """Align the text, each word with its own phones. Words that have no room are left out.
+
+        What was really said holds each fault's place first, so that no neighbour is pushed aside.
+        """
+        runs: list[tuple[Status, Fault]] = []
+        done = 0
+        for fault in [*faults, Fault(range(len(self.text), len(self.text)), [])]:
+            runs.append(
+                ("ok", Fault(range(done, fault.words.start), self.text[done : fault.words.start]))
+            )
+            runs.append(("wrong" if fault.words else "untranscribed", fault))
+            done = fault.words.stop
+        runs = [run for run in runs if run[1].heard]
+        forced = self._force([word for _, run in runs for word in run.heard], slice(None))
+        if forced is None or not runs:
+            return []
+        (starts, ends), after = forced.word_frames(), np.cumsum([len(run.heard) for _, run in runs])
+        starts, ends = starts[[0, *after[:-1]]], ends[after - 1]
+        cuts = [0, *(ends[:-1] + starts[1:]) // 2, len(self.features)]
+        return [
+            self._part(*run, slice(*spoken), slice(*room))
+            for run, spoken, room in zip(
+                runs, zip(starts, ends, strict=True), pairwise(cuts), strict=True
+            )
+        ]
+
+    def _part(self, status: Status, run: Fault, spoken: slice, room: slice) -> Part:
+        words = self.text[run.words.start : run.words.stop]
+        is_crowded = len(words) > 2 * len(run.heard) + 1
+        frames = spoken if is_crowded else room
+        forced = self._force(words, frames) if words else None
+        if words and not forced and not is_crowded:
+            forced = self._squeeze(words, frames)
+        if forced is None:
+            return Part(range(0), spoken, "untranscribed", None, run.heard)
+        return Part(run.words, frames, status, forced, run.heard if run.heard != words else ())
+
+    def _trials(self, ours: range, theirs: range) -> list[tuple[list[str], int, int]]:
+        """The text's words and the recognised ones, each between the same matching neighbours."""
+        words, starts, ends = self.heard
+        before, after = words[max(theirs.start - 1, 0) : theirs.start], words[theirs.stop :][:1]
+        start = starts[theirs.start - 1] if before else 0
+        end = ends[theirs.stop] if after else len(self.features)
+        rivals = self.text[ours.start : ours.stop], words[theirs.start : theirs.stop]
+        return [([*before, *each, *after], start, end) for each in rivals]
+
+    def _due_by_frame(self) -> Floats:
+        forced = self._force(self.heard.words, slice(None)) if self.heard.words else None
+        if forced is None:
+            return np.zeros(len(self.features))
+        is_word = np.repeat(forced.word != PAUSE, np.diff(forced.first_frame))
+        return (
+            is_word
+            * _MARGIN_PER_COST
+            * frame_costs(forced, self.features, self.model)[is_word].mean()
+        )
+
+    def _narrowed(self, ours: range, theirs: range) -> list[Fault]:
+        """A few words in the place of much speech get the piece of it that suits them best."""
+        words, starts, ends = (column[theirs.start : theirs.stop] for column in self.heard)
+        if not ours or len(theirs) <= 2 * len(ours) + 1:
+            return [Fault(ours, words)]
+        noise = [((), 0.0), ((NOISE_WORD,), 0.0)]
+        tokens = [noise, *self.text[ours.start : ours.stop], noise]
+        forced = force(tokens, self.features[starts[0] : ends[-1]], self.model, self.vocabulary)
+        if forced is None:
+            return [Fault(ours, words)]
+        rows = np.flatnonzero((forced.token > 0) & (forced.token <= len(ours)))
+        begin, end = starts[0] + forced.first_frame[[rows[0], rows[-1] + 1]]
+        first, last = np.searchsorted(ends, begin, "right"), np.searchsorted(starts, end)
+        before, after = range(ours.start, ours.start), range(ours.stop, ours.stop)
+        faults = (
+            Fault(before, words[:first]),
+            Fault(ours, words[first:last]),
+            Fault(after, words[last:]),
+        )
+        return [fault for fault in faults if fault.words or fault.heard]
+
+    def _force(self, words: Sequence[str], frames: slice) -> Forced | None:
+        return force(words, self.features[frames], self.model, self.vocabulary)
+
+    def _squeeze(self, words: Sequence[str], frames: slice) -> Forced | None:
+        """Align with phones as short as one frame."""
+        slowed = self.features[frames].repeat(_SQUEEZE, axis=0)
+        forced = force(words, slowed, self.model, self.vocabulary)
+        if forced is None or not np.diff(first := forced.first_frame // _SQUEEZE).all():
+            return None
+        return forced._replace(first_frame=first, states=forced.states[_SQUEEZE - 1 :: _SQUEEZE])

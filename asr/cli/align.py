@@ -16,9 +16,11 @@ from asr.cli.options import (
     Json,
     OptionalModel,
     Output,
+    Scheduler,
     Words,
     exit_if_skipped,
     given,
+    open_workers,
     show,
     show_table,
 )
@@ -44,6 +46,7 @@ def align(
     ] = "suspect",
     channel: Channel = "auto",
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     encoding: Encoding = "utf-8",
     allow_commands: AllowCommands = False,
 ) -> None:
@@ -60,8 +63,9 @@ def align(
     else:
         corpus = read_corpus(path, encoding, allow_commands, channel=channel)
     added = load_lexicon(words, encoding).entries if words else None
-    aligner = Aligner(model, words=added, language=language, check=check, jobs=jobs)
-    done, skipped = align_to_folder(aligner, corpus, output)
+    with open_workers(jobs, scheduler, output) as workers:
+        aligner = Aligner(model, words=added, language=language, check=check, workers=workers)
+        done, skipped = align_to_folder(aligner, corpus, output)
     faults = "wrong", "unspoken", "untranscribed"
     rows = [
         [each.utterance.id, each.goodness, *(counts[fault] for fault in faults)]

@@ -97,9 +97,3 @@ def gop_costs(states: Ints, features: Floats, model: AcousticModel) -> Floats:
     frames = expanded(features)
     own = np.einsum("ij,ij->i", frames, rows[states])
     return np.maximum((sample @ frames.T).max(axis=0) - own, 0)
-
-
-def worst_stretch(values: Floats, frames: int) -> float:
-    """The largest mean of so many values in a row."""
-    sums, frames = np.append(0, np.cumsum(values, dtype=float)), min(frames, len(values))
-    return float((sums[frames:] - sums[:-frames]).max() / frames)

@@ -7,17 +7,10 @@ from hypothesis import strategies as st
 
 import asr
 from asr.align.anchors import match_words, share_text
-from asr.align.suspects import is_suspect, suspect_stretches
-from asr.align.written import read_written
+from asr.align.repair import is_suspect, suspect_stretches
+from asr.corpus.audio import read_audio
 from asr.recognize.forced import Forced
-from asr.recognize.transcripts import normalizer_for
 from asr.search.phone_graph import PAUSE
-
-LEXICON = asr.load_lexicon("cmudict")
-
-
-def written(text):
-    return read_written(text, LEXICON, normalizer_for(LEXICON))
 
 
 def times(words):
@@ -68,20 +61,71 @@ def test_text_that_cannot_be_there_is_unspoken(aligner, seconds):
     assert not result.words and len(result.mismatches) == 150 and result.goodness == 0
 
 
-def test_labels_keep_spelling_and_punctuation():
-    labels, spoken, owner = written("“Well—it’s $5, (twenty-one) [cough] Zürich !”")
-    assert labels == ["“Well—", "it’s", "$5,", "(twenty-one)", "[cough]", "Zürich !”"]
-    assert [word for word, label in zip(spoken, owner, strict=True) if label == 2] == [
-        "five",
-        "dollars",
+@pytest.mark.parametrize("new", ["sunshine", "oh", "extraordinarily", "a big old red"])
+@pytest.mark.parametrize("rank", [0, -1])
+def test_a_word_has_only_its_own_phones(aligner, sentences, new, rank):
+    text, samples = sentences[0]
+    words, clean = text.split(), aligner.align(samples, text, 16000).words
+    words[np.diff(times(clean))[:, 0].argsort()[rank]] = new
+    result = aligner.align(samples, " ".join(words), 16000)
+    assert [item.text for item in result.items if item.text] == " ".join(words).split()
+    for word in result.words:
+        own = [each.phones for each in aligner.model.lexicon().lookup(word.text)]
+        assert tuple(phone.name for phone in word.phones) in own
+    assert all(a.start < a.end <= b.start for a, b in pairwise(result.phones))
+
+
+def test_one_word_takes_little_of_much_other_speech(aligner, sentences):
+    samples = np.concatenate([samples for _, samples in sentences[:3]])
+    result = aligner.align(samples, "sunshine", 16000)
+    assert "untranscribed" in [item.status for item in result.items]
+    assert len(result.words) == 1 and np.diff(times(result.words)) < 1.5
+
+
+def test_a_repeated_sentence_keeps_its_turn(aligner, sentences):
+    text, samples = sentences[0]
+    take = np.append(samples, np.zeros(16000, "f4"))
+    count, size = 45 * 16000 // len(take) + 1, len(text.split())
+    result = aligner.align(np.tile(take, count), f"{text} " * count, 16000)
+    assert (times(result.words)[:, 0] * 16000 // len(take) == np.arange(count).repeat(size)).all()
+
+
+def test_notes_match_noise_or_nothing_and_turns_keep_their_speakers(aligner, sentences):
+    (one, first), (two, second) = sentences[:2]
+    clock = np.arange(32000) / 16000
+    music = 0.1 * sum(np.sin(2 * np.pi * hertz * clock) for hertz in (440, 660, 1100, 1870))
+    samples = np.concatenate([first, music, second], dtype="f4")
+    result = aligner.align(samples, f"ANN: (smiles) {one} [music]\nBOB: {two}", 16000)
+    words = [(w.text, w.written.speaker) for w in result.words if w.written.kind == "word"]
+    assert words == [(w, "ANN") for w in one.split()] + [(w, "BOB") for w in two.split()]
+    (note,) = (word for word in result.words if word.written.kind == "note")
+    assert note.start < len(first) / 16000 + 1 < note.end and not result.mismatches
+
+
+@pytest.mark.parametrize("long", [False, True])
+def test_the_audio_chooses_the_reading(shared, long):
+    clips = "cen6-fcaw-b", "cen3-marh-b"
+    by_id = {
+        each.id: each for each in asr.read_corpus(next(shared.rglob("an4_test.fileids"))).utterances
+    }
+    pause = np.zeros(16000 * (40 if long else 1), "f4")
+    one, two = (read_audio(by_id[clip], 16000).samples for clip in clips)
+    result = asr.Aligner().align(np.concatenate([one, pause, two]), "15236, 5219", 16000)
+    assert [word.reading for word in result.items] == [
+        "one five two three six",
+        "fifty two nineteen",
     ]
 
 
-@given(st.text(" aI1$.,-—'\"[]<>é\n", max_size=25) | st.text(max_size=10))
-def test_no_character_is_lost(text):
-    labels, spoken, owner = written(text)
-    assert len(spoken) == len(owner) and set(owner) == set(range(len(labels))) and all(labels)
-    assert not labels or "".join("".join(labels).split()) == "".join(text.split())
+def test_input_is_checked_and_reprs_are_short(aligner, sentences):
+    text, samples = sentences[0]
+    for wrong in {"check": "most"}, {"words": ["zorblat"]}:
+        with pytest.raises(asr.InputError):
+            asr.Aligner(aligner.model, **wrong)
+    with pytest.raises(asr.InputError, match="string"):
+        aligner.align(samples, text.split(), 16000)
+    result = aligner.align(samples, text, 16000)
+    assert max(len(repr(each)) for each in (aligner, result, result.words[0])) < 100
 
 
 @given(
@@ -109,11 +153,11 @@ def test_suspect_stretches_hold_every_bad_frame_and_cut_no_word(rows):
     token = np.where(is_word, np.cumsum(is_word) - 1, PAUSE)
     forced = Forced(token, token, None, np.append(0, np.cumsum(lengths)), None, [])
     loss, by_frame = np.repeat(is_bad * 30.0, lengths), np.repeat(token, lengths)
-    left = is_suspect(loss)
+    left = is_suspect(loss, 17)
     for words, frames in suspect_stretches(forced, loss):
         inside = set(range(words.start, words.stop))
         assert set(by_frame[frames]) - {PAUSE} == inside
         assert inside.isdisjoint(np.delete(by_frame, frames))
-        assert left[frames].any()
+        assert is_suspect(loss)[frames].any()
         left[frames] = False
     assert not left.any()

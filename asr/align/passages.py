@@ -1,0 +1,191 @@
+"""Sharing a text out among a recording's segments of speech, and choosing each word's reading."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from asr.align.anchors import is_anchored, share_text
+from asr.align.biased import BiasedDecoder
+from asr.align.repair import frame_costs, nearby_sum
+from asr.base.ragged import offsets_of
+from asr.base.types import Bools, Floats, Ints, Seconds
+from asr.frontend.online import slice_cepstra
+from asr.lexicon.words import Written, WrittenWord
+from asr.recognize.forced import Forced, force
+from asr.recognize.model import Model
+from asr.recognize.settings import Adaptation, Settings
+from asr.recognize.speaker import Speaker
+from asr.search.phone_graph import PAUSE
+from asr.search.vocabulary import transcript_vocabulary
+from asr.speech.groups import Mapper, even_runs
+from asr.speech.segments import SpeechSegment
+
+ONE_VOICE: Seconds = 40.0  # how much of a long recording is taken to be by one speaker
+
+_LOST = 12.0  # a mean GOP cost over _WINDOW frames of sound, at which an alignment has gone astray
+_WINDOW = 100
+_MOSTLY_LOST = 0.3  # a share of the frames, beyond which the others fit by chance
+
+
+@dataclass(frozen=True, eq=False)
+class Passage:
+    """Speech of one speaker that is aligned in one go, with its share of the text."""
+
+    segment: SpeechSegment
+    words: list[str]
+    first_word: int  # the place of its words in the whole text
+    speaker: str | None  # the text's label
+    was_recognised: bool | None  # whether a search found just these words; None if none ran
+
+    @property
+    def duration(self) -> Seconds:
+        return self.segment.duration
+
+
+class _Stretch(NamedTuple):
+    """What forcing some written words onto several segments at once has shown."""
+
+    readings: list[int]
+    first_words: dict[int, int]  # by segment, where the alignment is sound
+    gaps: dict[int, tuple[int, int]]  # by spoken word: the segment and the frame before it
+
+
+def new_speaker(model: Model, segments: Sequence[SpeechSegment]) -> Speaker:
+    """Normalised for these segments, and not yet adapted."""
+    speaker = Speaker(model, Settings(adaptation=Adaptation(method="fmllr")))
+    speaker.normalise(speech := [segment.cepstra for segment in segments])
+    speaker.choose_group(speech)
+    return speaker
+
+
+def find_passages(
+    written: Written,
+    segments: list[SpeechSegment],
+    model: Model,
+    decoder: Callable[[], BiasedDecoder],
+    mapper: Mapper,
+) -> tuple[Written, list[Passage]]:
+    """Returns the text as it was said, and passages that hold all its words in order.
+
+    Several segments are recognised, which anchors the text. Between anchors, forced alignment
+    settles what recognition cannot: readings, turns, repeated words and speech that is unclear.
+    """
+    if not segments or (len(segments) == 1 and not _has_choices(written.words)):
+        said = written.as_said([0] * len(written.words))
+        label = said.words[0].speaker if said.words else None
+        return said, [Passage(segment, said.spoken, 0, label, None) for segment in segments]
+    runs = even_runs(segments, ONE_VOICE)
+    speakers = [each for run in runs for each in [new_speaker(model, run)] * len(run)]
+
+    def features(number: int) -> Floats:
+        return speakers[number].features(segments[number].cepstra)
+
+    heard: list[list[str]] = [[]]
+    if len(segments) > 1:
+        search, acoustic = decoder().expecting(written.spoken), speakers[0].acoustic_model
+        heard = list(mapper(lambda n: search(features(n), acoustic).words, range(len(segments))))
+    first = share_text(written.spoken, heard)
+    places = offsets_of([len(word.readings[0].words) for word in written.words])
+    anchored = np.flatnonzero(is_anchored(written.spoken, heard, first) & np.isin(first, places))
+    cuts = [
+        (0, 0),
+        *((n, written.owner[first[n]]) for n in anchored),
+        (len(heard), len(written.words)),
+    ]
+
+    def settle(ends: tuple[tuple[int, int], tuple[int, int]]) -> _Stretch:
+        (low, start), (high, stop) = ends
+        words, own = written.words[start:stop], range(low, high)
+        is_clear = all(written.spoken[first[n] : first[n + 1]] == heard[n] for n in own)
+        if (is_clear or len(own) == 1) and not _has_choices(words):
+            return _Stretch([0] * len(words), {}, {})
+        return _force_stretch(words, [features(n) for n in own], speakers[low])
+
+    stretches = list(mapper(settle, pairwise(cuts)))
+    chosen = [reading for stretch in stretches for reading in stretch.readings]
+    lengths = [len(w.readings[n].words) for w, n in zip(written.words, chosen, strict=True)]
+    said, new_places = written.as_said(chosen), offsets_of(lengths)
+    first = np.rint(np.interp(first, places, new_places)).astype(int)
+    gaps, sure = {}, {n: new_places[start] for n, start in cuts}
+    for (low, start), stretch in zip(cuts, stretches, strict=False):
+        sure |= {low + n: new_places[start] + word for n, word in stretch.first_words.items()}
+        gaps |= {new_places[start] + word: (low + n, at) for word, (n, at) in stretch.gaps.items()}
+    for low, high in pairwise(sorted(sure)):
+        first[low : high + 1] = (
+            sure[low],
+            *first[low + 1 : high].clip(sure[low], sure[high]),
+            sure[high],
+        )
+    return said, [*_passages(said, segments, first, gaps, heard, model)]
+
+
+def _has_choices(words: Sequence[WrittenWord]) -> bool:
+    return any(len(word.readings) > 1 or word.speaker != words[0].speaker for word in words)
+
+
+def _force_stretch(words: Sequence[WrittenWord], parts: list[Floats], speaker: Speaker) -> _Stretch:
+    tokens = [
+        w.readings
+        if len(w.readings) > 1 or len(w.readings[0].words) != 1
+        else w.readings[0].words[0]
+        for w in words
+    ]
+    features, acoustic = np.concatenate(parts), speaker.acoustic_model
+    spoken = (each for word in words for reading in word.readings for each in reading.words)
+    vocabulary = transcript_vocabulary(spoken, speaker.model.lexicon(), acoustic.phones)
+    forced = force(tokens, features, acoustic, vocabulary)
+    if forced is None:
+        return _Stretch([0] * len(words), {}, {})
+    is_sound = _is_sound(forced, frame_costs(forced, features, acoustic))
+    (starts, ends), edges = forced.word_frames(), offsets_of([len(part) for part in parts])
+    first_words = np.searchsorted((starts + ends) / 2, edges).tolist()
+    gaps = (ends[:-1] + starts[1:]) // 2
+    segment = np.searchsorted(edges, gaps, "right") - 1
+    places = zip(segment.tolist(), (gaps - edges[segment]).tolist(), strict=True)
+    return _Stretch(
+        forced.readings(tokens),
+        {n: first_words[n] for n in range(1, len(parts)) if is_sound[edges[n]]},
+        {word + 1: place for word, place in enumerate(places) if is_sound[gaps[word]]},
+    )
+
+
+def _is_sound(forced: Forced, costs: Floats) -> Bools:
+    """By frame, whether the alignment fits for a second of sound on either side."""
+    is_word = np.repeat(forced.word != PAUSE, np.diff(forced.first_frame))
+    counted = np.flatnonzero(is_word | (costs > _LOST / 2))  # silence fits any text
+    if not len(counted):
+        return np.ones(len(costs), bool)
+    is_lost = nearby_sum(costs[counted], _WINDOW) > _LOST * min(_WINDOW, len(counted))
+    is_sound = (nearby_sum(is_lost, 2 * _WINDOW) == 0) & (is_lost.mean() < _MOSTLY_LOST)
+    return is_sound[np.searchsorted(counted[:-1], np.arange(len(costs)))]
+
+
+def _passages(
+    said: Written,
+    segments: list[SpeechSegment],
+    first: Ints,
+    gaps: dict[int, tuple[int, int]],
+    heard: list[list[str]],
+    model: Model,
+) -> Iterator[Passage]:
+    """A passage for each segment, or several where its speaker changes."""
+    step = model.acoustics.front_end.mfcc.step
+    labels = [said.words[owner].speaker for owner in said.owner] or [None]
+    for number, (segment, (low, high)) in enumerate(
+        zip(segments, pairwise(first.tolist()), strict=True)
+    ):
+        was_recognised = said.spoken[low:high] == heard[number] if len(segments) > 1 else None
+        turns = [n for n in range(low + 1, high) if labels[n] != labels[n - 1] and n in gaps]
+        cuts = [(n, gaps[n][1]) for n in turns if gaps[n][0] == number]
+        ends = [(low, 0), *cuts, (high, len(segment.cepstra.values))]
+        for (start, begin), (stop, end) in pairwise(ends):
+            part = segment._replace(
+                start=segment.start + begin * step,
+                duration=(segment.duration if stop == high else end * step) - begin * step,
+                cepstra=slice_cepstra(segment.cepstra, begin, end),
+            )
+            label = labels[min((start + stop) // 2, len(labels) - 1)]
+            yield Passage(part, said.spoken[start:stop], start, label, was_recognised)
