@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class Acoustics:
     sgmm: Sgmm | None = None  # a second opinion on the same states and features
     groups: Mapping[str, "Acoustics"] = field(default_factory=dict)  # such as genders
 
-    @property
+    @cached_property
     def first_pass(self) -> AcousticModel:
         return self.model.with_mixtures(self.unadapted) if self.unadapted else self.model
 

@@ -1,7 +1,8 @@
 """From recordings and their texts, of any length and however faulty, to word and phone times."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import get_args
@@ -10,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from asr.align.alignment import Alignment, PlacedWord, as_written
 from asr.align.biased import BiasedDecoder
-from asr.align.fitting import Check, align_passages
+from asr.align.fitting import align_passages
 from asr.align.passages import ONE_VOICE, Passage, find_passages
+from asr.align.tools import Check, Tools, with_garbage_model
 from asr.base.blas import one_blas_thread
 from asr.base.errors import InputError
 from asr.base.lazy import Lazy, locked_property
@@ -22,7 +24,9 @@ from asr.corpus.utterance import Corpus, Skipped, Utterance, script_of
 from asr.lexicon.lexicon import Pronunciation
 from asr.lexicon.words import Written
 from asr.lexicon.written import TextReader
+from asr.recognize.given import FrameScores, Given, GivenScoresSpeaker
 from asr.recognize.model import Model, load_model
+from asr.recognize.speaker import Speaker
 from asr.speech.groups import ADAPTED_TOGETHER, SpeakerGroup, by_speaker, even_runs, or_skipped
 from asr.speech.segments import find_segments
 from asr.speech.sources import AudioSource, open_sources
@@ -34,6 +38,7 @@ class Aligner:
     `model` defaults to the bundled one, and `words` add to its lexicon. `language` says how numbers
     are read. A text is searched for faults where it fits badly; `check` can make that everywhere,
     or only where it does not fit at all. `workers`, such as a cluster, replace `jobs`.
+    `scores` give each utterance's log likelihoods, in place of the model's mixtures.
     """
 
     def __init__(
@@ -43,6 +48,7 @@ class Aligner:
         words: Mapping[str, tuple[Pronunciation, ...]] | None = None,
         language: str | None = None,
         check: Check = "suspect",
+        scores: FrameScores | None = None,
         jobs: int | None = None,
         workers: Workers | None = None,
     ) -> None:
@@ -58,7 +64,9 @@ class Aligner:
             return replace(band, lexicon=lambda: lexicon, language=language or band.language)
 
         self.model = load_model(model).in_each_band(prepare)
-        self._check, self._workers = check, workers or Workers(jobs)
+        for_notes = Lazy(partial(self.model.in_each_band, _for_notes))
+        self._new_job = partial(_Job, self.model, for_notes, check, Given(scores=scores))
+        self._workers = workers or Workers(jobs)
 
     def __repr__(self) -> str:
         return f"<Aligner of {self.model!r}>"
@@ -70,7 +78,7 @@ class Aligner:
             raise InputError(f"the text must be a string, not {type(text).__name__}")
         (source,) = open_sources(audio, rate, "mix")
         source = source._replace(utterance=replace(source.utterance, text=text))
-        job = _Job(self.model, self._check, [source.utterance])
+        job = self._new_job([source.utterance])
         (result,) = job.align_group(SpeakerGroup([source], Workers(self._workers.jobs).map))
         if isinstance(result, Skipped):
             raise InputError(result.reason)
@@ -81,7 +89,7 @@ class Aligner:
         corpus = corpus if isinstance(corpus, Corpus) else read_corpus(corpus)
         yield from corpus.skipped
         work, band_of = (
-            _Job(self.model, self._check, corpus.utterances).align_group,
+            self._new_job(corpus.utterances).align_group,
             self.model.for_rate,
         )
         yield from by_speaker(work, corpus.utterances, band_of, self._workers, "aligning")
@@ -90,21 +98,29 @@ class Aligner:
 class _Job:
     """The alignment of some utterances. They share a decoder, which is built if one needs it."""
 
-    def __init__(self, model: Model, check: Check, utterances: Sequence[Utterance]) -> None:
-        self._model, self._check, self._utterances = model, check, utterances
+    def __init__(
+        self,
+        model: Model,
+        for_notes: Lazy[Model],
+        check: Check,
+        given: Given,
+        utterances: Sequence[Utterance],
+    ) -> None:
+        self._model, self._for_notes, self._check, self._given = model, for_notes, check, given
+        self._utterances = utterances
         self._decoders: dict[Model, Lazy[BiasedDecoder]] = {}
 
     def align_group(self, group: SpeakerGroup) -> list[Alignment | Skipped]:
-        model = self._model.for_rate(group.sources[0].rate)
-        decoder = self._decoders.setdefault(model, Lazy(partial(self._build_decoder, model)))
+        texts = {id(each): self._reader.read(script_of(each.utterance)) for each in group.sources}
+        tools = self._tools(group.sources[0].rate, texts.values())
+        model, whole = tools.model, math.inf if self._given.scores else ONE_VOICE
 
         def prepare(source: AudioSource) -> tuple[Written, list[Passage]]:
-            written = self._reader.read(script_of(source.utterance))
-            if not written.words:
+            if not (written := texts[id(source)]).words:
                 raise InputError("it has no transcript, or one without words")
-            segments = find_segments(source, model.acoustics.front_end.mfcc, ONE_VOICE, True)
-            mapper = group.map if len(group.sources) == 1 else map
-            return find_passages(written, segments, model, decoder, mapper)
+            found = find_segments(source, model.acoustics.front_end.mfcc, whole, surely_speech=True)
+            segments = [self._given.attach(segment, model) for segment in found]
+            return find_passages(written, segments, tools, group.map if len(texts) == 1 else map)
 
         results = list(
             group.map(lambda s: or_skipped(s.utterance, partial(prepare, s)), group.sources)
@@ -112,7 +128,7 @@ class _Job:
         passages = [p for each in results if not isinstance(each, Skipped) for p in each[1]]
         placed: dict[Passage, list[PlacedWord]] = {}
         for run in group.track(_adapted_together(passages, group.sources)):
-            found = align_passages(run, model, decoder, self._check, group.map)
+            found = align_passages(run, tools, group.map)
             placed.update(zip(run, found, strict=True))
 
         def finish(source: AudioSource, written: Written, own: list[Passage]) -> Alignment:
@@ -129,6 +145,15 @@ class _Job:
             for source, found in zip(group.sources, results, strict=True)
         ]
 
+    def _tools(self, rate: int, texts: Iterable[Written]) -> Tools:
+        model = self._model.for_rate(rate)
+        decoder = self._decoders.setdefault(model, Lazy(partial(self._build_decoder, model)))
+        if any(word.kind == "note" for text in texts for word in text.words):
+            model = self._for_notes().for_rate(rate)
+        return Tools(
+            model, decoder, self._check, GivenScoresSpeaker if self._given.scores else Speaker
+        )
+
     @locked_property
     def _reader(self) -> TextReader:
         return TextReader(self._model.lexicon(), self._model.language)
@@ -137,6 +162,10 @@ class _Job:
         texts = (self._reader.read(script_of(each)) for each in self._utterances)
         readings = (reading for text in texts for word in text.words for reading in word.readings)
         return BiasedDecoder(model, {word for reading in readings for word in reading.words})
+
+
+def _for_notes(model: Model) -> Model:
+    return replace(model, acoustics=with_garbage_model(model.acoustics))
 
 
 def _adapted_together(passages: list[Passage], sources: list[AudioSource]) -> list[list[Passage]]:

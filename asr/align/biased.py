@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from asr.acoustic.model import AcousticModel
+from asr.acoustic.decodable import Decodable
 from asr.base.types import Floats, Ints
 from asr.lattice.graph import NO_WORD, Weights
 from asr.lattice.paths import best_path
@@ -50,7 +50,7 @@ class BiasedDecoder:
         )
         self._network = build_network(self._vocabulary, acoustic)
 
-    def expecting(self, words: Sequence[str]) -> Callable[[Floats, AcousticModel], Recognised]:
+    def expecting(self, words: Sequence[str]) -> Callable[[Floats, Decodable], Recognised]:
         """A function that recognises features, with an LM that expects these words in order."""
         lm, acoustics = self._lm(words), self._model.acoustics
         step = acoustics.front_end.mfcc.step
@@ -78,7 +78,7 @@ class BiasedDecoder:
 
 
 def _recognise(
-    lm: LanguageModel, decoder: Decoder, features: Floats, model: AcousticModel
+    lm: LanguageModel, decoder: Decoder, features: Floats, model: Decodable
 ) -> Recognised:
     search = Search(decoder, model, _WEIGHTS, _PRUNING)
     search.feed(features)

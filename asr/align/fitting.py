@@ -1,53 +1,39 @@
 """Aligning one speaker's passages: adapting to the voice, checking the text, and timing it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Literal
 
 import numpy as np
 
 from asr.align.alignment import AlignedPhone, AlignedWord, PlacedWord
-from asr.align.biased import BiasedDecoder
-from asr.align.passages import Passage, new_speaker
+from asr.align.passages import Passage
 from asr.align.repair import Comparison, Part, frame_costs, is_suspect, suspect_stretches
+from asr.align.tools import Tools
 from asr.base.types import Floats
 from asr.lexicon.written import NOISE_WORD
 from asr.recognize.forced import force, gop_costs
-from asr.recognize.model import Model
 from asr.recognize.speaker import StatePosteriors
 from asr.search.phone_graph import PAUSE
-from asr.search.vocabulary import Vocabulary, transcript_vocabulary
 from asr.speech.groups import Mapper
-
-Check = Literal["all", "suspect", "none"]
 
 _ADAPTATION_FRAMES = 3000
 _HALF_GOOD = 5.0  # the GOP cost that makes goodness 0.5
 
 
 def align_passages(
-    passages: Sequence[Passage],
-    model: Model,
-    decoder: Callable[[], BiasedDecoder],
-    check: Check,
-    mapper: Mapper,
+    passages: Sequence[Passage], tools: Tools, mapper: Mapper
 ) -> list[list[PlacedWord]]:
     """The timed words and untranscribed stretches of each passage."""
-    fitter = _Fitter(passages, model, decoder, check)
+    fitter = _Fitter(passages, tools)
     return list(mapper(fitter.fit, passages))
 
 
 class _Fitter:
-    def __init__(
-        self,
-        passages: Sequence[Passage],
-        model: Model,
-        decoder: Callable[[], BiasedDecoder],
-        check: Check,
-    ) -> None:
-        self._model, self._decoder, self._check = model, decoder, check
-        self._speaker = new_speaker(model, [passage.segment for passage in passages])
-        self._vocabulary = self._pronounce([word for each in passages for word in each.words])
+    def __init__(self, passages: Sequence[Passage], tools: Tools) -> None:
+        self._tools, self._speaker = tools, tools.new_speaker([each.segment for each in passages])
+        self._vocabulary = self._tools.vocabulary(
+            [word for each in passages for word in each.words]
+        )
         self._speaker.adapt(list(self._first_pass(passages)))
 
     def fit(self, passage: Passage) -> list[PlacedWord]:
@@ -71,9 +57,9 @@ class _Fitter:
         words, acoustic = passage.words, self._speaker.acoustic_model
         forced = force(words, features, acoustic, self._vocabulary)
         whole = [Part(range(len(words)), slice(0, len(features)), "ok", forced)] if forced else []
-        if forced and (self._check == "none" or passage.was_recognised):
+        if forced and (self._tools.check == "none" or passage.was_recognised):
             return whole
-        if forced and self._check == "suspect" and passage.was_recognised is None:
+        if forced and self._tools.check == "suspect" and passage.was_recognised is None:
             # Most suspicions are false, and searching just their stretch shows that cheaply.
             stretches = suspect_stretches(forced, frame_costs(forced, features, acoustic))
             if not any(self._compare(words[w], features[f]).faults() for w, f in stretches):
@@ -84,14 +70,9 @@ class _Fitter:
 
     def _compare(self, words: Sequence[str], features: Floats) -> Comparison:
         acoustic = self._speaker.acoustic_model
-        heard = self._decoder().expecting(words)(features, acoustic)
-        vocabulary = self._pronounce([*words, *heard.words, NOISE_WORD])
+        heard = self._tools.decoder().expecting(words)(features, acoustic)
+        vocabulary = self._tools.vocabulary([*words, *heard.words, NOISE_WORD])
         return Comparison(words, heard, features, acoustic, vocabulary)
-
-    def _pronounce(self, words: Sequence[str]) -> Vocabulary:
-        return transcript_vocabulary(
-            words, self._model.lexicon(), self._model.acoustics.model.phones
-        )
 
     def _timed(self, passage: Passage, part: Part, features: Floats) -> Iterator[PlacedWord]:
         forced, acoustic = part.forced, self._speaker.acoustic_model
@@ -111,7 +92,7 @@ class _Fitter:
         ):
             if word != PAUSE:
                 phones[word].append(
-                    AlignedPhone(names[phone], *times[row : row + 2], goodness[row])
+                    AlignedPhone(names[phone], times[row], times[row + 1], goodness[row])
                 )
         shares = pairwise(-(-n * len(part.heard) // len(phones)) for n in range(len(phones) + 1))
         for place, word, own in zip(part.words, forced.words, phones, strict=True):
@@ -121,5 +102,7 @@ class _Fitter:
 
     def _times(self, passage: Passage, frames: Floats) -> list[float]:
         """On the recording's clock, in whole milliseconds."""
-        within = np.minimum(frames * self._model.acoustics.front_end.mfcc.step, passage.duration)
+        within = np.minimum(
+            frames * self._tools.model.acoustics.front_end.mfcc.step, passage.duration
+        )
         return (np.floor((passage.segment.start + within) * 1000 + 1e-6) / 1000).tolist()

@@ -1,25 +1,23 @@
 """Sharing a text out among a recording's segments of speech, and choosing each word's reading."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from asr.acoustic.decodable import Decodable
 from asr.align.anchors import is_anchored, share_text
-from asr.align.biased import BiasedDecoder
 from asr.align.repair import frame_costs, nearby_sum
+from asr.align.tools import Tools
 from asr.base.ragged import offsets_of
 from asr.base.types import Bools, Floats, Ints, Seconds
 from asr.frontend.online import slice_cepstra
 from asr.lexicon.words import Written, WrittenWord
 from asr.recognize.forced import Forced, force
 from asr.recognize.model import Model
-from asr.recognize.settings import Adaptation, Settings
-from asr.recognize.speaker import Speaker
 from asr.search.phone_graph import PAUSE
-from asr.search.vocabulary import transcript_vocabulary
 from asr.speech.groups import Mapper, even_runs
 from asr.speech.segments import SpeechSegment
 
@@ -27,6 +25,7 @@ ONE_VOICE: Seconds = 40.0  # how much of a long recording is taken to be by one 
 
 _LOST = 12.0  # a mean GOP cost over _WINDOW frames of sound, at which an alignment has gone astray
 _WINDOW = 100
+_NOTE_COST = 4.0  # or a note would take the ragged edge of a word for its noise
 _MOSTLY_LOST = 0.3  # a share of the frames, beyond which the others fit by chance
 
 
@@ -53,19 +52,10 @@ class _Stretch(NamedTuple):
     gaps: dict[int, tuple[int, int]]  # by spoken word: the segment and the frame before it
 
 
-def new_speaker(model: Model, segments: Sequence[SpeechSegment]) -> Speaker:
-    """Normalised for these segments, and not yet adapted."""
-    speaker = Speaker(model, Settings(adaptation=Adaptation(method="fmllr")))
-    speaker.normalise(speech := [segment.cepstra for segment in segments])
-    speaker.choose_group(speech)
-    return speaker
-
-
 def find_passages(
     written: Written,
     segments: list[SpeechSegment],
-    model: Model,
-    decoder: Callable[[], BiasedDecoder],
+    tools: Tools,
     mapper: Mapper,
 ) -> tuple[Written, list[Passage]]:
     """Returns the text as it was said, and passages that hold all its words in order.
@@ -78,21 +68,21 @@ def find_passages(
         label = said.words[0].speaker if said.words else None
         return said, [Passage(segment, said.spoken, 0, label, None) for segment in segments]
     runs = even_runs(segments, ONE_VOICE)
-    speakers = [each for run in runs for each in [new_speaker(model, run)] * len(run)]
+    speakers = [each for run in runs for each in [tools.new_speaker(run)] * len(run)]
 
     def features(number: int) -> Floats:
         return speakers[number].features(segments[number].cepstra)
 
     heard: list[list[str]] = [[]]
     if len(segments) > 1:
-        search, acoustic = decoder().expecting(written.spoken), speakers[0].acoustic_model
+        search, acoustic = tools.decoder().expecting(written.spoken), speakers[0].acoustic_model
         heard = list(mapper(lambda n: search(features(n), acoustic).words, range(len(segments))))
     first = share_text(written.spoken, heard)
     places = offsets_of([len(word.readings[0].words) for word in written.words])
     anchored = np.flatnonzero(is_anchored(written.spoken, heard, first) & np.isin(first, places))
     cuts = [
         (0, 0),
-        *((n, written.owner[first[n]]) for n in anchored),
+        *((int(n), written.owner[first[n]]) for n in anchored),
         (len(heard), len(written.words)),
     ]
 
@@ -102,14 +92,17 @@ def find_passages(
         is_clear = all(written.spoken[first[n] : first[n + 1]] == heard[n] for n in own)
         if (is_clear or len(own) == 1) and not _has_choices(words):
             return _Stretch([0] * len(words), {}, {})
-        return _force_stretch(words, [features(n) for n in own], speakers[low])
+        return _force_stretch(
+            words, [features(n) for n in own], speakers[low].acoustic_model, tools
+        )
 
     stretches = list(mapper(settle, pairwise(cuts)))
     chosen = [reading for stretch in stretches for reading in stretch.readings]
     lengths = [len(w.readings[n].words) for w, n in zip(written.words, chosen, strict=True)]
     said, new_places = written.as_said(chosen), offsets_of(lengths)
     first = np.rint(np.interp(first, places, new_places)).astype(int)
-    gaps, sure = {}, {n: new_places[start] for n, start in cuts}
+    sure = {n: new_places[start] for n, start in cuts}
+    gaps: dict[int, tuple[int, int]] = {}
     for (low, start), stretch in zip(cuts, stretches, strict=False):
         sure |= {low + n: new_places[start] + word for n, word in stretch.first_words.items()}
         gaps |= {new_places[start] + word: (low + n, at) for word, (n, at) in stretch.gaps.items()}
@@ -119,34 +112,44 @@ def find_passages(
             *first[low + 1 : high].clip(sure[low], sure[high]),
             sure[high],
         )
-    return said, [*_passages(said, segments, first, gaps, heard, model)]
+    return said, [*_passages(said, segments, first, gaps, heard, tools.model)]
 
 
 def _has_choices(words: Sequence[WrittenWord]) -> bool:
     return any(len(word.readings) > 1 or word.speaker != words[0].speaker for word in words)
 
 
-def _force_stretch(words: Sequence[WrittenWord], parts: list[Floats], speaker: Speaker) -> _Stretch:
+def _force_stretch(
+    words: Sequence[WrittenWord], parts: list[Floats], acoustic: Decodable, tools: Tools
+) -> _Stretch:
     tokens = [
-        w.readings
-        if len(w.readings) > 1 or len(w.readings[0].words) != 1
-        else w.readings[0].words[0]
-        for w in words
+        [
+            (said, cost + _NOTE_COST * bool(said and word.kind == "note"))
+            for said, cost in word.readings
+        ]
+        for word in words
     ]
-    features, acoustic = np.concatenate(parts), speaker.acoustic_model
+    features = np.concatenate(parts)
     spoken = (each for word in words for reading in word.readings for each in reading.words)
-    vocabulary = transcript_vocabulary(spoken, speaker.model.lexicon(), acoustic.phones)
-    forced = force(tokens, features, acoustic, vocabulary)
+    forced = force(tokens, features, acoustic, tools.vocabulary(spoken))
     if forced is None:
         return _Stretch([0] * len(words), {}, {})
     is_sound = _is_sound(forced, frame_costs(forced, features, acoustic))
+    readings = forced.readings(tokens)
+    astray = set(np.repeat(forced.token, np.diff(forced.first_frame))[~is_sound].tolist())
+    if doubtful := {n for n in astray - {PAUSE} if readings[n] and words[n].kind != "word"}:
+        # A note or a label needs better evidence than this to be taken as said.
+        kept = [
+            w._replace(readings=w.readings[:1]) if n in doubtful else w for n, w in enumerate(words)
+        ]
+        return _force_stretch(kept, parts, acoustic, tools)
     (starts, ends), edges = forced.word_frames(), offsets_of([len(part) for part in parts])
     first_words = np.searchsorted((starts + ends) / 2, edges).tolist()
     gaps = (ends[:-1] + starts[1:]) // 2
     segment = np.searchsorted(edges, gaps, "right") - 1
     places = zip(segment.tolist(), (gaps - edges[segment]).tolist(), strict=True)
     return _Stretch(
-        forced.readings(tokens),
+        readings,
         {n: first_words[n] for n in range(1, len(parts)) if is_sound[edges[n]]},
         {word + 1: place for word, place in enumerate(places) if is_sound[gaps[word]]},
     )

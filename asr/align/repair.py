@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.acoustic.model import AcousticModel
+from asr.acoustic.decodable import Decodable
 from asr.acoustic.phones import NOISE_PHONE
 from asr.align.alignment import Status
 from asr.align.anchors import match_words
 from asr.align.biased import Recognised
 from asr.base.types import Bools, Floats
 from asr.lexicon.written import NOISE_WORD
-from asr.recognize.forced import Forced, force, forced_costs, gop_costs
+from asr.recognize.forced import Forced, TextToken, force, forced_costs, gop_costs
 from asr.search.phone_graph import PAUSE
 from asr.search.vocabulary import Vocabulary
 
@@ -26,6 +26,7 @@ _REACH = 20  # frames on each side, as a fault pushes its neighbours about
 # due, and more on speech that no words fit well: a share of its mean GOP cost for each frame.
 _MARGIN, _MARGIN_PER_WORD, _MARGIN_PER_COST = 50.0, 10.0, 0.48
 _NO_ROOM = 1.6  # margins by which leaving words out must win, or they are timed and marked
+_LAST_BEAM = 3000.0  # a long sound that is unlike speech can hold a narrower one in the wrong word
 _SQUEEZE = 3  # a phone's usual least frames
 
 
@@ -44,7 +45,7 @@ class Part(NamedTuple):
     heard: Sequence[str] = ()
 
 
-def frame_costs(forced: Forced, features: Floats, model: AcousticModel) -> Floats:
+def frame_costs(forced: Forced, features: Floats, model: Decodable) -> Floats:
     """Each frame's GOP cost. Noise stands for any sound, so it has none."""
     is_noise = model.tying.state_phone[forced.states] == NOISE_PHONE
     return np.where(is_noise, 0, gop_costs(forced.states, features, model))
@@ -77,7 +78,7 @@ class Comparison(NamedTuple):
     text: Sequence[str]
     heard: Recognised
     features: Floats
-    model: AcousticModel
+    model: Decodable
     vocabulary: Vocabulary  # of both, and of NOISE_WORD
 
     def faults(self) -> list[Fault]:
@@ -163,10 +164,11 @@ class Comparison(NamedTuple):
 
     def _narrowed(self, ours: range, theirs: range) -> list[Fault]:
         """A few words in the place of much speech get the piece of it that suits them best."""
-        words, starts, ends = (column[theirs.start : theirs.stop] for column in self.heard)
+        own = slice(theirs.start, theirs.stop)
+        words, starts, ends = self.heard.words[own], self.heard.starts[own], self.heard.ends[own]
         if not ours or len(theirs) <= 2 * len(ours) + 1:
             return [Fault(ours, words)]
-        noise = [((), 0.0), ((NOISE_WORD,), 0.0)]
+        noise: TextToken = [((), 0.0), ((NOISE_WORD,), 0.0)]
         tokens = [noise, *self.text[ours.start : ours.stop], noise]
         forced = force(tokens, self.features[starts[0] : ends[-1]], self.model, self.vocabulary)
         if forced is None:
@@ -183,7 +185,8 @@ class Comparison(NamedTuple):
         return [fault for fault in faults if fault.words or fault.heard]
 
     def _force(self, words: Sequence[str], frames: slice) -> Forced | None:
-        return force(words, self.features[frames], self.model, self.vocabulary)
+        inputs = words, self.features[frames], self.model, self.vocabulary
+        return force(*inputs) or force(*inputs, _LAST_BEAM)
 
     def _squeeze(self, words: Sequence[str], frames: slice) -> Forced | None:
         """Align with phones as short as one frame."""

@@ -44,6 +44,10 @@ def align(
         Literal["all", "suspect", "none"],
         typer.Option(help="Where to look for faults in the text."),
     ] = "suspect",
+    scores: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.scp", help="Log likelihoods to use in place of the mixtures."),
+    ] = None,
     channel: Channel = "auto",
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -56,6 +60,7 @@ def align(
     from asr.corpus.layouts import read_corpus
     from asr.corpus.utterance import Corpus
     from asr.lexicon.files import load_lexicon
+    from asr.recognize.given import read_scores
     from asr.writers.alignments import REPORT, align_to_folder
 
     if text:
@@ -64,7 +69,14 @@ def align(
         corpus = read_corpus(path, encoding, allow_commands, channel=channel)
     added = load_lexicon(words, encoding).entries if words else None
     with open_workers(jobs, scheduler, output) as workers:
-        aligner = Aligner(model, words=added, language=language, check=check, workers=workers)
+        aligner = Aligner(
+            model,
+            words=added,
+            language=language,
+            check=check,
+            scores=read_scores(scores) if scores else None,
+            workers=workers,
+        )
         done, skipped = align_to_folder(aligner, corpus, output)
     faults = "wrong", "unspoken", "untranscribed"
     rows = [

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from asr.acoustic.decodable import Decodable
 from asr.acoustic.mixtures import expanded
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import BEGINS_WORD, Contexts
@@ -49,10 +50,14 @@ class Forced(NamedTuple):
 
 
 def force(
-    tokens: Sequence[TextToken], features: Floats, model: AcousticModel, vocabulary: Vocabulary
+    tokens: Sequence[TextToken],
+    features: Floats,
+    model: Decodable,
+    vocabulary: Vocabulary,
+    beam: float = 120.0,
 ) -> Forced | None:
     """Align a text with all of the features. None if it cannot be fitted into them."""
-    if sum(isinstance(token, str) for token in tokens) >= len(features):
+    if sum(isinstance(token, str) or all(r[0] for r in token) for token in tokens) >= len(features):
         return None
     index = vocabulary.index
     numbers = [
@@ -62,7 +67,7 @@ def force(
         for token in tokens
     ]
     graph = transcript_graph([numbers], vocabulary, model.phones)
-    alignment = align(model, graph, features, np.array([0]), np.array([len(features)]))
+    alignment = align(model, graph, features, np.array([0]), np.array([len(features)]), beam)
     if np.isinf(alignment.cost[0]):
         return None
     first = np.flatnonzero(np.diff(alignment.unit, prepend=-2, append=-2))
@@ -77,7 +82,7 @@ def force(
 def forced_costs(
     trials: Sequence[tuple[Sequence[str], int, int]],
     features: Floats,
-    model: AcousticModel,
+    model: Decodable,
     vocabulary: Vocabulary,
 ) -> Floats:
     """The acoustic cost of each (words, start, end); infinite if the words do not fit."""
@@ -87,11 +92,13 @@ def forced_costs(
     return align(model, graph, features, starts, ends, _TRIAL_BEAM).cost
 
 
-def gop_costs(states: Ints, features: Floats, model: AcousticModel) -> Floats:
+def gop_costs(states: Ints, features: Floats, model: Decodable) -> Floats:
     """Goodness of pronunciation (GOP) by frame, as a cost from 0 up.
 
     It is the log likelihood of the best of a sample of all states, less that of the aligned state.
     """
+    if not isinstance(model, AcousticModel):  # the features are scores
+        return features.max(axis=1) - features[np.arange(len(states)), states]
     rows = model.coarse.mixtures.densities.rows
     sample = np.ascontiguousarray(rows[:: len(rows) // _SAMPLED + 1])
     frames = expanded(features)

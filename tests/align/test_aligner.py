@@ -93,12 +93,13 @@ def test_a_repeated_sentence_keeps_its_turn(aligner, sentences):
 def test_notes_match_noise_or_nothing_and_turns_keep_their_speakers(aligner, sentences):
     (one, first), (two, second) = sentences[:2]
     clock = np.arange(32000) / 16000
-    music = 0.1 * sum(np.sin(2 * np.pi * hertz * clock) for hertz in (440, 660, 1100, 1870))
+    music = 0.02 * sum(np.sin(2 * np.pi * hertz * clock) for hertz in (440, 660, 1100, 1870))
+    music += np.random.default_rng(0).normal(0, 0.001, len(clock))
     samples = np.concatenate([first, music, second], dtype="f4")
     result = aligner.align(samples, f"ANN: (smiles) {one} [music]\nBOB: {two}", 16000)
     words = [(w.text, w.written.speaker) for w in result.words if w.written.kind == "word"]
     assert words == [(w, "ANN") for w in one.split()] + [(w, "BOB") for w in two.split()]
-    (note,) = (word for word in result.words if word.written.kind == "note")
+    (note,) = (word for word in result.words if word.text == "[music]")
     assert note.start < len(first) / 16000 + 1 < note.end and not result.mismatches
 
 
