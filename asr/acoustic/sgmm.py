@@ -1,8 +1,9 @@
 """Subspace Gaussian mixtures (Povey and others, 2011), which rescore word graphs.
 
-All states share a few hundred full-covariance regions of the feature space. A state is a mixture
-of substates, each only a short vector, of which its mean and log weight in every region are linear
-functions. So few parameters are a state's own that they generalise where diagonal mixtures do not.
+All states share the few hundred full-covariance Gaussians of a universal background model (UBM).
+A state is a mixture of substates. A substate is only a short vector, and its mean and log weight
+in each UBM Gaussian are linear functions of that vector. So few parameters are a state's own that
+they generalise where diagonal mixtures do not.
 """
 
 from collections.abc import Iterator
@@ -21,21 +22,23 @@ from asr.base.ragged import offsets_of
 from asr.base.scalars import f32
 from asr.base.types import Floats, Ints
 
-NEAREST = 4  # the regions in which a frame is scored; more gained nothing
+NEAREST = 4  # Gaussian selection: the UBM Gaussians that score a frame; more gained nothing
 _BATCH = 4096  # frames
-_NEGLIGIBLE = 5.0  # nats behind the best pair of a substate and a region
+_NEGLIGIBLE = 5.0  # nats behind the best pair of a substate and a UBM Gaussian
 
 
 @dataclass(eq=False)
 class SgmmMoments:
-    count: Floats  # float32[substates, regions]
-    pull: Floats  # float32[substates, size]: the sum of the frames' projections on the subspace
-    products: Floats  # float64[regions, dimensions + 1, ...]: [x, 1] times [x, 1, vector]
+    count: Floats  # float32[substates, UBM]
+    projections: (
+        Floats  # float32[substates, size]: the sum of the frames' projections on the subspace
+    )
+    products: Floats  # float64[UBM, dimensions + 1, ...]: [x, 1] times [x, 1, vector]
     log_likelihood: float = 0.0
 
     def __iadd__(self, other: "SgmmMoments") -> "SgmmMoments":
         self.count += other.count
-        self.pull += other.pull
+        self.projections += other.projections
         self.products += other.products
         self.log_likelihood += other.log_likelihood
         return self
@@ -43,10 +46,10 @@ class SgmmMoments:
 
 @dataclass(frozen=True, eq=False)
 class Sgmm:
-    ubm: Mixtures  # one diagonal mixture, which picks the nearest regions
-    whitening: Floats  # float32[regions, dimensions, dimensions]: lower Cholesky, of the precision
-    basis: Floats  # float32[regions, dimensions, size]: from a vector to a mean
-    weight_basis: Floats  # float32[regions, size]
+    ubm: Mixtures  # in diagonal form, for Gaussian selection
+    whitening: Floats  # float32[UBM, dimensions, dimensions]: lower Cholesky, of the precision
+    basis: Floats  # float32[UBM, dimensions, size]: from a vector to a mean
+    weight_basis: Floats  # float32[UBM, size]
     first: Ints  # int32[states + 1]: each state's substates
     weight: Floats  # float32[substates]
     vector: Floats  # float32[substates, size]
@@ -57,7 +60,7 @@ class Sgmm:
 
     @cached_property
     def metric(self) -> Floats:
-        """[regions, size, size]: a vector's quadratic form is its mean's under the precision."""
+        """[UBM, size, size]: a vector's quadratic form is its mean's under the precision."""
         return self.white_basis.transpose(0, 2, 1) @ self.white_basis
 
     @cached_property
@@ -67,7 +70,7 @@ class Sgmm:
 
     @cached_property
     def _constants(self) -> Floats:
-        """[substates, regions]: the part of the log density that no frame changes."""
+        """[substates, UBM]: the part of the log density that no frame changes."""
         diagonal = np.diagonal(self.whitening, axis1=1, axis2=2)
         volume = np.log(diagonal / np.float32(np.sqrt(2 * np.pi))).sum(axis=1)
         constants = log_weights(self.vector, self.weight_basis)
@@ -77,7 +80,7 @@ class Sgmm:
         return constants
 
     def log_likelihood(self, features: Floats, frame: Ints, state: Ints) -> Floats:
-        """Of pairs of a frame and a state, in order of frames."""
+        """The log likelihood of each pair of a frame and a state. `frame` must be sorted."""
         likelihood = np.empty(len(frame), np.float32)
         no_sums = _Sums(*np.empty((3, 0, 0), np.float32))
         for start, near in self._batches(features):
@@ -88,46 +91,49 @@ class Sgmm:
 
     def moments(self, frames: Frames) -> SgmmMoments:
         """The E step."""
-        frames, (regions, dimensions, size) = (
+        frames, (gaussians, dimensions, size) = (
             frames[np.flatnonzero(frames.weight)],
             self.basis.shape,
         )
-        count, pull = np.zeros(self._constants.shape, np.float32), np.zeros_like(self.vector)
-        products = np.zeros((regions, dimensions + 1, dimensions + 1 + size))
+        count, projections = np.zeros(self._constants.shape, np.float32), np.zeros_like(self.vector)
+        products = np.zeros((gaussians, dimensions + 1, dimensions + 1 + size))
         likelihood = np.empty(len(frames.state), np.float32)
         for start, near in self._batches(frames.features):
             part, vectors = slice(start, start + _BATCH), np.zeros((near.row.size, 1 + size), "f4")
-            frame, sums = np.arange(len(near.row), dtype=np.int32), _Sums(count, pull, vectors)
+            frame, sums = (
+                np.arange(len(near.row), dtype=np.int32),
+                _Sums(count, projections, vectors),
+            )
             arguments = frame, frames.state[part], frames.weight[part], likelihood[part]
             _score(self._tables(), near, *arguments, sums)
             used = np.flatnonzero(vectors[:, 0])
             left, vectors = with_one(near.features[used]), vectors[used]
             right = np.hstack([left * vectors[:, :1], vectors[:, 1:]])
-            for region, (low, high) in enumerate(pairwise(np.searchsorted(used, near.first))):
-                products[region] += left[low:high].T @ right[low:high]
-        return SgmmMoments(count, pull, products, float(likelihood @ frames.weight))
+            for gaussian, (low, high) in enumerate(pairwise(np.searchsorted(used, near.first))):
+                products[gaussian] += left[low:high].T @ right[low:high]
+        return SgmmMoments(count, projections, products, float(likelihood @ frames.weight))
 
     def _tables(self) -> "_Tables":
         scratch = np.empty((np.diff(self.first).max(), NEAREST), np.float32)
         return _Tables(self.first, self.vector, self._constants, scratch)
 
     def _batches(self, features: Floats) -> Iterator[tuple[int, "_Near"]]:
-        """Frames are grouped by region, so that projecting them is one product for each."""
+        """Frames are grouped by UBM Gaussian, so that projecting them is one product for each."""
         for start in range(0, len(features), _BATCH):
             batch = features[start : start + _BATCH]
-            region = _highest(expanded(batch) @ self.ubm.densities.rows.T)
-            order = np.argsort(region.ravel(), kind="stable")
-            first = offsets_of(np.bincount(region.ravel(), minlength=len(self.basis)))
-            row, grouped = np.empty(len(order), np.int32), batch[order // region.shape[1]]
+            gaussian = _highest(expanded(batch) @ self.ubm.densities.rows.T)
+            order = np.argsort(gaussian.ravel(), kind="stable")
+            first = offsets_of(np.bincount(gaussian.ravel(), minlength=len(self.basis)))
+            row, grouped = np.empty(len(order), np.int32), batch[order // gaussian.shape[1]]
             row[order] = np.arange(len(order))
             projected = np.empty((len(order), self._projection.shape[2]), np.float32)
             for matrix, (low, high) in zip(self._projection, pairwise(first.tolist()), strict=True):
                 np.dot(grouped[low:high], matrix, out=projected[low:high])
-            yield start, _Near(region, row.reshape(region.shape), first, grouped, projected)
+            yield start, _Near(gaussian, row.reshape(gaussian.shape), first, grouped, projected)
 
 
 def log_weights(vector: Floats, weight_basis: Floats) -> Floats:
-    """[substates, regions]"""
+    """The log weight of each UBM Gaussian in each substate: [substates, UBM]."""
     logs = vector @ weight_basis.T
     logs -= logs.max(axis=1, keepdims=True)
     logs -= np.log(np.exp(logs).sum(axis=1, keepdims=True))
@@ -151,18 +157,18 @@ class _Tables(NamedTuple):
 
 
 class _Near(NamedTuple):
-    """Each frame in each of its nearest regions."""
+    """Each frame in each of its selected Gaussians."""
 
-    region: Ints  # uint16[frames, NEAREST]
+    gaussian: Ints  # uint16[frames, NEAREST]
     row: Ints  # int32[frames, NEAREST]: into the arrays below
-    first: Ints  # each region's rows
+    first: Ints  # each UBM Gaussian's rows
     features: Floats
     projected: Floats  # the whitened frame, then its projection on the subspace
 
 
 class _Sums(NamedTuple):
     occupancy: Floats
-    pull: Floats
+    projections: Floats
     vectors: Floats  # by row: the sum of [1, vector] over substates, by their posteriors
 
 
@@ -176,16 +182,16 @@ def _score(
     likelihood: Floats,
     sums: _Sums,
 ) -> None:
-    """It adds to `sums` only if there are weights."""
+    """Fill in each pair's log likelihood and, if there are weights, add to `sums`."""
     shares, size = tables.shares, tables.vector.shape[1]
     for pair in range(len(frame)):
         low, high = tables.first[state[pair]], tables.first[state[pair] + 1]
-        regions, rows, best = near.region[frame[pair]], near.row[frame[pair]], f32(-np.inf)
+        gaussians, rows, best = near.gaussian[frame[pair]], near.row[frame[pair]], f32(-np.inf)
         for k in range(len(rows)):
             white, projection = near.projected[rows[k], :-size], near.projected[rows[k], -size:]
             own = f32(-0.5) * dot(white, white)
             for substate in range(low, high):
-                score = own + tables.constants[substate, regions[k]]
+                score = own + tables.constants[substate, gaussians[k]]
                 score += dot(projection, tables.vector[substate])
                 shares[substate - low, k], best = score, max(best, score)
         total = f32(0)
@@ -199,10 +205,10 @@ def _score(
             for k in range(len(rows)):
                 posterior = shares[substate - low, k] / total * weight[pair]
                 if posterior > 0:
-                    sums.occupancy[substate, regions[k]] += posterior
+                    sums.occupancy[substate, gaussians[k]] += posterior
                     sums.vectors[rows[k], 0] += posterior
                     _add(sums.vectors[rows[k], 1:], posterior, tables.vector[substate])
-                    _add(sums.pull[substate], posterior, near.projected[rows[k], -size:])
+                    _add(sums.projections[substate], posterior, near.projected[rows[k], -size:])
 
 
 @inline_kernel

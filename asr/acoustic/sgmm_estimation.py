@@ -18,15 +18,15 @@ from asr.acoustic.transforms import RowStatistics
 from asr.base.types import Floats, Ints
 
 MAX_UBM_GAUSSIANS = 2000
-_DRAWS = 200  # for each region, to find the first regions
-_PAUSE_WEIGHT = 0.3  # or pauses would get regions in proportion to their length
+_DRAWS = 200  # for each UBM Gaussian, to find the first UBM
+_PAUSE_WEIGHT = 0.3  # or pauses would get UBM Gaussians in proportion to their length
 _VECTOR_PRIOR, _BASIS_PRIOR, _COVARIANCE_PRIOR = 3.0, 20.0, 50.0  # in frames
 _SPLIT_VARIANCE = 0.3
 _BATCH = 1024  # substates
 
 
 def initial_sgmm(model: AcousticModel, count: int) -> Sgmm:
-    """Every state is still the same. The first element of a vector carries the regions' means."""
+    """An SGMM with `count` UBM Gaussians, in which every state is still the UBM itself."""
     ubm, states = _initial_ubm(model, count), model.mixtures.states
     count, size = ubm.mean.shape
     basis = np.tile(np.eye(size, k=1, dtype=np.float32), (count, 1, 1))
@@ -61,12 +61,12 @@ def update_vectors(old: Sgmm, moments: SgmmMoments) -> Sgmm:
     size, occupancy = old.vector.shape[1], moments.count.sum(axis=1)
     metric = old.metric.reshape(-1, size * size)
     bends = (old.weight_basis[:, :, None] * old.weight_basis[:, None]).reshape(metric.shape)
-    prior, vector = _VECTOR_PRIOR * _usual_metric(old), np.empty_like(old.vector)
+    prior, vector = _VECTOR_PRIOR * _mean_metric(old), np.empty_like(old.vector)
     for rows in _batches(old):
         count, now = moments.count[rows], old.vector[rows]
         expected = _expected_counts(now, old.weight_basis, count)
         means = (count @ metric).reshape(-1, size, size)
-        slope = moments.pull[rows] + (count - expected) @ old.weight_basis
+        slope = moments.projections[rows] + (count - expected) @ old.weight_basis
         slope -= (means @ now[..., None])[..., 0]
         curvature = means + (np.maximum(count, expected) @ bends).reshape(means.shape) + prior
         vector[rows] = now + np.linalg.solve(curvature, slope[..., None])[..., 0]
@@ -75,7 +75,7 @@ def update_vectors(old: Sgmm, moments: SgmmMoments) -> Sgmm:
 
 
 def update_sgmm(old: Sgmm, moments: SgmmMoments, with_basis: bool) -> Sgmm:
-    """The M step. Vectors and basis each assume that the other stays, so do both only at times."""
+    """The M step. The basis and the vectors each assume the other fixed, hence `with_basis`."""
     new, second = update_vectors(old, moments), _vector_products(old, moments)
     basis = _basis(old, moments, second, _BASIS_PRIOR) if with_basis else old.basis
     size = basis.shape[1]
@@ -83,8 +83,8 @@ def update_sgmm(old: Sgmm, moments: SgmmMoments, with_basis: bool) -> Sgmm:
     cross = products[:, :, size + 1 :] @ basis.transpose(0, 2, 1)
     scatter = products[:, :, :size] - cross - cross.transpose(0, 2, 1)
     scatter += basis @ second @ basis.transpose(0, 2, 1)
-    usual = scatter.sum(axis=0) / count.sum() + 1e-3 * np.diag(old.ubm.merged.variance[0])
-    covariance = (scatter + _COVARIANCE_PRIOR * usual) / (count + _COVARIANCE_PRIOR)[:, None, None]
+    pooled = scatter.sum(axis=0) / count.sum() + 1e-3 * np.diag(old.ubm.merged.variance[0])
+    covariance = (scatter + _COVARIANCE_PRIOR * pooled) / (count + _COVARIANCE_PRIOR)[:, None, None]
 
     squares = np.diagonal(products, axis1=1, axis2=2)
     sums = np.hstack([products[:, :, size], squares, count[:, None]])
@@ -100,44 +100,44 @@ def update_sgmm(old: Sgmm, moments: SgmmMoments, with_basis: bool) -> Sgmm:
 
 
 def adapt_sgmm(old: Sgmm, moments: SgmmMoments, prior_frames: float) -> Sgmm:
-    """MAP of the basis, which moves the means of states that were not heard too."""
-    prior_frames *= old.vector.shape[1]  # a region's basis is as many means
+    """MAP of the basis, which also moves the means of states that have no frames."""
+    prior_frames *= old.vector.shape[1]  # a UBM Gaussian's basis is as many means
     return replace(old, basis=_basis(old, moments, _vector_products(old, moments), prior_frames))
 
 
 def split_substates(old: Sgmm, sizes: Ints) -> Sgmm:
-    """Twins part most in the directions that change the means least."""
-    root = np.linalg.cholesky(_usual_metric(old))
+    """Give each state its size in substates. New ones differ where that moves the means least."""
+    root = np.linalg.cholesky(_mean_metric(old))
     spread = np.full(old.vector.shape, _SPLIT_VARIANCE)
     new = split_mixtures(Mixtures.of(old.first, old.weight, old.vector @ root, spread), sizes)
     return replace(old, first=new.first, weight=new.weight, vector=new.mean @ np.linalg.inv(root))
 
 
-def _usual_metric(sgmm: Sgmm) -> Floats:
+def _mean_metric(sgmm: Sgmm) -> Floats:
     metric = np.tensordot(sgmm.ubm.weight, sgmm.metric, 1)
     return metric + np.eye(len(metric), dtype=np.float32) * 1e-4 * metric.diagonal().mean()
 
 
 def _vector_products(old: Sgmm, moments: SgmmMoments) -> Floats:
-    """[regions, size, size]"""
+    """The sum of the substates' outer products by their counts: [UBM, size, size]."""
     return RowStatistics.of(old.vector, moments.count, moments.count, 0.0).quadratic
 
 
 def _basis(old: Sgmm, moments: SgmmMoments, second: Floats, prior_frames: float) -> Floats:
     size = old.basis.shape[1]
-    prior = prior_frames * _usual_products(old)
+    prior = prior_frames * _mean_products(old)
     target = moments.products[:, :size, size + 1 :] + old.basis @ prior
     solved = np.linalg.solve(second + prior, target.transpose(0, 2, 1))
     return np.ascontiguousarray(solved.transpose(0, 2, 1), np.float32)
 
 
-def _usual_products(sgmm: Sgmm) -> Floats:
+def _mean_products(sgmm: Sgmm) -> Floats:
     vector = sgmm.vector.astype(float)
     return vector.T @ vector / len(vector) + 1e-4 * np.eye(vector.shape[1])
 
 
 def _weight_basis(old: Sgmm, count: Floats, steps: int = 2, halvings: int = 8) -> Floats:
-    """Newton steps for all regions at once, each halved until it gains."""
+    """Newton steps for all UBM Gaussians at once, each halved until it gains."""
     parts = [(old.vector[rows], count[rows]) for rows in _batches(old)]
 
     def objective(basis: Floats) -> float:
@@ -150,7 +150,7 @@ def _weight_basis(old: Sgmm, count: Floats, steps: int = 2, halvings: int = 8) -
     basis, reached = old.weight_basis, objective(old.weight_basis)
     for _ in range(steps):
         total = reduce(operator.add, (problem(basis, *part) for part in parts))
-        step = np.linalg.solve(total.quadratic + _usual_products(old), total.linear[..., None])
+        step = np.linalg.solve(total.quadratic + _mean_products(old), total.linear[..., None])
         for halving in range(halvings):
             moved = basis + step[..., 0].astype(np.float32) / 2**halving
             if (value := objective(moved)) >= reached:

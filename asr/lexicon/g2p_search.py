@@ -40,9 +40,6 @@ class GraphoneModels(NamedTuple):
     primary_cost: Floats  # float64[3]: of a word with none, one, or more of them
 
 
-Models = GraphoneModels
-
-
 class Beam(NamedTuple):
     """Hypotheses by [letters consumed, rank], cheapest first."""
 

@@ -8,6 +8,7 @@ from asr.acoustic.decodable import Decodable
 from asr.base.errors import InputError
 from asr.base.scalars import f32
 from asr.base.types import Floats, Ints, Seconds
+from asr.lattice.graph import LM_WEIGHT as LM_WEIGHT
 from asr.lattice.graph import Weights, WordGraph
 from asr.lm.automaton import Automaton
 from asr.search.acoustic_lookahead import lookahead_table
@@ -17,8 +18,6 @@ from asr.search.network import Network
 from asr.search.tokens import SearchParameters, Space, first_hypotheses, new_cache
 from asr.search.vocabulary import Vocabulary
 from asr.search.word_ends import word_graph
-
-LM_WEIGHT = 16.0  # the default wherever acoustic and LM costs are added
 
 _ANTICIPATION = 2.5
 _MOST_TOKENS = 5000

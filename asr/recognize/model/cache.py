@@ -29,7 +29,7 @@ from asr.search.network import Network, build_network
 from asr.search.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
-    from asr.lexicon.g2p_search import Models
+    from asr.lexicon.g2p_search import GraphoneModels
 
 Tables = TypeVar("Tables")  # a NamedTuple of arrays, integers and more such tuples
 
@@ -77,11 +77,13 @@ def with_cached_g2p(lexicon: Lexicon) -> Lexicon:
 
 class _CachedG2P(G2P):
     @locked_property
-    def models(self) -> "Models":
-        from asr.lexicon.g2p_search import Models, estimate_models
+    def models(self) -> "GraphoneModels":
+        from asr.lexicon.g2p_search import GraphoneModels, estimate_models
 
         key = fingerprint(_code("lexicon"), _code("lm"), self.graphones, self.text)
-        return _cached("g2p", key, Models, lambda: estimate_models(self.graphones, self.text))
+        return _cached(
+            "g2p", key, GraphoneModels, lambda: estimate_models(self.graphones, self.text)
+        )
 
 
 def _cached(folder: str, key: str, kind: type[Tables], build: Callable[[], Tables]) -> Tables:

@@ -14,14 +14,14 @@ from asr.confidence.coverage import Coverage
 from asr.confidence.tree import WordTree
 from asr.frontend.extraction import covers
 from asr.lattice.decide import NORMALISATION, Rule
-from asr.lattice.graph import Weights
+from asr.lattice.graph import LM_WEIGHT, Weights
 from asr.lexicon.lexicon import Lexicon, Pronunciation
 from asr.lexicon.written import TextReader
 from asr.lm.additions import add_words
 from asr.lm.automaton import MARKERS, LanguageModel
 from asr.lm.ngrams import is_ngram
 from asr.recognize.model.cache import cached_decoder
-from asr.search.decoder import LM_WEIGHT, Decoder
+from asr.search.decoder import Decoder
 from asr.search.vocabulary import Vocabulary, speakable
 
 NewWords = Iterable[str] | Mapping[str, tuple[Pronunciation, ...]]
