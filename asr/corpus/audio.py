@@ -1,7 +1,7 @@
 """An utterance's samples: one signal, float32, on the scale -1 to 1, at the rate asked for."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -69,10 +69,9 @@ def read_blocks(
         if seconds < MIN_SECONDS:
             length = f"{1000 * seconds:.0f} ms of audio is too short for speech"
             raise InputError(length if seconds else "holds no audio", source)
-        signal = _signal(utterance, sound)
         stream = soxr.ResampleStream(sound.rate, rate, 1) if rate != sound.rate else None
-        for block in sound.blocks(first, last):
-            samples = finite(np.ascontiguousarray(signal(block)), source)
+        for block in _signal(utterance, sound, first, last):
+            samples = finite(np.ascontiguousarray(block), source)
             yield Audio(stream.resample_chunk(samples) if stream else samples, rate, sound.rate)
     if stream:
         yield Audio(stream.resample_chunk(np.zeros(0, np.float32), last=True), rate, sound.rate)
@@ -119,16 +118,19 @@ def _one_signal(array: Floats, rate: int) -> Floats:
         return array.ravel()
     if array.shape[1] > MAX_CHANNELS:
         raise InputError(f"an array of shape {array.shape} has too many channels to be audio")
-    return plan_channels([array], array.shape[1], rate).mix(array)
+    return plan_channels([array], array.shape[1], rate).mix(array, rate)
 
 
-def _signal(utterance: Utterance, sound: Sound) -> Callable[[Floats], Floats]:
-    """What turns a block of [frames, channels] into the utterance's samples."""
-    if utterance.channel is None and sound.channels > 1:
-        return plan_of(utterance.recording).mix
+def _signal(utterance: Utterance, sound: Sound, first: int, last: int) -> Iterator[Floats]:
+    """These frames of the utterance's channel, or of the recording as one signal."""
     channel = utterance.channel or 0
     check_channel(channel, sound.channels, utterance.recording.source)
-    return lambda block: block[:, channel]
+    plan = (
+        plan_of(utterance.recording) if utterance.channel is None and sound.channels > 1 else None
+    )
+    for block in sound.blocks(first, last):
+        yield plan.mix(block, sound.rate, first) if plan else block[:, channel]
+        first += len(block)
 
 
 def _span(utterance: Utterance, sound: Sound) -> tuple[int, int]:

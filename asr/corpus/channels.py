@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.base.types import Floats, Seconds
+from asr.base.types import Bools, Floats, Seconds
 from asr.corpus.crosstalk import STEP, WINDOW_STEPS, ChannelMeasures, measure_channels, normalised
 from asr.corpus.sound import open_sound
 from asr.corpus.source import ByteSource
@@ -24,6 +24,7 @@ _LEAST_SPEECH: Seconds = 0.15
 _TURN_STEPS = 8  # long enough to even out a room's echoes
 _SAME_CORRELATION = 0.9
 _LEAKING_SHARE = 0.4  # of a channel's speech
+_LEAST_GAIN = 0.1
 _SURROUND_WEIGHT = 0.3  # against the centre's 1
 
 
@@ -32,6 +33,7 @@ class ChannelPlan(NamedTuple):
     is_call: bool  # there are several of those, and none is heard in another
     weights: Floats  # [channels]; they sum the channels into one signal
     speech: Floats  # [turns, voices]: power against each voice's speech level, every 0.4 s
+    gains: Floats | None = None  # [steps, voices]: they vary the weights, where there is crosstalk
 
     @property
     def sides(self) -> tuple[int, ...]:
@@ -50,10 +52,23 @@ class ChannelPlan(NamedTuple):
         is_clear = power[loudest] > _CLEARLY_LOUDER * power[others[-1]]
         return self.voices[loudest] if is_clear else None
 
-    def mix(self, block: Floats) -> Floats:
-        """One signal from [frames, channels]."""
+    def mix(self, block: Floats, rate: int, first: int = 0) -> Floats:
+        """One signal from [frames, channels], which start at frame `first` of the recording."""
         used = np.flatnonzero(self.weights)
-        return block[:, used[0]] if len(used) == 1 else block[:, used] @ self.weights[used]
+        if len(used) == 1:
+            return block[:, used[0]]
+        if self.gains is None:
+            return block[:, used] @ self.weights[used]
+        steps, places = (
+            np.arange(first, first + len(block)) / (STEP * rate),
+            np.arange(len(self.gains)),
+        )
+        signal = np.zeros(len(block), np.float32)
+        for channel, gains in zip(self.voices, self.gains.T, strict=True):
+            signal += block[:, channel] * np.interp(
+                steps, places + 0.5, gains * self.weights[channel]
+            )
+        return signal
 
 
 def plan_of(recording: Recording) -> ChannelPlan:
@@ -61,7 +76,7 @@ def plan_of(recording: Recording) -> ChannelPlan:
     return _plan_of(ByteSource.of(recording))
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=4096)
 def _plan_of(source: ByteSource) -> ChannelPlan:
     with open_sound(Recording("", source.place, source.offset)) as sound:
         if sound.channels == 1:
@@ -79,30 +94,50 @@ def plan_channels(blocks: Iterable[Floats], channels: int, rate: int) -> Channel
     """
     measures = measure_channels(blocks, channels, rate)
     level, noise = _levels(measures.power)
-    total = measures.products.diagonal()
-    loudest_first = np.argsort(-np.where(level > 0, total, 1e-9 * total), kind="stable").tolist()
-    used = [c for c in loudest_first if level[c] > _INAUDIBLE * level.max()] or loudest_first[:1]
+    used = _used_channels(measures, level)
     level = np.maximum(level, 1e-30)
-    turns = _grouped(measures.power, _TURN_STEPS).mean(axis=1)
-    speech = np.where(turns > _ABOVE_NOISE * noise, turns / level, 0)
     heard = np.zeros((channels, channels), bool)
     for one, other in permutations(used, 2):
         if _leaks(measures, one, other, level, noise):
             heard[one, other] = heard[other, one] = True
+    turns = _grouped(measures.power, _TURN_STEPS).mean(axis=1)
+    speech = np.where(turns > _ABOVE_NOISE * noise, turns / level, 0)
+    voices = _voices(used, heard, speech)
+    if len(voices) == 1:
+        return _one_signal(voices[0], np.arange(channels) == voices[0])
+    is_call = not heard[np.ix_(voices, voices)].any()
+    weights = np.zeros(channels, np.float32)
+    weights[voices] = np.sqrt(np.minimum(level[voices].max() / level[voices], _MOST_BOOST))
+    weights[measures.correlation[used[0]] < -0.1] *= -1  # a microphone wired the other way round
+    weights /= np.abs(weights).sum()
+    gains = None if is_call else _shared_gains(measures.power[:, voices] / level[voices])
+    return ChannelPlan(tuple(voices), is_call, weights, speech[:, voices].astype(np.float32), gains)
+
+
+def _used_channels(measures: ChannelMeasures, level: Floats) -> list[int]:
+    """Those that hold speech, the loudest first; if none does, the loudest alone."""
+    loudest_first = np.argsort(-measures.products.diagonal(), kind="stable").tolist()
+    return [c for c in loudest_first if level[c] > _INAUDIBLE * level.max()] or loudest_first[:1]
+
+
+def _voices(used: list[int], heard: Bools, speech: Floats) -> list[int]:
+    """Leave out each channel whose every turn is about as loud in a channel that hears it."""
     voices: list[int] = []
     for channel in used:
-        kept = [voice for voice in voices if heard[channel, voice]]
-        held = (turns[:, kept] / level[kept]).max(axis=1, initial=0)
-        if not kept or (speech[:, channel] > np.maximum(_CLEARLY_LOUDER * held, _SPEAKING)).any():
+        hearing = [voice for voice in voices if heard[channel, voice]]
+        enough = np.maximum(_CLEARLY_LOUDER * speech[:, hearing].max(axis=1, initial=0), _SPEAKING)
+        if not hearing or (speech[:, channel] > enough).any():
             voices.append(channel)
-    first, voices = voices[0], sorted(voices)
-    is_call = len(voices) > 1 and not heard[np.ix_(voices, voices)].any()
-    weights = np.zeros(channels)
-    weights[voices] = np.sqrt(np.minimum(level[voices].max() / level[voices], _MOST_BOOST))
-    weights[measures.correlation[first] < -0.1] *= -1  # a microphone wired the other way round
-    weights = (weights / np.abs(weights).sum()).astype(np.float32)
-    speech = speech[:, voices if len(voices) > 1 else []].astype(np.float32)
-    return ChannelPlan(tuple(voices), is_call, weights, speech)
+    return sorted(voices)
+
+
+def _shared_gains(power: Floats) -> Floats:
+    """Turn down the channels that only hear the one who speaks, as an automatic mixer does."""
+    window = np.hanning(2 * _TURN_STEPS + 3)[1:-1]
+    near = (
+        np.array([np.convolve(each, window)[_TURN_STEPS:-_TURN_STEPS] for each in power.T]) + 1e-9
+    )
+    return np.maximum(near / near.max(axis=0), _LEAST_GAIN).T.astype(np.float32)
 
 
 def _one_signal(voice: int, weights: Floats) -> ChannelPlan:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import soundfile
@@ -72,6 +74,25 @@ def test_one_signal_holds_both_sides_equally_loud(put, turns):
     (utterance,) = read_corpus(put("a.wav", np.c_[a, b / 8]), channel="mix").utterances
     for samples in (read_audio(utterance).samples, as_audio(np.c_[a, b / 8], 16000).samples):
         assert all(0.5 < np.corrcoef(samples, side)[0, 1] < 0.85 for side in turns)
+
+
+def test_an_echo_is_turned_down_alike_in_the_whole_and_in_a_segment(put, turns):
+    a, b = turns
+    (utterance,) = read_corpus(put("a.wav", np.c_[a, b + leak(a, 12, 0.2)])).utterances
+    samples = read_audio(utterance).samples
+    assert np.corrcoef(samples[:40000], a[:40000])[0, 1] > 0.998  # a plain sum gives 0.97
+    assert np.corrcoef(samples[-40000:], b[-40000:])[0, 1] > 0.998
+    part = read_audio(replace(utterance, start=2.5, end=5)).samples
+    np.testing.assert_allclose(part, samples[40000:80000], atol=1e-6)
+
+
+def test_any_array_gives_one_finite_signal():
+    chance = np.random.default_rng(0)
+    for length in (3, 7, 400, 801, 9000, 32001, 32800):
+        for loud in ([0, 0], [0, 1], [1, 1, 1]):
+            array = chance.normal(size=(length, len(loud))) * loud * np.hanning(length)[:, None]
+            samples = as_audio(array, 16000).samples
+            assert samples.shape == (length,) and np.isfinite(samples).all()
 
 
 def test_a_microphone_wired_the_other_way_cancels_nothing(turns):
