@@ -269,6 +269,13 @@ def test_common_voice_has_no_quoting(put, tmp_path):
         read_corpus(tmp_path)
 
 
+def test_short_rows_are_read_and_a_long_one_stops_nothing(put):
+    rows = "a.mp3\tyes", "b.mp3\tno", "c.mp3\tone\ttwo\t\t\t\tde"
+    corpus = read_corpus(put("a.tsv", "\n".join(["path\tsentence\ta\tb\tc\tlocale", *rows])))
+    assert [u.text for u in corpus.utterances] == ["yes", "no"]
+    assert "a.tsv:4: has more than 6 cells" in corpus.skipped[0].reason
+
+
 def test_sphinx_by_label_or_by_position(put):
     put("wav/f/a.wav"), put("wav/m/b.flac")
     listing = put("etc/x.fileids", "f/a\nm/b\nm/lost\n")
