@@ -9,7 +9,7 @@ from asr.corpus.audio import probe
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Corpus
 from asr.recognize.model import load_model
-from asr.recognize.recognizer import FAST
+from asr.recognize.settings import FAST
 from asr.train.selftraining.labels import label_pool
 from asr.train.selftraining.pool import prepare_pool
 from asr.train.selftraining.selection import is_speech
@@ -28,8 +28,8 @@ def main() -> None:
     for path in options.corpora:
         sides = (each for each in read_corpus(path).utterances if not each.channel)
         heads = tuple(replace(u, end=min(probe(u).duration, FIRST_SECONDS)) for u in sides)
-        shards = prepare_pool(Corpus(heads), (), mfcc, work, workers).shards
-        labelled = label_pool(options.model, FAST, shards, work, workers)
+        pool = prepare_pool(Corpus(heads), (), mfcc, work, workers)
+        labelled = label_pool(options.model, FAST, pool, work, workers)
         labels = [label for each in labelled for label in each.labels()]
         words = [word for label in labels for word in label.words]
         print(

@@ -1,7 +1,7 @@
 """Confidence from the audio itself, which still works where the graph has no rival.
 
 Each frame's cost in the recognised word is set against its cost on the best path through a free
-loop of phones. Both use one Gaussian for each state, as the search's guide does.
+loop of phones. Both use one Gaussian for each state, as the acoustic look-ahead does.
 """
 
 from collections.abc import Sequence
@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.acoustic.model import AcousticModel
+from asr.acoustic.decodable import Decodable
 from asr.base.ragged import spread
 from asr.base.types import Floats, Ints
 from asr.confidence.features import nearby_mean, neighbours
 from asr.lattice.decide import Word
 from asr.lattice.graph import WordGraph
 from asr.search.edges import align_edges
-from asr.search.viterbi import UNALIGNED, aligned_states
+from asr.search.viterbi import UNALIGNED
 from asr.search.vocabulary import Vocabulary
 
 
@@ -24,7 +24,7 @@ class Evidence(NamedTuple):
     """What a search saw."""
 
     features: Floats
-    model: AcousticModel  # with one Gaussian for each state
+    model: Decodable  # the coarse form of the one that searched
     loop_cost: Floats  # by frame
     loudness: Floats  # by frame, in decibels
 
@@ -44,11 +44,9 @@ def score_phones(
 ) -> PhoneScores:
     features, model, loop_cost, _ = evidence
     edges = np.array([word.edge for word in words], int)
-    span, start, phones, alignment = align_edges(graph, edges, features, model, vocabulary)
-    frame = spread(start, np.diff(alignment.first_frame))[1]
-    rows = model.mixtures.densities.rows[aligned_states(model.tying, phones, alignment)]
-    x, size = features[frame], features.shape[1]
-    ratio = ((rows[:, :size] + rows[:, size:-1] * x) * x).sum(axis=1) + rows[:, -1]
+    span, _, phones, alignment = aligned = align_edges(graph, edges, features, model, vocabulary)
+    _, frame, state = aligned.visits(model)
+    ratio = model.score_pairs(features, frame, state)
     found = alignment.unit != UNALIGNED
     unit, units = alignment.unit[found], len(phones.source)
     length = np.bincount(unit, minlength=units)

@@ -25,7 +25,7 @@ _LIMIT = 5.0  # standard deviations: nothing was learnt about features further o
 _SUREST = 7.0  # as a logit
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Calibration:
     """A network with one hidden tanh layer and a direct linear path; either may be zero."""
 
@@ -44,6 +44,13 @@ class Calibration:
         units = np.tanh(inputs @ self.hidden[:-1] + self.hidden[-1])
         logits = np.hstack([inputs, units]) @ self.output[:-1] + self.output[-1]
         return 1 / (1 + np.exp(-logits.clip(-_SUREST, _SUREST)))
+
+    def shifted(self, logit: float) -> "Calibration":
+        """The calibration that adds this to every word's logit."""
+        return replace(self, output=np.append(self.output[:-1], self.output[-1] + logit))
+
+    def __repr__(self) -> str:
+        return f"<Calibration of {len(self.names)} features>"
 
     def save(self, path: StrPath) -> None:
         arrays = {name: getattr(self, name) for name in ("mean", "deviation", "hidden", "output")}

@@ -13,13 +13,17 @@ from asr.base.types import Ints, StrPath
 FORMAT = Format("training counts", 1)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Coverage:
     words: Mapping[str, int]  # by folded spelling
     triphones: Ints  # int64, ascending: see `triphone_keys`
     triphone_counts: Ints  # int64
 
+    def __repr__(self) -> str:
+        return f"<Coverage: {len(self.words)} words, {len(self.triphones)} triphones>"
+
     def of_triphones(self, keys: Ints) -> Ints:
+        """How often training met each of these triphones."""
         place = self.triphones.searchsorted(keys)
         return np.append(self.triphone_counts, 0)[place] * (
             np.append(self.triphones, -1)[place] == keys

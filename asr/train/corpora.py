@@ -11,8 +11,11 @@ from typing import Any
 from asr.base.errors import InputError
 from asr.base.files import write_text
 from asr.corpus.utterance import Corpus, Skipped, Utterance
+from asr.evaluate.plain import plain_words
 from asr.lexicon.g2p import with_g2p
 from asr.lexicon.lexicon import TAG, Lexicon
+from asr.lexicon.written import guess_language
+from asr.recognize.model import Model
 from asr.recognize.transcripts import spoken_words
 from asr.train.corrections import is_unchecked
 from asr.train.identity import audio_of
@@ -49,7 +52,7 @@ def merge_corpora(corpora: Corpora, role: str = "corpus") -> MergedCorpus:
         speaker = _distinct((each.speaker for each in utterances), speakers)
         kept += [replace(u, id=name[u.id], speaker=speaker[u.speaker]) for u in utterances]
     skipped = tuple(each for part in parts for each in part.skipped)
-    names = tuple(filter(None, (getattr(part, "name", "") for part in parts)))
+    names = tuple(part.name for part in parts if part.name)
     return MergedCorpus(tuple(sorted(kept, key=lambda each: each.id)), skipped, sources=names)
 
 
@@ -77,7 +80,8 @@ def _distinct(names: Iterable[str], taken: set[str]) -> dict[str, str]:
 
 def transcript_language(lexicon: Lexicon, language: str | None) -> str | None:
     """The language in which transcripts are read, for the model to record. None if unknown."""
-    return language or ("en" if lexicon.find("twenty") and lexicon.find("hundred") else None)
+    language = language or guess_language(lexicon)
+    return None if language == "und" else language
 
 
 def transcribed_examples(
@@ -90,6 +94,12 @@ def transcribed_examples(
         raise InputError("the corpus has no transcripts")
     blank = (each.id for each, spoken in zip(corpus.utterances, words, strict=True) if not spoken)
     return examples, [*corpus.skipped, *(Skipped(name, "it has no transcript") for name in blank)]
+
+
+def reference_words(texts: Sequence[str], model: Model) -> list[list[str]]:
+    """Transcripts read as training reads them, in the plain form that recognised words match."""
+    spoken = spoken_words(texts, model.lexicon(), model.language)
+    return [plain_words(" ".join(words)) for words in spoken]
 
 
 def complete_lexicon(lexicon: Lexicon, examples: Sequence[Example], work: Path) -> Lexicon:

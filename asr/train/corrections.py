@@ -15,14 +15,13 @@ from asr.corpus.utterance import Utterance
 
 TEXTGRID = ".TextGrid"
 
-_DIGITS = 6
-_NAME = re.compile(rf".*-asr([0-9a-f]{{{_DIGITS}}})([0-9a-f]{{{_DIGITS}}})")
+_NAME = re.compile(r".*-asr([0-9a-f]{10})([0-9a-f]{6})")
 _LONGEST_ID = 40
 
 
 def clip_name(piece: Utterance, textgrid: bytes) -> str:
     """The stem of the files of a piece's clip, whose TextGrid holds these bytes."""
-    return f"{_readable(piece)}-asr{_place(piece)}{_digest(textgrid)}"
+    return f"{_readable(piece)}-asr{_place(piece)}{_digest(textgrid, 6)}"
 
 
 def is_unchecked(utterance: Utterance) -> bool:
@@ -34,15 +33,15 @@ def is_unchecked(utterance: Utterance) -> bool:
 def is_as_written(textgrid: Path) -> bool:
     with suppress(OSError):
         name = _NAME.fullmatch(textgrid.stem)
-        return bool(name and name[2] == _digest(textgrid.read_bytes()))
+        return bool(name and name[2] == _digest(textgrid.read_bytes(), 6))
     return False
 
 
 def without_corrected(pieces: Iterable[Utterance], taken: Iterable[Utterance]) -> list[Utterance]:
     """The pieces of the pool whose clips are not among the transcribed utterances `taken`."""
     sources = (Path(each.recording.source) for each in taken)
-    clips = {source.stem[:-_DIGITS] for source in sources if _NAME.fullmatch(source.stem)}
-    return [each for each in pieces if f"{_readable(each)}-asr{_place(each)}" not in clips]
+    places = {name[1] for source in sources if (name := _NAME.fullmatch(source.stem))}
+    return [each for each in pieces if not places or _place(each) not in places]
 
 
 def _readable(piece: Utterance) -> str:
@@ -50,8 +49,8 @@ def _readable(piece: Utterance) -> str:
 
 
 def _place(piece: Utterance) -> str:
-    return _digest(f"{piece.id} {piece.start:.2f} {piece.channel}".encode(errors="replace"))
+    return _digest(f"{piece.id} {piece.start:.2f} {piece.channel}".encode(errors="replace"), 10)
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:_DIGITS]
+def _digest(content: bytes, digits: int) -> str:
+    return hashlib.sha256(content).hexdigest()[:digits]

@@ -154,10 +154,6 @@ def applicable(stages: Sequence[Stage], shards: Sequence[Shard], start: Acoustic
     return [stages[0], *(each for each in stages[1:] if hours <= (each.skip_above_hours or hours))]
 
 
-def stage_identity(stage: Stage, phones: PhoneSet) -> Stage:
-    return stage.self_contained(phones.names)
-
-
 def _run_stage(
     state: TrainingState, history: list[StepRecord], runner: StepRunner, first: int
 ) -> tuple[TrainingState, list[StepRecord]]:

@@ -4,16 +4,19 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 
 from asr.base.errors import InputError
 from asr.base.types import Floats, Ints
 from asr.base.workers import Workers
+from asr.confidence.acoustic import Evidence
+from asr.confidence.beams import as_if_default, confidence_pruning
 from asr.confidence.calibration import LEAST_EXAMPLES, fit_calibration, stack_features
 from asr.confidence.features import graph_features
 from asr.confidence.tuning import Tuning, tune
-from asr.corpus.utterance import Skipped, Utterance
+from asr.corpus.utterance import Corpus, Skipped, Utterance
 from asr.evaluate.alignment import Counts, align_words
 from asr.evaluate.plain import plain_words, recognized_correctly
 from asr.evaluate.significance import compare_samples
@@ -21,10 +24,14 @@ from asr.lattice.decide import Word, decide, decide_from
 from asr.lattice.foreign import Lattice
 from asr.lattice.graph import WordGraph
 from asr.lattice.posteriors import Posteriors
-from asr.recognize.batch import Recognized, recognize_corpus
 from asr.recognize.model import Decision, Model
-from asr.recognize.recognizer import Recognizer, Settings
-from asr.recognize.words import decide_words
+from asr.recognize.recognizer import Recognizer, Request
+from asr.recognize.settings import Settings
+from asr.recognize.words import Decided
+from asr.search.decoder import Pruning
+from asr.train.arguments import check_arguments
+from asr.train.bands import change_by_band
+from asr.train.corpora import reference_words
 
 log = logging.getLogger(__name__)
 
@@ -32,53 +39,93 @@ _CHANCE = 0.05
 _MOST_UTTERANCES = 3000  # their graphs and features are held in memory
 
 
+class DevResult(NamedTuple):
+    """One recognised utterance of the dev set."""
+
+    reference: list[str]  # plain words
+    graph: WordGraph | None
+    evidence: Evidence | None
+
+
 def tune_model(
-    model: Model, dev: Sequence[Utterance], workers: Workers, settings: Settings | None = None
+    model: Model,
+    dev: Corpus | Sequence[Utterance],
+    workers: Workers | None = None,
+    settings: Settings | None = None,
 ) -> tuple[Model, list[Skipped]]:
-    """Decode `dev` once, and fit the model to the result."""
-    results, skipped = recognize_dev(model, dev, workers, settings)
-    return fit_model(model, results), skipped
+    """Decode held-out speech once, and set the model's weights, decision rule and calibration.
+
+    Returns the new model and the utterances that were left out.
+    """
+    check_arguments("model", model=model, workers=workers)
+    utterances = dev.utterances if isinstance(dev, Corpus) else dev
+    if not isinstance(utterances, Sequence) or not all(
+        isinstance(u, Utterance) for u in utterances
+    ):
+        raise InputError("`dev` must be a Corpus from `read_corpus`, or a list of its utterances")
+    if not (transcribed := [each for each in utterances if each.text is not None]):
+        raise InputError("the dev corpus has no transcripts")
+
+    def change(old: Model, own: list[Utterance]) -> tuple[Model, list[Skipped]]:
+        results, skipped = recognize_dev(old, own, workers or Workers(), settings)
+        return fit_model(old, results, (settings or Settings()).pruning), skipped
+
+    return change_by_band(model, transcribed, change)
 
 
 def recognize_dev(
     model: Model, dev: Sequence[Utterance], workers: Workers, settings: Settings | None = None
-) -> tuple[list[Recognized], list[Skipped]]:
+) -> tuple[list[DevResult], list[Skipped]]:
     dev = [utterance for utterance in dev if utterance.text is not None]
-    dev = dev[:: len(dev) // _MOST_UTTERANCES + 1]
-    results = list(recognize_corpus(Recognizer(model, settings), dev, _unchanged, workers))
-    skipped = [each for each in results if isinstance(each, Skipped)]
-    return [each for each in results if isinstance(each, Recognized)], skipped
+    corpus = Corpus(tuple(dev[:: len(dev) // _MOST_UTTERANCES + 1]))
+    request = Request(cut=False, keep="evidence")
+    found = list(Recognizer(model, settings).recognize(corpus, workers, request))
+    skipped = [each for each in found if isinstance(each, Skipped)]
+    done = [each for each in found if not isinstance(each, Skipped)]
+    said = reference_words([each.utterance.text or "" for each in done], model)
+    results = [
+        DevResult(words, each.segments[0].graph, each.segments[0].evidence)
+        for each, words in zip(done, said, strict=True)
+    ]
+    return results, skipped
 
 
-def fit_model(model: Model, results: Sequence[Recognized]) -> Model:
-    """Tune on the graphs, then calibrate on the words that those weights give."""
-    heard = [each for each in results if each.hypothesis.graph]
+def fit_model(model: Model, results: Sequence[DevResult], pruning: Pruning) -> Model:
+    """Tune on graphs that were made with `pruning`, then calibrate on the words that result."""
+    heard = [(said, graph, evidence) for said, graph, evidence in results if graph and evidence]
     if not heard:
         raise InputError("the dev corpus has no transcribed utterance that could be decoded")
-    references = [plain_words(each.utterance.text or "") for each in heard]
-    graphs = [each.hypothesis.graph for each in heard if each.hypothesis.graph]
-    tuning = tune(graphs, references, model.decision.weights)
-    model = _with_tuning(model, tuning, graphs, references)
-    decided = [decide_words(each.hypothesis, model) for each in heard]
-    return _calibrated(model, decided, references)
+    references, graphs, _ = zip(*heard, strict=True)
+    model = _with_tuning(
+        model, tune(graphs, references, model.decision.weights), graphs, references
+    )
+    decided = (Decided(graph, evidence, model) for _, graph, evidence in heard)
+    described = [(each.words, each.features()) for each in decided]
+    return _calibrated(model, described, references, confidence_pruning(pruning))
 
 
 def tune_on_graphs(
-    model: Model, lattices: Iterable[Lattice], references: Mapping[str, Sequence[str]]
+    model: Model, lattices: Iterable[Lattice], texts: Mapping[str, str], pruning: Pruning
 ) -> tuple[Model, Tuning]:
-    """Tune without decoding. A model without a calibration gets one from the graphs alone."""
-    known = [each for each in lattices if each.utterance in references]
-    graphs, said = [each.graph for each in known], [references[each.utterance] for each in known]
-    tuning = tune(graphs, said, known[0].weights if known else model.decision.weights)
+    """Tune on stored graphs, which `pruning` made. `texts` are the transcripts, by utterance.
+
+    A model without a calibration gets one from the graphs alone.
+    """
+    known = [each for each in lattices if each.utterance in texts]
+    if not known:
+        raise InputError("no word graph has the id of a transcribed utterance of the dev corpus")
+    graphs = [each.graph for each in known]
+    said = reference_words([texts[each.utterance] for each in known], model)
+    tuning = tune(graphs, said, known[0].weights)
     model = _with_tuning(model, tuning, graphs, said)
     if model.calibration:
         return model, tuning
-    decided = []
+    described, (weights, rule, normalisation) = [], model.decision_in_use
     for graph in graphs:
-        posteriors = Posteriors(graph, model.decision.weights)
-        words = decide_from(posteriors, model.decision.rule, model.decision.normalisation)
-        decided.append((words, graph_features(posteriors, words) if words else {}))
-    return _calibrated(model, decided, said), tuning
+        posteriors = Posteriors(graph, weights)
+        words = decide_from(posteriors, rule, normalisation)
+        described.append((words, graph_features(posteriors, words) if words else {}))
+    return _calibrated(model, described, said, pruning), tuning
 
 
 def count_errors(graph: WordGraph | None, decision: Decision, said: Sequence[str]) -> Counts:
@@ -112,6 +159,7 @@ def _calibrated(
     model: Model,
     decided: Sequence[tuple[list[Word], dict[str, Floats]]],
     references: Sequence[Sequence[str]],
+    pruning: Pruning,
 ) -> Model:
     labels = zip(references, ([word.text for word in words] for words, _ in decided), strict=True)
     correct = np.concatenate([recognized_correctly(*pair) for pair in labels])
@@ -119,8 +167,4 @@ def _calibrated(
         log.info("dev has too few right or wrong words to calibrate on; confidence stays as it was")
         return model
     features = stack_features([features for words, features in decided if words])
-    return replace(model, calibration=fit_calibration(features, correct))
-
-
-def _unchanged(result: Recognized) -> Recognized:
-    return result
+    return replace(model, calibration=as_if_default(fit_calibration(features, correct), pruning))

@@ -3,54 +3,48 @@
 import argparse
 import json
 import logging
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, zip_longest
 from pathlib import Path
 
 import numpy as np
 
 from asr.base.files import write_text
+from asr.base.fingerprint import fingerprint
 from asr.base.types import Ints
 from asr.base.workers import Workers
 from asr.cli.options import show_table
-from asr.corpus.audio import probe
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Utterance
-from asr.evaluate.plain import plain_words
 from asr.evaluate.significance import compare_samples
 from asr.evaluate.transcripts import load_transcripts, read_transcripts
 from asr.lexicon.files import load_lexicon
 from asr.lm.files import load_lm
-from asr.recognize.batch import Recognized, recognize_corpus
-from asr.recognize.model import MANIFEST, Model, load_model, save_model
-from asr.recognize.recognizer import Recognizer, Settings
-from asr.train.identity import contents, fingerprint
+from asr.recognize.model import MANIFEST, load_model, save_model
+from asr.recognize.settings import Settings
 from asr.train.pipeline import train_model
 from asr.train.recipe import load_recipe
 from asr.train.selftraining.report import write_report
 from asr.train.selftraining.rounds import Plan, Round, SelfTraining, self_train
 from asr.train.selftraining.selection import Selection
-from asr.train.tuning import count_errors, tune_model
+from asr.train.tuning import count_errors, recognize_dev, tune_model
+from recipes.self_training.calibration import in_turns
+from recipes.self_training.study import oracle, study_labels
 
-SEED_SECONDS = 1800
+SEED_MINUTES = 30
 FILTERS = ["none", "threshold:0.3", "threshold:0.7", "phone:0.7", "soft", "oracle"]
 HEADER = ["hours kept", "Gaussians", "confidence", "pool WER", "pool PER", "dev WER", "test WER"]
 
 
 def write_corpora(libri: Path, folder: Path) -> None:
     """Kaldi directories: `seed`, `pool` without transcripts, and `all` with them."""
-    transcribed, by_speaker = read_corpus(libri / "train").utterances, defaultdict(list)
-    for utterance in transcribed:
-        by_speaker[utterance.speaker].append(utterance)
-    in_turns = list(filter(None, chain(*zip_longest(*by_speaker.values()))))
-    count = np.cumsum([probe(each).duration for each in in_turns]).searchsorted(SEED_SECONDS)
+    transcribed = read_corpus(libri / "train").utterances
+    seed = in_turns(transcribed, SEED_MINUTES)
     texts = {u.id: u.text for u in load_transcripts(libri / "pool-reference.txt").utterances}
     raw = [replace(each, text=texts[each.id]) for each in read_corpus(libri / "pool").utterances]
-    write_kaldi(in_turns[:count], folder / "seed", "text")
-    write_kaldi([*in_turns[count:], *raw], folder / "pool", "reference.txt")
+    write_kaldi(seed, folder / "seed", "text")
+    write_kaldi([*set(transcribed) - set(seed), *raw], folder / "pool", "reference.txt")
     write_kaldi([*transcribed, *raw], folder / "all", "text")
 
 
@@ -58,12 +52,6 @@ def write_kaldi(utterances: Sequence[Utterance], folder: Path, transcripts: str)
     rows = sorted((u.id, u.anchored().recording.source, u.speaker, u.text) for u in utterances)
     for column, name in enumerate(["wav.scp", "utt2spk", transcripts], 1):
         write_text(folder / name, "".join(f"{row[0]} {row[column]}\n" for row in rows))
-
-
-def errors_and_words(model: Model, result: Recognized) -> tuple[int, int]:
-    said = plain_words(result.utterance.text or "")
-    counts = count_errors(result.hypothesis.graph, model.decision, said)
-    return counts.errors, counts.words
 
 
 def rate(errors: Ints) -> float:
@@ -80,22 +68,21 @@ class Experiment:
         self.dev, self.corpora = read_corpus(self.libri / "dev"), self.work / "corpora"
         if not (self.corpora / "all" / "text").exists():
             write_corpora(self.libri, self.corpora)
+        self.references = read_transcripts(self.corpora / "pool" / "reference.txt")
 
     def self_trained(self, name: str, rounds: int) -> SelfTraining:
         method, *threshold = name.split(":")
-        plan = Plan(
-            rounds,
-            Selection(method, *map(float, threshold)),
-            self.recipe,
-            dev_decoding=self.settings,
-            references=read_transcripts(self.corpora / "pool" / "reference.txt"),
-        )
+        if method == "oracle":
+            selection = partial(oracle, self.references)
+        else:
+            selection = Selection(method, *map(float, threshold))
+        plan = Plan(rounds, selection, self.recipe, dev_decoding=self.settings)
         seed, pool = (read_corpus(self.corpora / part) for part in ("seed", "pool"))
         shared = {"lm": self.lm, "dev": self.dev, "plan": plan, "workers": self.workers}
         return self_train(seed, pool, self.lexicon, self.work / "self", **shared)
 
     def supervised(self) -> Path:
-        key = fingerprint(contents([self.lm, self.settings]), self.recipe)
+        key = fingerprint(self.lm, self.settings, self.recipe)
         folder = self.work / f"supervised-{key}"
         if not (folder / MANIFEST).exists():
             corpus, cache = read_corpus(self.corpora / "all"), self.work / "supervised.work"
@@ -107,16 +94,17 @@ class Experiment:
 
     def test_errors(self, folder: Path) -> Ints:
         """(errors, words) for each utterance."""
-        key = fingerprint((folder / MANIFEST).read_bytes(), contents(self.settings))
+        key = fingerprint((folder / MANIFEST).read_bytes(), self.settings)
         if not (path := self.work / "test" / key).exists():
             model, test = load_model(folder), read_corpus(self.libri / "test").utterances
-            recognizer, count = Recognizer(model, self.settings), partial(errors_and_words, model)
-            errors = list(recognize_corpus(recognizer, test, count, self.workers))
-            write_text(path, json.dumps(errors))
+            results, _ = recognize_dev(model, test, self.workers, self.settings)
+            counts = (count_errors(each.graph, model.decision, each.reference) for each in results)
+            write_text(path, json.dumps([(each.errors, each.words) for each in counts]))
         return np.array(json.loads(path.read_bytes()))
 
     def row(self, each: Round) -> list[object]:
-        model, pool = each.model, (each.mean_confidence, each.pool_wer, each.pool_per)
+        study = each.labelled and study_labels(each.labels(), self.references, self.lexicon)
+        model, pool = each.model, (each.mean_confidence, *(study or (None, None))[:2])
         test = rate(self.test_errors(model.folder))
         return [each.hours_kept, model.gaussians, *pool, model.dev_wer, test]
 
@@ -157,7 +145,7 @@ def main() -> None:
     supervised = rate(experiment.test_errors(experiment.supervised()))
     print(f"\ntest WER: seed {seed:.2f}, self-trained {kept:.2f}, supervised {supervised:.2f}")
     print(f"share of the gap closed: {(seed - kept) / (seed - supervised):.0%}")
-    seconds = sum(each.model.cpu_seconds + (each.pool_cpu_seconds or 0) for each in result.rounds)
+    seconds = sum(each.cpu_seconds for each in result.rounds)
     print(f"CPU of the rounds, without reading the audio: {seconds / 60:.1f} minutes")
 
 

@@ -6,18 +6,23 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
+import asr
 from asr.base import cluster
 from asr.evaluate.ctm import read_ctm
+from asr.evaluate.transcripts import read_transcripts
 from asr.lexicon.files import load_lexicon
 from asr.recognize.model import load_model
 from asr.train import loop
 from asr.train.selftraining import labels
+from asr.train.selftraining.pool import Pool
+from recipes.self_training.study import oracle, study_labels
 from tools.local_cluster import local_cluster
 
 RECIPE = """
@@ -59,10 +64,10 @@ def data(demo, tmp_path_factory):
     return folder
 
 
-def command(data, output, *options, seed="seed", pool="pool", dev="dev"):
+def command(data, output, *options, seed="seed", pool="pool", dev="dev", corrected=()):
     given = "--lexicon", data / "lexicon", "--recipe", data / "recipe.toml", "--rounds", 1
     held = ("--dev", data / dev) if dev else ()
-    return "self-train", data / seed, data / pool, "-o", output, *given, *held, *options
+    return "self-train", data / seed, *corrected, data / pool, "-o", output, *given, *held, *options
 
 
 def launch(*arguments):
@@ -88,8 +93,7 @@ def rounds_of(model):
 
 @pytest.fixture(scope="module")
 def finished(data):
-    options = "--reference", data / "reference", "--jobs", 1
-    assert launch(*command(data, data / "model", *options)).wait() == 0
+    assert launch(*command(data, data / "model", "--jobs", 1)).wait() == 0
     return data / "model"
 
 
@@ -112,7 +116,6 @@ def test_a_round_grows_the_model_and_lowers_the_error(finished):
     seed, first = rounds_of(finished)
     assert first["dev_wer"] < seed["dev_wer"]
     assert first["gaussians"] > seed["gaussians"] and first["states"] > seed["states"]
-    assert 0 < first["pool_per"] < first["pool_wer"] < 50
     assert len(load_model(finished).acoustics.model.mixtures.weight) == first["gaussians"]
     assert (finished.with_suffix(".report") / "rounds.png").read_bytes().startswith(b"\x89PNG")
 
@@ -134,27 +137,93 @@ def test_the_suggestions_start_with_doubtful_speech(finished):
     assert np.mean(errors[:10]) > 2 * np.mean(errors[-10:])
 
 
-def test_a_rerun_repeats_nothing_and_references_do_not_change_the_model(
-    again, finished, tmp_path, monkeypatch
-):
-    forbid(monkeypatch, loop, "first_state")
-    forbid(monkeypatch, labels, "Recognizer")
+def test_a_rerun_repeats_nothing(again, finished, tmp_path, monkeypatch):
+    forbid(monkeypatch, loop, "prepare")
+    forbid(monkeypatch, labels, "run_passes")
     status, table, _ = again()
     assert status == 0
     assert [line.split()[0] for line in table.splitlines()] == ["round", "0", "1"]
     assert products(tmp_path / "model") == products(finished)
 
 
-def test_selections_share_one_decode_and_keep_different_amounts(again, data, monkeypatch):
-    forbid(monkeypatch, labels, "Recognizer")
-    hours, study = {}, ("--reference", data / "reference", "--json")
-    for method in "speech", "phone", "threshold", "oracle":
+def test_selections_share_one_decode_and_keep_different_amounts(again, monkeypatch):
+    forbid(monkeypatch, labels, "run_passes")
+    hours = {}
+    for method in "speech", "phone", "threshold":
         bound = ("--threshold", 0.8) if method in ("phone", "threshold") else ()
-        status, output, _ = again("--select", method, *bound, *study)
+        status, output, _ = again("--select", method, *bound, "--json")
         assert status == 0
         hours[method] = json.loads(output)["rounds"][1]["hours_kept"]
     assert hours["speech"] > hours["phone"] > hours["threshold"] > 0
-    assert hours["speech"] > hours["oracle"] > hours["speech"] / 2
+
+
+def test_a_function_can_select_the_words(data, finished):
+    references, lexicon = read_transcripts(data / "reference"), load_lexicon(data / "lexicon")
+    seed, pool, dev = (asr.read_corpus(data / name) for name in ("seed", "pool", "dev"))
+
+    def run(selector):
+        plan = asr.Plan(1, selector, asr.load_recipe(data / "recipe.toml"))
+        return asr.self_train(
+            seed, pool, lexicon, finished.with_suffix(".work"), dev=dev, plan=plan
+        )
+
+    first = run(partial(oracle, references)).rounds[1]
+    study = study_labels(first.labels(), references, lexicon)
+    assert 0 < study.phone_error_rate < study.word_error_rate < 50
+    seconds = sum(label.duration for label in first.labels())
+    assert seconds / 2 < 3600 * first.hours_kept < seconds * (1 + study.accuracy) / 2
+    with pytest.raises(asr.InputError, match="a weight from 0 to 1"):
+        run(lambda labels: ([2] * len(label.words) for label in labels))
+
+
+def test_a_model_that_trained_on_the_pool_recognises_it_with_each_part_left_out(
+    data, finished, tmp_path
+):
+    seed, pool, dev = (asr.read_corpus(data / name) for name in ("seed", "pool", "dev"))
+    plan, work = (
+        asr.Plan(2, recipe=asr.load_recipe(data / "recipe.toml"), patience=2),
+        tmp_path / "w",
+    )
+    shutil.copytree(finished.with_suffix(".work"), work)
+    _, first, second = asr.self_train(
+        seed, pool, load_lexicon(data / "lexicon"), work, dev=dev, plan=plan
+    ).rounds
+    shards = Pool(*zip(*((each.shard, each.sources) for each in second.labelled), strict=True), [])
+    whole = labels.label_pool(first.model.folder, plan.pool_decoding, shards, work, asr.Workers(1))
+
+    def fit(found):
+        return np.mean([word.ratio for label in found for word in label.words])
+
+    assert fit(second.labels()) < fit(labels.all_labels(whole))
+    assert not (work / "left-out").exists()
+
+
+def test_corrected_clips_are_a_corpus_and_replace_their_pieces(data, again, tmp_path, caplog):
+    assert again("--clips", 3)[0] == 0
+    report = tmp_path / "model.report"
+    clips, listed = report / "transcribe-next", (report / "transcribe-next.txt").read_text()
+    suggested = [line.split() for line in listed.splitlines()[:3]]
+    grids = sorted(clips.glob("*.TextGrid"))
+    assert [u.text for u in asr.read_corpus(clips).utterances] == [
+        " ".join(s[5:]) for s in suggested
+    ]
+    for grid, (_, _, start, end, *_) in zip(grids, suggested, strict=True):
+        duration = soundfile.info(grid.with_suffix(".wav")).duration
+        assert duration == pytest.approx(float(end) - float(start), abs=0.02)
+    grids[0].write_text(grids[0].read_text().replace(" ".join(suggested[0][5:7]), "the green"))
+    kept = {path: path.read_bytes() for path in clips.glob("0*")}
+
+    before = rounds_of(tmp_path / "model")[0]["model"]
+    assert again("--clips", 3, corrected=(clips,))[0] == 0
+    assert "2 clips are left out" in caplog.text
+    old, new = (
+        load_model(m).training_data for m in (before, rounds_of(tmp_path / "model")[0]["model"])
+    )
+    assert new["utterances"] == old["utterances"] + 1 and new["corpora"] == ["seed", clips.name]
+    pieces = (report / "segments").read_text().split()
+    assert [each[0] in pieces for each in suggested] == [False, True, True]
+    assert {path: path.read_bytes() for path in clips.glob("0*")} == kept
+    assert len(list(report.glob("transcribe-next-2/*.wav"))) == 3
 
 
 def test_the_seed_model_stays_if_nothing_passes(again, finished, tmp_path):
@@ -257,7 +326,6 @@ def test_a_scheduler_that_does_not_answer_is_named(again, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "corpora", "cause"),
     [
-        (("--select", "oracle"), {}, "needs the pool's references"),
         (("--select", "captions"), {}, "has no captions"),
         (("--select", "none", "--threshold", 0.5), {}, "no use for --threshold"),
         (("--scheduler", "absent.json"), {}, "HOST:PORT or a file that exists"),

@@ -3,8 +3,8 @@
 from collections import Counter
 
 from asr.base.errors import InputError
+from asr.base.fingerprint import fingerprint
 from asr.corpus.utterance import Corpus, Utterance
-from asr.train.identity import fingerprint
 
 _SHARE = 0.15
 _MOST_WORDS = 8000  # enough to tell rounds apart

@@ -2,28 +2,33 @@
 
 import json
 import time
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from asr.acoustic.files import load_acoustics
+from asr.base.fingerprint import fingerprint
 from asr.base.progress import track
 from asr.base.ragged import offsets_of
 from asr.base.types import Seconds
 from asr.base.workers import Workers
-from asr.confidence.calibration import UNTUNED
+from asr.confidence.beams import calibrated_confidence, confidence_pruning
 from asr.confidence.phones import phone_confidences
 from asr.corpus.utterance import Utterance
-from asr.lattice.posteriors import Posteriors
 from asr.recognize.model import MANIFEST, Model, load_model
-from asr.recognize.recognizer import Hypothesis, Recognizer, Settings
-from asr.recognize.words import decide_words
-from asr.train.identity import contents, fingerprint
+from asr.recognize.passes import run_passes
+from asr.recognize.settings import Settings
+from asr.recognize.speaker import Hypothesis, Speaker
+from asr.recognize.words import Decided
+from asr.train.selftraining.pool import Pool
 from asr.train.shards import Shard, read, write
+
+# Inside its block, a file of acoustics for each shard of the pool, which leave that shard out.
+LeftOut = Callable[[], AbstractContextManager[Sequence[Path]]]
 
 
 class LabelledWord(NamedTuple):
@@ -38,14 +43,23 @@ class LabelledWord(NamedTuple):
 class Label(NamedTuple):
     """What the recogniser makes of one piece of the pool."""
 
-    utterance: Utterance
+    utterance: Utterance  # the piece
     duration: Seconds
     words: list[LabelledWord]
+    source: str = ""  # the id of the pool's utterance that the piece is, or was cut from
+
+    @property
+    def text(self) -> str:
+        return " ".join(word.text for word in self.words)
+
+    def __repr__(self) -> str:
+        return f"<Label of {self.utterance.id}: {self.text!r:.60}>"
 
 
 class LabelledShard(NamedTuple):
     shard: Shard
     path: Path
+    sources: tuple[str, ...]  # by piece
 
     def labels(self) -> Iterator[Label]:
         for number, example in enumerate(self.shard.examples):
@@ -55,39 +69,55 @@ class LabelledShard(NamedTuple):
         arrays = read(self.path)
         low, high = arrays["first_byte"][number : number + 2]
         duration, words = json.loads(arrays["json"][low:high].tobytes())
-        return Label(utterance, duration, [LabelledWord(*word) for word in words])
+        words = [LabelledWord(*word) for word in words]
+        return Label(utterance, duration, words, self.sources[number])
 
     @property
     def cpu_seconds(self) -> Seconds:
         return float(read(self.path)["cpu_seconds"][0])
 
 
+def all_labels(labelled: Sequence[LabelledShard]) -> Iterator[Label]:
+    return (label for shard in labelled for label in shard.labels())
+
+
 def label_pool(
-    model_folder: Path, settings: Settings, shards: list[Shard], folder: Path, workers: Workers
+    model_folder: Path,
+    settings: Settings,
+    pool: Pool,
+    folder: Path,
+    workers: Workers,
+    left_out: LeftOut | None = None,
 ) -> list[LabelledShard]:
-    """Shards that this model has recognised before are not recognised again."""
-    key = fingerprint((model_folder / MANIFEST).read_bytes(), contents(settings))
-    labelled = [LabelledShard(s, folder / "labels" / fingerprint(key, s.identity)) for s in shards]
-    if todo := [each for each in labelled if not each.path.exists()]:
+    """Recognise the shards that this model has not recognised before.
+
+    `left_out` is for a model that was trained on the pool.
+    """
+    key = fingerprint((model_folder / MANIFEST).read_bytes(), settings, bool(left_out))
+    labelled = [
+        LabelledShard(shard, folder / "labels" / fingerprint(key, shard.identity), sources)
+        for shard, sources in zip(pool.shards, pool.sources, strict=True)
+    ]
+    if todo := [number for number, each in enumerate(labelled) if not each.path.exists()]:
         model = load_model(model_folder)
-        front_end = replace(
-            model.acoustics.front_end, cmn_prior=None
-        )  # shards are already normalised
-        model = replace(model, acoustics=replace(model.acoustics, front_end=front_end))
-        task = partial(_label_shard, Recognizer(model, settings))
-        list(track(workers.map(task, todo), "recognising the pool", len(todo)))
+        _ = model.decoder  # built here, so that the workers share it
+        with left_out() if left_out else nullcontext([None] * len(labelled)) as acoustics:
+            items = [(labelled[number], acoustics[number]) for number in todo]
+            done = workers.map(partial(_label_shard, model, settings), items)
+            list(track(done, "recognising the pool", len(todo)))
     return labelled
 
 
-def _label_shard(recognizer: Recognizer, labelled: LabelledShard) -> None:
-    started, rows, cepstra = time.thread_time(), [], labelled.shard.utterance_cepstra()
-    step = recognizer.model.acoustics.front_end.mfcc.step
-    for speaker in labelled.shard.speakers:
-        speech = list(islice(cepstra, len(speaker)))
+def _label_shard(model: Model, settings: Settings, item: tuple[LabelledShard, Path | None]) -> None:
+    (labelled, acoustics), started, rows = item, time.thread_time(), []
+    if acoustics:
+        model = model.with_mixtures(load_acoustics(acoustics))
+    step = model.acoustics.front_end.mfcc.step
+    for speech in labelled.shard.speaker_cepstra():
         readable = [each for each in speech if len(each.values)]
-        found = iter(recognizer.recognize_speaker(readable) if readable else ())
+        found = iter(run_passes(Speaker(model, settings), readable) if readable else ())
         for frames in (len(each.values) for each in speech):
-            words = _words(next(found), recognizer.model) if frames else []
+            words = _words(next(found), model, settings) if frames else []
             rows.append(json.dumps([round(frames * step, 3), words]).encode())
     write(
         labelled.path,
@@ -97,16 +127,15 @@ def _label_shard(recognizer: Recognizer, labelled: LabelledShard) -> None:
     )
 
 
-def _words(hypothesis: Hypothesis, model: Model) -> list[LabelledWord]:
-    words, features = decide_words(hypothesis, model)
-    if not (words and hypothesis.graph):
+def _words(hypothesis: Hypothesis, model: Model, settings: Settings) -> list[LabelledWord]:
+    graph, evidence = hypothesis
+    if not (graph and (decided := Decided(graph, evidence, model)).words):
         return []
-    confidences = (model.calibration or UNTUNED).apply(features)
-    posteriors = Posteriors(hypothesis.graph, model.decision.weights)
-    by_phone = phone_confidences(
-        posteriors, words, confidences, hypothesis.evidence, model.vocabulary
-    )
-    times = np.array([(word.start, word.end) for word in words]) * hypothesis.graph.frame_step
+    words, features = decided.words, decided.features()
+    pruning = confidence_pruning(settings.pruning)
+    confidences = calibrated_confidence(model.calibration, features, pruning)
+    by_phone = phone_confidences(decided.posteriors, words, confidences, evidence, model.vocabulary)
+    times = np.array([(word.start, word.end) for word in words]) * graph.frame_step
     columns = *times.T, confidences, by_phone, features["ratio"]
     return [
         LabelledWord(word.text, *(np.round(value, 3).tolist() for value in values))

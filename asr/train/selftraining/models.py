@@ -2,36 +2,43 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from asr.acoustic.files import Acoustics
+from asr.acoustic.files import Acoustics, save_acoustics
 from asr.base.files import write_text
+from asr.base.fingerprint import fingerprint
 from asr.base.interrupts import scratch
 from asr.base.types import Seconds
 from asr.base.workers import Workers
 from asr.corpus.utterance import Skipped, Utterance
 from asr.evaluate.alignment import Counts
-from asr.evaluate.plain import plain_words
 from asr.lexicon.files import store_lexicon
 from asr.lexicon.lexicon import Lexicon
 from asr.lm.automaton import LanguageModel
-from asr.recognize.batch import Recognized
 from asr.recognize.model import Decision, Model, load_model, save_model
-from asr.recognize.recognizer import Settings
-from asr.train.assembly import assemble_model
-from asr.train.identity import audio_of, contents, fingerprint
-from asr.train.loop import applicable, run_stages, stage_identity
-from asr.train.shards import CACHE, Shard
+from asr.recognize.settings import Settings
+from asr.train.assembly import assemble_model, recorded_recipe
+from asr.train.continuation import continuation
+from asr.train.identity import audio_of
+from asr.train.loop import applicable, final_state, first_state, run_stages
+from asr.train.recipe import Recipe
+from asr.train.selftraining.leave_out import pool_parts, without_each
+from asr.train.shards import CACHE, Shard, total_frames
 from asr.train.stages import Stage
 from asr.train.tuning import count_errors, fit_model, recognize_dev
 
 _SCORE = "score.json"  # written last
 
 
-class Scored(NamedTuple):
+class RoundModel(NamedTuple):
+    """A stored model, and its figures."""
+
     folder: Path
     states: int
     gaussians: int
@@ -40,85 +47,111 @@ class Scored(NamedTuple):
     unaligned: list[Skipped]
     unread: list[Skipped]  # of dev
 
+    def __repr__(self) -> str:
+        return f"<RoundModel: {self.gaussians} Gaussians, dev WER {self.dev_wer:.2f}>"
 
-class Models:
-    """Makes models that share a lexicon, an LM and a dev set. The caller holds `folder`."""
 
-    def __init__(
-        self,
-        lexicon: Lexicon,
-        lm: LanguageModel,
-        dev: Sequence[Utterance],
-        settings: Settings,
-        folder: Path,
-        workers: Workers,
-    ) -> None:
-        self.lexicon, self.lm, self.dev, self.settings = lexicon, lm, dev, settings
-        self.folder, self.workers = folder, workers
-        listed = [(each.id, each.speaker, each.text, audio_of(each)) for each in dev]
-        self._key = fingerprint(CACHE, _stored_form(lexicon), contents([lm, settings]), listed)
+class TrainingJob(NamedTuple):
+    """What one round trains from and on."""
 
-    def given(self, model: Model) -> Scored:
-        identity = model.acoustics, model.pause_probability, model.decision, model.calibration
-        return self._cached(identity, lambda: (model.with_language(self.lm, self.lexicon), []))
+    start: Acoustics
+    decision: Decision  # tuning searches around it
+    stages: Sequence[Stage]
+    seed: list[Shard]
+    pool: list[Shard]  # with the selected words
 
-    def trained(
-        self, start: Acoustics, decision: Decision, shards: list[Shard], stages: Sequence[Stage]
-    ) -> Scored:
-        """Tuning searches around `decision`."""
+    @property
+    def shards(self) -> list[Shard]:
+        return self.seed + self.pool
 
-        def train() -> tuple[Model, list[Skipped]]:
-            run = run_stages(start, shards, self.lexicon, stages, self.folder, self.workers)
-            model = assemble_model(run, self.lexicon, self.lm)
-            return replace(model, decision=decision), run.skipped
 
-        data = [(shard.identity, shard.listing.name) for shard in shards]
-        recipe = [stage_identity(stage, start.model.phones) for stage in stages]
-        return self._cached((start, decision, data, recipe), train)
+@dataclass(frozen=True, eq=False)
+class RoundTrainer:
+    """Makes models that share all of these. The caller holds `folder`."""
 
-    def retrained(self, earlier: Scored, shards: list[Shard], stages: Sequence[Stage]) -> Scored:
+    lexicon: Lexicon
+    lm: LanguageModel
+    language: str | None
+    recipe: Recipe
+    dev: Sequence[Utterance]
+    settings: Settings  # for decoding dev
+    seed_names: Sequence[str]  # of the corpora
+    pool_names: Sequence[str]
+    folder: Path
+    workers: Workers
+
+    def given(self, model: Model) -> RoundModel:
+        """Tune and score a model that already has the lexicon and the LM."""
+        model = replace(model, recipe=model.recipe or recorded_recipe(self.recipe, model))
+        fitted = model.decision, model.calibration, model.constants, model.pause_probability
+        identity = model.acoustics, model.vocabulary.cost, fitted, model.training_data
+        return self._cached(identity, lambda: (model, []))
+
+    def next_job(self, earlier: RoundModel, seed: list[Shard], pool: list[Shard]) -> TrainingJob:
         model = load_model(earlier.folder)
-        stages = continuation(applicable(stages, shards, model.acoustics))
-        return self.trained(model.acoustics, model.decision, shards, stages)
+        stages = continuation(applicable(self.recipe.stages, seed + pool, model.acoustics))
+        return TrainingJob(model.acoustics, model.decision, stages, seed, pool)
 
-    def _cached(self, identity: object, make: Callable[[], tuple[Model, list[Skipped]]]) -> Scored:
-        folder = self.folder / "models" / fingerprint(self._key, contents(identity))
+    def trained(self, job: TrainingJob) -> RoundModel:
+        data = [(shard.identity, shard.listing.name) for shard in job.shards]
+        stages = [stage.self_contained(job.start.model.phones.names) for stage in job.stages]
+        return self._cached((job.start, job.decision, data, stages), lambda: self._train(job))
+
+    @contextmanager
+    def left_out(self, job: TrainingJob) -> Iterator[list[Path]]:
+        """For each shard of a finished job's pool, a file of its acoustics without that shard."""
+        folder, parts = self.folder / "left-out", pool_parts(job.pool)
+        paths = [folder / str(number) for number in range(len(parts))]
+        members = [[job.pool[number] for number in part] for part in parts]
+        updating = [stage for stage in job.stages if {"update", "grow"} & set(stage.steps)]
+        first, stage = (
+            first_state(job.start, job.shards, self.lexicon),
+            (updating or job.stages)[-1],
+        )
+        try:
+            with final_state(first, job.stages, self.folder, self.workers) as (state, _):
+                for path, acoustics in zip(
+                    paths, without_each(state, members, stage, self.workers), strict=True
+                ):
+                    save_acoustics(acoustics, path)
+            yield [path for path, part in zip(paths, parts, strict=True) for _ in part]
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _train(self, job: TrainingJob) -> tuple[Model, list[Skipped]]:
+        run = run_stages(job.start, job.shards, self.lexicon, job.stages, self.folder, self.workers)
+        model = assemble_model(run, self.lexicon, self.lm)
+        data = run.amounts._asdict() | {"corpora": list(self.seed_names)}
+        if job.pool:
+            hours = round(total_frames(job.pool) * self.recipe.mfcc.step / 3600, 4)
+            data["pool"] = {"hours": hours, "corpora": list(self.pool_names)}
+        origin = {"language": self.language, "recipe": recorded_recipe(self.recipe, model)}
+        return replace(model, decision=job.decision, training_data=data, **origin), run.skipped
+
+    @cached_property
+    def _key(self) -> str:
+        dev = [(each.id, each.speaker, each.text, audio_of(each)) for each in self.dev]
+        origin = self.language, self.recipe.names, self.seed_names, self.pool_names
+        return fingerprint(CACHE, _stored_form(self.lexicon), self.lm, self.settings, dev, origin)
+
+    def _cached(
+        self, identity: object, make: Callable[[], tuple[Model, list[Skipped]]]
+    ) -> RoundModel:
+        folder = self.folder / "models" / fingerprint(self._key, identity)
         if not (folder / _SCORE).exists():
             started = self.workers.cpu_seconds()
             model, unaligned = make()
             results, unread = recognize_dev(model, self.dev, self.workers, self.settings)
-            model = fit_model(model, results)
+            model = fit_model(model, results, self.settings.pruning)
             save_model(model, folder)
-            mixtures, error_rate = model.acoustics.model.mixtures, _error_rate(model, results)
+            counts = [count_errors(r.graph, model.decision_in_use, r.reference) for r in results]
+            mixtures, error_rate = model.acoustics.model.mixtures, Counts.total(counts).error_rate
             seconds = round(self.workers.cpu_seconds() - started, 1)
             figures = mixtures.states, len(mixtures.weight), error_rate, seconds
             write_text(folder / _SCORE, json.dumps([*figures, unaligned, unread]))
         states, gaussians, error_rate, seconds, *lists = json.loads((folder / _SCORE).read_bytes())
         skipped = ([Skipped(*entry) for entry in entries] for entries in lists)
-        return Scored(folder, states, gaussians, error_rate, seconds, *skipped)
-
-
-def continuation(stages: Sequence[Stage]) -> tuple[Stage, ...]:
-    """What remains of a recipe when a trained model gives the first alignment.
-
-    Earlier stages only serve to reach a good alignment, unless they add to the data.
-    """
-
-    def having(*steps: str) -> list[int]:
-        return [number for number, stage in enumerate(stages) if set(steps) & set(stage.steps)]
-
-    restart = (having("lda") or having("tie") or [0])[-1]
-    first, *rest = stages[min([restart, *having("augment", "pronunciations")]) :]
-    steps = tuple(step for step in first.steps if step != "flat")
-    return replace(first, steps=steps if steps[:1] == ("align",) else ("align", *steps)), *rest
-
-
-def _error_rate(model: Model, results: Sequence[Recognized]) -> float:
-    counts = [
-        count_errors(hypothesis.graph, model.decision, plain_words(utterance.text or ""))
-        for utterance, _, hypothesis in results
-    ]
-    return Counts.total(counts).error_rate
+        return RoundModel(folder, states, gaussians, error_rate, seconds, *skipped)
 
 
 def _stored_form(lexicon: Lexicon) -> list[str]:

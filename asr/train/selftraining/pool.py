@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,13 +10,17 @@ from typing import NamedTuple
 
 from asr.base.errors import InputError
 from asr.base.files import write_text
+from asr.base.fingerprint import fingerprint
 from asr.base.progress import track
 from asr.base.workers import Workers
 from asr.corpus.utterance import Corpus, Skipped, Utterance
 from asr.frontend.mfcc import MfccSettings
-from asr.recognize.segmentation import LONGEST, segment
+from asr.speech.detection import LONGEST
+from asr.speech.segments import find_segments
+from asr.speech.sources import AudioSource
+from asr.train.corrections import without_corrected
 from asr.train.extraction import extract_corpus, measure_durations
-from asr.train.identity import audio_of, fingerprint
+from asr.train.identity import audio_of
 from asr.train.shards import CACHE, Example, Shard
 
 log = logging.getLogger(__name__)
@@ -24,12 +28,12 @@ log = logging.getLogger(__name__)
 
 class Pool(NamedTuple):
     shards: list[Shard]
-    source: dict[str, str]  # for each piece's id, the id of the utterance that it is cut from
+    sources: list[tuple[str, ...]]  # by shard and piece: the id of the utterance that it is from
     skipped: list[Skipped]
 
 
 def prepare_pool(
-    corpus: Corpus, taken: Iterable[Utterance], mfcc: MfccSettings, folder: Path, workers: Workers
+    corpus: Corpus, taken: Sequence[Utterance], mfcc: MfccSettings, folder: Path, workers: Workers
 ) -> Pool:
     """Audio that is also among `taken`, the seed and the dev set, is left out."""
     known = set(map(audio_of, taken))
@@ -44,29 +48,36 @@ def prepare_pool(
         for utterance, seconds in zip(fresh, durations, strict=True)
         if not isinstance(seconds, Skipped) and seconds > LONGEST
     ]
-    results = track(workers.map(partial(_pieces, folder), long), "finding speech", len(long))
+    results = track(workers.map(partial(_pieces, folder, mfcc), long), "finding speech", len(long))
     cut = dict(zip((each.id for each in long), results, strict=True))
-    examples, source, skipped = [], dict[str, str](), list(corpus.skipped)
+    kept, source, skipped = list[Utterance](), dict[str, str](), list(corpus.skipped)
     for utterance in fresh:
         if isinstance(pieces := cut.get(utterance.id, [utterance]), Skipped):
             skipped.append(pieces)
         else:
-            examples += [Example(piece, (), ()) for piece in pieces]
+            kept += pieces
             source |= {piece.id: utterance.id for piece in pieces}
+    examples = [Example(piece, (), ()) for piece in without_corrected(kept, taken)]
+    if corrected := len(kept) - len(examples):
+        log.info("%d pieces of the pool are left out: their corrected clips are used", corrected)
     try:
         shards, _, unreadable = extract_corpus(examples, mfcc, folder, workers)
     except InputError as error:
         raise InputError(f"found no speech in the pool: {error}") from None
-    return Pool(shards, source, skipped + unreadable)
+    sources = [tuple(source[each.utterance.id] for each in shard.examples) for shard in shards]
+    return Pool(shards, sources, skipped + unreadable)
 
 
-def _pieces(folder: Path, utterance: Utterance) -> list[Utterance] | Skipped:
-    path = folder / "pieces" / fingerprint(CACHE, utterance.id, audio_of(utterance))
+def _pieces(folder: Path, mfcc: MfccSettings, utterance: Utterance) -> list[Utterance] | Skipped:
+    path = folder / "pieces" / fingerprint(CACHE, audio_of(utterance), mfcc)
     if not path.exists():
         try:
-            pieces = segment(utterance)
+            found = find_segments(AudioSource.of(utterance), mfcc)
         except InputError as error:
             return Skipped(utterance.id, str(error))
-        write_text(path, json.dumps([[each.id, each.start, each.end] for each in pieces]))
-    spans = json.loads(path.read_bytes())
-    return [replace(utterance, id=name, start=start, end=end) for name, start, end in spans]
+        write_text(path, json.dumps([[each.start, each.start + each.duration] for each in found]))
+    spans = [(round(start, 6), round(end, 6)) for start, end in json.loads(path.read_bytes())]
+    return [
+        replace(utterance, id=f"{utterance.id}-{round(100 * start):08d}", start=start, end=end)
+        for start, end in spans
+    ]

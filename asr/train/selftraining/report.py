@@ -2,34 +2,39 @@
 
 import heapq
 import json
+import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from asr.base.errors import InputError
-from asr.base.files import write_text, writing
-from asr.base.locks import exclusively
+from asr.base.files import writing
+from asr.base.outputs import OutputFolder
 from asr.base.spelling import as_field
 from asr.base.types import StrPath
 from asr.evaluate.ctm import CtmWord, format_ctm
 from asr.evaluate.plots import plotting
+from asr.train.selftraining.clips import write_clips
 from asr.train.selftraining.labels import Label, LabelledShard
 from asr.train.selftraining.rounds import Round, SelfTraining
 from asr.train.selftraining.selection import is_speech
+
+log = logging.getLogger(__name__)
+
+CLIPS = 100
 
 _FORMAT, _ROUNDS = "asr self-training report", "rounds.json"
 _FILES = (_ROUNDS, "rounds.png", "text", "segments", "words.ctm", "transcribe-next.txt")
 _SUGGESTIONS = 1000
 _EFFORT_SECONDS = 2.0  # of opening any piece, which makes scraps poor value
 _SAME_SPEAKER = 0.9  # what each earlier suggestion leaves of the worth of a speaker's others
-_PANELS: dict[str, dict[str, str | None]] = {
-    "Error rate (%)": {"dev_wer": "dev words", "pool_wer": "pool words", "pool_per": "pool phones"},
-    "Hours of the pool kept": {"hours_kept": None},
-    "Gaussians": {"gaussians": None},
-    "Mean confidence": {"mean_confidence": None},
+_PANELS = {
+    "dev_wer": "Dev WER (%)",
+    "hours_kept": "Hours of the pool kept",
+    "gaussians": "Gaussians",
+    "mean_confidence": "Mean confidence",
 }
 
 
@@ -42,47 +47,44 @@ def round_rows(rounds: Sequence[Round]) -> list[dict[str, Any]]:
             "gaussians": each.model.gaussians,
             "mean_confidence": each.mean_confidence,
             "dev_wer": each.model.dev_wer,
-            "pool_wer": each.pool_wer,
-            "pool_per": each.pool_per,
-            "cpu_seconds": round(each.model.cpu_seconds + (each.pool_cpu_seconds or 0), 1),
+            "cpu_seconds": each.cpu_seconds,
             "model": str(each.model.folder),
         }
         for number, each in enumerate(rounds)
     ]
 
 
-def check_report_folder(folder: Path) -> None:
-    """Refuse a folder in which a report would replace the user's files."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError("is a file; the report is a folder", folder)
-    with suppress(OSError, ValueError, AttributeError):
-        if json.loads((folder / _ROUNDS).read_bytes()).get("format") == _FORMAT:
-            return
-    for path in filter(Path.exists, map(folder.joinpath, _FILES)):
-        raise InputError("was not written by `asr self-train`; choose another report folder", path)
+def report_folder(folder: StrPath) -> OutputFolder:
+    """Entering it refuses a folder in which a report would replace the user's files."""
+    return OutputFolder(folder, "self-train", _FILES)
 
 
-def write_report(result: SelfTraining, folder: StrPath) -> None:
-    folder, rows = Path(folder), round_rows(result.rounds)
-    check_report_folder(folder)
-    with exclusively(folder):
-        facts = {"format": _FORMAT, "version": 1, "best": result.best, "rounds": rows}
-        write_text(folder / _ROUNDS, json.dumps(facts, indent=2) + "\n")
-        plot_rounds(rows, result.best, folder / "rounds.png")
-        _write_transcripts(result.labels, folder)
-        lines = (
-            f"{_place(label)} {errors:.1f} {_text(label)}\n"
-            for label, errors in worth_transcribing(result.labels)
-        )
-        write_text(folder / "transcribe-next.txt", "".join(lines))
+def write_report(result: SelfTraining, folder: StrPath, clips: int = CLIPS) -> None:
+    """Write the rounds' figures, the pool's transcripts, and up to `clips` clips to correct."""
+    with report_folder(folder) as out:
+        fill_report(result, out, clips)
+
+
+def fill_report(result: SelfTraining, out: OutputFolder, clips: int) -> None:
+    if not (isinstance(result, SelfTraining) and isinstance(clips, int) and clips >= 0):
+        raise InputError("a report needs what `self_train` returns, and a count of clips from 0")
+    rows, suggested = round_rows(result.rounds), worth_transcribing(result.labels)
+    facts = {"format": _FORMAT, "version": 2, "best": result.best, "rounds": rows}
+    out.write(_ROUNDS, json.dumps(facts, indent=2) + "\n")
+    plot_rounds(rows, result.best, out.path("rounds.png"))
+    _write_transcripts(result.labels, out.staging)
+    lines = (f"{_place(label)} {errors:.1f} {label.text}\n" for label, errors in suggested)
+    out.write("transcribe-next.txt", "".join(lines))
+    place = write_clips([label for label, _ in suggested[:clips]], out.folder / "transcribe-next")
+    if written := min(clips, len(suggested)):
+        log.info("the %d clips that are most worth correcting are in %s", written, place)
 
 
 def plot_rounds(rows: Sequence[dict[str, Any]], best: int, path: StrPath) -> None:
     with plotting(path, 14, 3.6) as figure:
-        for axes, (title, curves) in zip(figure.subplots(1, 4), _PANELS.items(), strict=True):
-            for key, name in curves.items():
-                if points := [(row["round"], row[key]) for row in rows if row[key] is not None]:
-                    axes.plot(*zip(*points, strict=True), "o-", label=name, clip_on=False)
+        for axes, (key, title) in zip(figure.subplots(1, 4), _PANELS.items(), strict=True):
+            if points := [(row["round"], row[key]) for row in rows if row[key] is not None]:
+                axes.plot(*zip(*points, strict=True), "o-", clip_on=False)
             axes.axvline(best, color="grey", linestyle=":", label="round kept")
             axes.set(title=title, xlabel="Round", xticks=range(len(rows)))
             axes.set(xlim=(-0.3, len(rows) - 0.7), ylim=(0, 1.1 * axes.get_ylim()[1]))
@@ -129,7 +131,7 @@ def _write_transcripts(labelled: Sequence[LabelledShard], folder: Path) -> None:
             words = []
             for label in (shard.label(number, utterance) for _, utterance, shard, number in group):
                 if label.duration:
-                    line = f"{as_field(label.utterance.id)} {_text(label)}".rstrip()
+                    line = f"{as_field(label.utterance.id)} {label.text}".rstrip()
                     text.write(f"{line}\n".encode())
                     segments.write(f"{_place(label)}\n".encode())
                 offset = label.utterance.start
@@ -145,7 +147,3 @@ def _place(label: Label) -> str:
     end = utterance.end or utterance.start + label.duration
     names = " ".join(map(as_field, (utterance.id, utterance.recording.id)))
     return f"{names} {utterance.start:.2f} {end:.2f}"
-
-
-def _text(label: Label) -> str:
-    return " ".join(word.text for word in label.words)

@@ -4,8 +4,9 @@ The method is that of section 6.1 of Wessel's thesis on word posterior probabili
 """
 
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,62 +17,99 @@ from asr.corpus.utterance import Corpus, Skipped
 from asr.lexicon.lexicon import Lexicon
 from asr.lm.automaton import LanguageModel
 from asr.lm.estimate import estimate_lm
-from asr.recognize.adaptation import Adaptation
 from asr.recognize.model import Decision, Model, load_model
-from asr.recognize.recognizer import Settings
+from asr.recognize.settings import Adaptation, Settings
+from asr.recognize.transcripts import spoken_words
 from asr.search.decoder import Pruning
-from asr.train.corpora import complete_lexicon, transcribed_examples
+from asr.train.arguments import check_arguments, check_dev
+from asr.train.bands import is_for_narrowband, variant, with_variant
+from asr.train.continuation import recipe_of
+from asr.train.corpora import (
+    Corpora,
+    complete_lexicon,
+    merge_corpora,
+    transcribed_examples,
+    transcript_language,
+)
 from asr.train.extraction import extract_corpus
 from asr.train.loop import blank_acoustics, holding_work_folder
-from asr.train.pipeline import fit_to_audio
+from asr.train.pipeline import fit_to_audio, fit_to_model, with_choices
 from asr.train.recipe import Recipe, load_recipe
 from asr.train.selftraining.holdout import hold_out
-from asr.train.selftraining.labels import LabelledShard, label_pool
-from asr.train.selftraining.models import Models, Scored
+from asr.train.selftraining.labels import Label, LabelledShard, all_labels, label_pool
+from asr.train.selftraining.models import RoundModel, RoundTrainer, TrainingJob
 from asr.train.selftraining.pool import Pool, prepare_pool
-from asr.train.selftraining.selection import Selection, select
-from asr.train.selftraining.study import References, study_labels
+from asr.train.selftraining.selection import Selection, Selector, select, weigh
 from asr.train.shards import Shard
 
 log = logging.getLogger(__name__)
 
-_POOL_DECODING = Settings(Pruning(beam=11.0, graph_beam=8.0), Adaptation(searches=1))
+_POOL_DECODING = Settings(Pruning(beam=11.0), Adaptation(searches=1))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Plan:
+    """The choices of a self-training run."""
+
     rounds: int = 6  # at most
-    selection: Selection = field(default_factory=Selection)
-    recipe: Recipe = field(default_factory=load_recipe)
+    selection: Selection | Selector = field(default_factory=Selection)
+    recipe: Recipe | None = None  # by default that of the model to start from, or the default one
     pool_decoding: Settings = _POOL_DECODING
     dev_decoding: Settings = field(default_factory=Settings)
     captions: Mapping[str, str] = field(default_factory=dict)  # by the pool's own ids
-    references: References = field(default_factory=dict)  # only reported on, but for the oracle
+    patience: int = 1  # how many rounds in a row may fail to lower the dev WER
+
+    def __post_init__(self) -> None:
+        check_arguments(recipe=self.recipe)
+        if not all(isinstance(each, int) and each >= 1 for each in (self.rounds, self.patience)):
+            raise InputError("`rounds` and `patience` must be whole numbers from 1")
+        if not (isinstance(self.selection, Selection) or callable(self.selection)):
+            raise InputError("`selection` must be a Selection, or a function that weighs labels")
+        if not all(isinstance(each, Settings) for each in (self.pool_decoding, self.dev_decoding)):
+            raise InputError("`pool_decoding` and `dev_decoding` must be Settings")
+
+    def __repr__(self) -> str:
+        return f"<Plan: up to {self.rounds} rounds, {self.selection!r:.60}>"
 
 
 class Round(NamedTuple):
     """Round 0 is the seed model. The pool's figures are of the words that the round trained on."""
 
-    model: Scored
+    model: RoundModel
     hours_kept: float | None = None
     mean_confidence: float | None = None
-    pool_wer: float | None = None
-    pool_per: float | None = None
-    pool_cpu_seconds: Seconds | None = None
+    labelled: Sequence[LabelledShard] = ()
+
+    def labels(self) -> Iterator[Label]:
+        """The pool's automatic transcripts, by the model of the round before."""
+        return all_labels(self.labelled)
+
+    @property
+    def cpu_seconds(self) -> Seconds:
+        """Of recognising the pool, training and tuning."""
+        return round(self.model.cpu_seconds + sum(each.cpu_seconds for each in self.labelled), 1)
+
+    def __repr__(self) -> str:
+        return f"<Round: {self.hours_kept or 0:.2f} hours kept, dev WER {self.model.dev_wer:.2f}>"
 
 
 class SelfTraining(NamedTuple):
+    """What `self_train` gives."""
+
     model: Model
     rounds: list[Round]
-    best: int
-    labels: list[LabelledShard]  # by the best model that has recognised the pool
+    best: int  # the round that `model` is from
+    labels: Sequence[LabelledShard]  # by the best model that has recognised the pool
     skipped: list[Skipped]
+
+    def __repr__(self) -> str:
+        return f"<SelfTraining: round {self.best} of {len(self.rounds) - 1}, {self.model!r}>"
 
 
 def self_train(
-    seed: Corpus,
+    seed: Corpora,
     pool: Corpus,
-    lexicon: Lexicon,
+    lexicon: Lexicon | None,
     work: StrPath,
     *,
     lm: LanguageModel | None = None,
@@ -81,80 +119,100 @@ def self_train(
     language: str | None = None,
     workers: Workers | None = None,
 ) -> SelfTraining:
-    """`start` takes the place of a model trained on the seed. `work` caches every step."""
-    plan, workers, folder = plan or Plan(), workers or Workers(), Path(work).resolve()
-    _check(plan, pool)
-    if dev is None:
-        seed, dev = hold_out(seed)
-        log.info("no dev corpus: %d utterances of the seed are held out", len(dev.utterances))
-        if start:
-            log.warning("if the given model was trained on them, no round is likely to beat it")
-    if not any(each.text for each in dev.utterances):
-        raise InputError("the dev corpus has no transcripts")
-    examples, skipped = transcribed_examples(seed, lexicon, language)
-    lm = lm or (start.lm if start else estimate_lm(example.words for example in examples))
-    if not start:
-        plan = replace(plan, recipe=fit_to_audio(plan.recipe, examples))
-    mfcc = start.acoustics.front_end.mfcc if start else plan.recipe.mfcc
+    """Train on the transcribed `seed`, then in rounds on it and on the untranscribed `pool`.
+
+    `start` takes the place of a model trained on the seed, and supplies the lexicon, LM, recipe
+    and language that are not given. `work` caches every step.
+    """
+    given = {"lexicon": lexicon, "lm": lm, "dev": dev, "start": start, "workers": workers}
+    check_arguments("pool", pool=pool, **given)
+    plan, merged = _checked(plan, pool), merge_corpora(seed, "seed")
+    workers, folder = workers or Workers(), Path(work).resolve()
+    speech, dev = (merged, dev) if dev else _hold_out(merged, start)
+    check_dev(dev)
+    whole = with_choices(start, lexicon, lm, language) if start else None
+    is_narrow = bool(whole and is_for_narrowband(whole, speech.utterances))
+    if start := whole and variant(whole, is_narrow):
+        lexicon, lm, language = start.lexicon(), start.lm, start.language
+    if not lexicon:
+        raise InputError("self-training needs a lexicon, or a model to start from")
+    language = transcript_language(lexicon, language)
+    examples, skipped = transcribed_examples(speech, lexicon, language)
+    lm = lm or estimate_lm(example.words for example in examples)
+    if start:
+        recipe = fit_to_model(plan.recipe, start) if plan.recipe else recipe_of(start)
+    else:
+        recipe = fit_to_audio(plan.recipe or load_recipe(), examples)
     with holding_work_folder(folder):
         lexicon = complete_lexicon(lexicon, examples, folder)
-        shards, front_end, unreadable = extract_corpus(examples, mfcc, folder, workers)
-        taken = [*seed.utterances, *dev.utterances]
-        pieces = prepare_pool(pool, taken, mfcc, folder, workers)
-        models = Models(lexicon, lm, dev.utterances, plan.dev_decoding, folder, workers)
+        shards, front_end, unreadable = extract_corpus(examples, recipe.mfcc, folder, workers)
+        taken = [*speech.utterances, *dev.utterances]
+        pieces = prepare_pool(pool, taken, recipe.mfcc, folder, workers)
+        names = merged.sources, [pool.name] if pool.name else []
+        shared = lexicon, lm, language, recipe, dev.utterances, plan.dev_decoding, *names
+        trainer = RoundTrainer(*shared, folder, workers)
         if start:
-            first = models.given(start)
+            first = trainer.given(start)
         else:
-            blank = blank_acoustics(lexicon, plan.recipe, front_end)
-            first = models.trained(blank, Decision(), shards, plan.recipe.stages)
-        rounds, labels = _run_rounds(first, shards, pieces, plan, models)
-        best = min(range(len(rounds)), key=lambda number: rounds[number].model.dev_wer)
-        scored, names = rounds[best].model, {example.utterance.id for example in examples}
-        skipped += [*unreadable, *(each for each in scored.unaligned if each.id in names)]
-        skipped += [*pieces.skipped, *dev.skipped, *scored.unread]
-        return SelfTraining(load_model(scored.folder), rounds, best, labels, skipped)
+            blank = blank_acoustics(lexicon, recipe, front_end)
+            first = trainer.trained(TrainingJob(blank, Decision(), recipe.stages, shards, []))
+        rounds, labels = _run_rounds(first, shards, pieces, plan, trainer)
+        best = _best(rounds)
+        kept, ids = rounds[best].model, {example.utterance.id for example in examples}
+        skipped += [*unreadable, *(each for each in kept.unaligned if each.id in ids)]
+        skipped += [*pieces.skipped, *dev.skipped, *kept.unread]
+        model = load_model(kept.folder)
+    model = with_variant(whole, is_narrow, model) if whole else model
+    return SelfTraining(model, rounds, best, labels, skipped)
 
 
-def _check(plan: Plan, pool: Corpus) -> None:
-    """Before hours of work."""
-    names, method = {each.id for each in pool.utterances}, plan.selection.method
-    if method == "oracle" and not plan.references:
-        raise InputError("the oracle selection needs the pool's references")
-    if plan.references and names.isdisjoint(plan.references):
-        example = f"the pool has {min(names)}, and they have {min(plan.references)}"
-        raise InputError(f"no id of the references is in the pool: {example}")
-    if method == "captions" and names.isdisjoint(plan.captions):
+def _checked(plan: Plan | None, pool: Corpus) -> Plan:
+    if not isinstance(plan := plan or Plan(), Plan):
+        raise InputError("`plan` must be a Plan")
+    by_captions = isinstance(plan.selection, Selection) and plan.selection.method == "captions"
+    if by_captions and not any(each.id in plan.captions for each in pool.utterances):
         raise InputError("the pool has no captions: put a .txt, .srt or .vtt file beside the audio")
+    return plan
+
+
+def _hold_out(seed: Corpus, start: Model | None) -> tuple[Corpus, Corpus]:
+    rest, dev = hold_out(seed)
+    log.info("no dev corpus: %d utterances of the seed are held out", len(dev.utterances))
+    if start:
+        log.warning("if the given model was trained on them, no round is likely to beat it")
+    return rest, dev
 
 
 def _run_rounds(
-    first: Scored, seed: list[Shard], pool: Pool, plan: Plan, models: Models
-) -> tuple[list[Round], list[LabelledShard]]:
-    rounds, labelled = [Round(first)], []
+    first: RoundModel, seed: list[Shard], pool: Pool, plan: Plan, trainer: RoundTrainer
+) -> tuple[list[Round], Sequence[LabelledShard]]:
+    """The rounds, and the labels by the best of the models that have recognised the pool."""
+    rounds, labellings, left_out = [Round(first)], [], None
+    selector = _selector(plan, trainer)
     log.info("seed model: dev WER %.2f", first.dev_wer)
-    while len(rounds) <= plan.rounds:
-        earlier = rounds[-1].model
-        labelled = label_pool(
-            earlier.folder, plan.pool_decoding, pool.shards, models.folder, models.workers
-        )
-        labels = (label for each in labelled for label in each.labels())
-        study = None
-        if plan.references:
-            study = study_labels(labels, pool.source, plan.references, models.lexicon)
-        shards, hours, confidence = select(
-            labelled,
-            plan.selection,
-            lambda piece: plan.captions.get(pool.source[piece]),
-            study.correct if study else {},
-        )
+    while len(rounds) <= min(plan.rounds, _best(rounds) + plan.patience):
+        earlier, place = rounds[-1].model, (trainer.folder, trainer.workers)
+        labellings.append(label_pool(earlier.folder, plan.pool_decoding, pool, *place, left_out))
+        shards, hours, confidence = select(labellings[-1], selector)
         if not hours:
             log.warning("no word of the pool passed the selection")
             break
-        model = models.retrained(earlier, seed + shards, plan.recipe.stages)
-        wer, per = study[:2] if study else (None, None)
-        seconds = round(sum(each.cpu_seconds for each in labelled), 1)
-        rounds.append(Round(model, hours, confidence, wer, per, seconds))
+        job = trainer.next_job(earlier, seed, shards)
+        model, left_out = trainer.trained(job), partial(trainer.left_out, job)
+        rounds.append(Round(model, hours, confidence, labellings[-1]))
         log.info("round %d: %.2f hours kept, dev WER %.2f", len(rounds) - 1, hours, model.dev_wer)
-        if model.dev_wer >= earlier.dev_wer:
-            break
-    return rounds, labelled
+    return rounds, labellings[_best(rounds[: len(labellings)])]
+
+
+def _selector(plan: Plan, trainer: RoundTrainer) -> Selector:
+    if not isinstance(plan.selection, Selection):
+        return plan.selection
+    texts = list(dict.fromkeys(plan.captions.values()))  # the sides of a call share one
+    words = spoken_words(texts, trainer.lexicon, trainer.language)
+    spoken = dict(zip(texts, map(" ".join, words), strict=True))
+    captions = {name: spoken[text] for name, text in plan.captions.items()}
+    return partial(weigh, plan.selection, captions)
+
+
+def _best(rounds: Sequence[Round]) -> int:
+    return min(range(len(rounds)), key=lambda number: rounds[number].model.dev_wer)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from asr.acoustic.lda import estimate_lda
 from asr.acoustic.mixtures import Mixtures
-from asr.acoustic.transforms import estimate_mllt, fmllr_prior
+from asr.acoustic.transforms import estimate_mllt
 from asr.base.types import Floats
 from asr.train import tasks
 from asr.train.steps.mixtures import restart
@@ -32,9 +32,7 @@ def mllt(state: TrainingState, settings: StepSettings) -> TrainingState:
 
 def fmllr(state: TrainingState, settings: StepSettings) -> TrainingState:
     """Estimate and apply a transform for each speaker, for speaker-adaptive training."""
-    model = state.model
-    prior = fmllr_prior(model.mixtures, model.occupancy * model.is_speech)
-    given = settings.prefix, state.front_end, model, prior
+    given = settings.prefix, state.front_end, state.model, state.model.fmllr_prior
     return state.with_shards(settings.map(state.shards, tasks.adapt_speakers, *given))
 
 

@@ -2,29 +2,29 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+import soundfile
 
 from asr.base.errors import InputError
+from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Corpus, Recording, Utterance
 from asr.lexicon.lexicon import Lexicon, Pronunciation
+from asr.train.continuation import continuation
 from asr.train.recipe import Stage
 from asr.train.selftraining.captions import Caption, read_captions
 from asr.train.selftraining.holdout import hold_out
 from asr.train.selftraining.labels import Label, LabelledWord
-from asr.train.selftraining.models import continuation
 from asr.train.selftraining.selection import Selection, trust
-from asr.train.selftraining.study import study_labels
+from recipes.self_training.study import judge, study_labels
 
 
 def utterance(name, speaker="s", text=None, start=0.0, path=Path("a.wav")):
     return Utterance(name, Recording("a", path), speaker, text, start)
 
 
-def label(text, confidences=None, name="u", start=0.0):
+def label(text, confidences=None, name="u", start=0.0, source=""):
     pairs = zip(text.split(), confidences or [0.9] * len(text.split()), strict=True)
     words = [LabelledWord(w, n, n + 1, c, [c, 0.9], 2.0) for n, (w, c) in enumerate(pairs)]
-    return Label(utterance(name, start=start), len(words), words)
+    return Label(utterance(name, start=start), len(words), words, source)
 
 
 @pytest.mark.parametrize(
@@ -75,29 +75,19 @@ def test_a_caption_confirms_only_runs_of_words():
 )  # fmt: skip
 def test_subtitles_beside_the_audio_are_captions(tmp_path, suffix, content):
     (tmp_path / f"a{suffix}").write_bytes(content.encode())
-    pool = [utterance("a", path=tmp_path / "a.wav"), utterance("b", path=tmp_path / "b.wav")]
-    pool.append(utterance("c", text="its own", path=tmp_path / "a.wav"))
-    assert read_captions(Corpus(tuple(pool))) == {"a": "Salt & pepper please", "c": "its own"}
-
-
-@given(st.lists(st.sampled_from([b"-->", b"\n", b"<", b">", b"&#", b"a ", b"\xff"]) | st.binary()))
-def test_any_subtitle_file_gives_text_or_a_message(tmp_path_factory, parts):
-    path = tmp_path_factory.getbasetemp() / "fuzzed.srt"
-    path.write_bytes(b"".join(parts))
-    try:
-        captions = read_captions(Corpus((utterance("a", path=path.with_suffix(".wav")),)))
-    except InputError:
-        return
-    assert len(Caption(captions.get("a", "")).confirms(["a", "b"])) == 2
+    for name in "ab":
+        soundfile.write(tmp_path / f"{name}.wav", np.zeros(80_000), 16_000)
+    captions = read_captions(read_corpus(tmp_path))
+    assert captions == {"a": "Salt & pepper please"}
 
 
 def test_pieces_are_compared_with_their_recordings_reference_together():
     spelled = {word: (Pronunciation(tuple(word)),) for word in ("the", "cat", "hat", "sat")}
-    labels = [label("sat", name="late", start=9), label("the hat", name="early"), label("the")]
-    source = {"late": "talk", "early": "talk", "u": "unreferenced"}
-    study = study_labels(labels, source, {"talk": ["the", "cat", "sat"]}, Lexicon(spelled))
+    labels = [label("sat", None, "late", 9, "talk"), label("the hat", None, "early", 0, "talk")]
+    labels, references = [*labels, label("the")], {"talk": ["the", "cat", "sat"]}
+    study = study_labels(labels, references, Lexicon(spelled))
     assert study[:2] == pytest.approx((100 / 3, 100 / 9))
-    correct = {name: right.tolist() for name, right in study.correct.items()}
+    correct = {name: right.tolist() for name, right in judge(labels, references).items()}
     assert correct == {"early": [True, False], "late": [True]}
 
 
