@@ -25,7 +25,7 @@ from asr.base.files import write_text
 from asr.corpus.audio import probe, read_audio
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Utterance
-from asr.transcribe.transcriber import Transcriber
+from asr.transcriber import Transcriber
 from tools.benchmark_rejection import DIGITS
 from tools.measuring import RATE, join_audio, run_asr, word_error
 

@@ -77,16 +77,19 @@ def read_blocks(
         yield Audio(stream.resample_chunk(np.zeros(0, np.float32), last=True), rate, sound.rate)
 
 
-def as_audio(samples: ArrayLike | bytes, rate: int, target_rate: int | None = None) -> Audio:
+def as_audio(
+    samples: ArrayLike | bytes, rate: int, target_rate: int | None = None, *, is_whole: bool = True
+) -> Audio:
     """One signal from an array, which has time along its longer axis, or from bytes.
 
-    The type alone decides the scale. Floats run from -1 to 1, and integers of up to 32 bits fill
-    their type. Python's integers, int64 and bytes (little-endian) are 16-bit samples.
+    Floats run from -1 to 1, and integers of up to 32 bits fill their type. Python's integers,
+    int64 and bytes (little-endian) are 16-bit samples. So is int32 that never exceeds 16 bits,
+    which would else be inaudible, but only if the signal `is_whole`: a chunk may just be quiet.
     """
     for each in (rate, target_rate or rate):
         if each is None or not MIN_RATE <= each <= MAX_RATE:
             raise InputError(f"an array needs its sample rate in Hz, from {MIN_RATE} to {MAX_RATE}")
-    array = finite(_scaled(samples), None)
+    array = finite(_scaled(samples, is_whole), None)
     if array.ndim == 2:
         array = _one_signal(array if len(array) >= array.shape[1] else array.T, rate)
     target_rate = target_rate or rate
@@ -95,7 +98,7 @@ def as_audio(samples: ArrayLike | bytes, rate: int, target_rate: int | None = No
     return Audio(np.ascontiguousarray(array), int(target_rate), int(rate))
 
 
-def _scaled(samples: ArrayLike | bytes) -> Floats:
+def _scaled(samples: ArrayLike | bytes, is_whole: bool) -> Floats:
     if isinstance(samples, bytes | bytearray | memoryview):
         if has_signature((data := bytes(samples))[:12]):
             raise InputError("these bytes are a whole file, not bare samples; pass its path")
@@ -105,11 +108,12 @@ def _scaled(samples: ArrayLike | bytes) -> Floats:
     array = np.asarray(samples)
     if array.dtype.kind not in "iuf" or array.ndim not in (1, 2):
         raise InputError("samples must be an array of numbers with one or two dimensions")
-    if array.dtype.kind != "f" and array.itemsize > 4:
-        if array.size and not -(2**15) <= int(array.min()) <= int(array.max()) <= 2**15:
+    if array.dtype.kind != "f" and (array.itemsize > 4 or (is_whole and array.dtype == np.int32)):
+        if not array.size or -(2**15) <= int(array.min()) <= int(array.max()) <= 2**15:
+            return (array / 2**15).astype(np.float32)
+        if array.itemsize > 4:
             hint = "pass wider ones as int32, or as floats from -1 to 1"
             raise InputError(f"a list of integers, or int64, must hold 16-bit samples; {hint}")
-        return (array / 2**15).astype(np.float32)
     return unit_scale(array)
 
 

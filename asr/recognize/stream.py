@@ -67,7 +67,9 @@ class Stream:
             self._odd_byte = data[samples.nbytes :]
         if np.ndim(samples) == 2 and 1 not in np.shape(samples):
             raise InputError("a stream takes one channel")
-        pending = np.concatenate([self._samples, as_audio(np.ravel(samples), self._rate).samples])
+        pending = np.concatenate(
+            [self._samples, as_audio(np.ravel(samples), self._rate, is_whole=False).samples]
+        )
         size = round(_TICK * self._rate)
         whole = len(pending) // size * size
         self._samples = pending[whole:].copy()

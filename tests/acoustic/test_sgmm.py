@@ -96,7 +96,7 @@ def test_weights_count_as_copies_and_moments_add(world):
     once = model.moments(frames[1::3])
     for _ in range(2):
         once += model.moments(frames[2::3])
-    for name in ("count", "pull", "products", "log_likelihood"):
+    for name in ("count", "projections", "products", "log_likelihood"):
         np.testing.assert_allclose(getattr(weighted, name), getattr(once, name), 1e-3, 0.05)
 
 

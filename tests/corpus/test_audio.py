@@ -162,9 +162,11 @@ def test_integer_and_float_arrays_agree(voice):
         as_audio(short, None)
 
 
-def test_the_scale_of_an_array_depends_on_its_type_alone():
-    for value in (3, 30_000, 3_000_000):
-        assert as_audio(np.full(4, value, np.int32), 8000).samples[0] == value / 2**31
+def test_the_scale_of_a_chunk_depends_on_its_type_alone():
+    for value, whole_scale in (3, 2**15), (30_000, 2**15), (3_000_000, 2**31):
+        wide = np.full(4, value, np.int32)
+        assert as_audio(wide, 8000, is_whole=False).samples[0] == value / 2**31
+        assert as_audio(wide, 8000).samples[0] == value / whole_scale
     short = np.arange(-4, 4, dtype="<i2")
     for data in (bytes(short), bytearray(short), memoryview(bytes(short))):
         np.testing.assert_array_equal(as_audio(data, 8000).samples, short / 2**15)

@@ -43,3 +43,11 @@ def test_noise_and_nothing_give_no_segments(transcriber):
     noise = 0.02 * np.random.default_rng(0).standard_normal(16000 * 5)
     assert not any(transcriber.stream(16000).run([noise, b"", np.zeros(0)]))
     assert transcriber.stream(44100).finish() == []
+
+
+def test_24_bit_samples_in_int32_do_not_depend_on_the_chunks(transcriber, sentences):
+    text, samples = sentences[0]
+    wide = np.rint(samples * 2**23).astype(np.int32)
+    ways = [wide], np.array_split(wide, 5000)
+    first, second = ([s for part in transcriber.stream(16000).run(w) for s in part] for w in ways)
+    assert first == second and first[0].text.split()[-2:] == text.split()[-2:]

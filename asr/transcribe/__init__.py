@@ -1,1 +1,0 @@
-"""Transcribing, streaming and aligning recordings of any length, and the bundled model."""
