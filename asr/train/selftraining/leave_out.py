@@ -88,7 +88,7 @@ def _estimate(old: Acoustics, total: _Statistics, own: _Statistics, stage: Stage
     if old.sgmm and total.sgmm and own.sgmm:
         others = SgmmMoments(
             np.maximum(total.sgmm.count - own.sgmm.count, 0),
-            total.sgmm.pull - own.sgmm.pull,
+            total.sgmm.projections - own.sgmm.projections,
             total.sgmm.products - own.sgmm.products,
         )
         new = replace(new, sgmm=update_sgmm(old.sgmm, others, with_basis=True))

@@ -125,8 +125,8 @@ class RoundTrainer:
         if job.pool:
             hours = round(total_frames(job.pool) * self.recipe.mfcc.step / 3600, 4)
             data["pool"] = {"hours": hours, "corpora": list(self.pool_names)}
-        origin = {"language": self.language, "recipe": recorded_recipe(self.recipe, model)}
-        return replace(model, decision=job.decision, training_data=data, **origin), run.skipped
+        model = replace(model, language=self.language, recipe=recorded_recipe(self.recipe, model))
+        return replace(model, decision=job.decision, training_data=data), run.skipped
 
     @cached_property
     def _key(self) -> str:
