@@ -3,17 +3,17 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from asr.cli.commands import command
 from asr.cli.options import (
     AllowCommands,
     Encoding,
     Jobs,
     Json,
     ModelPath,
-    OneThread,
     Output,
     Plot,
     exit_if_skipped,
@@ -27,25 +27,31 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Decoded = Annotated[Path, typer.Argument(metavar="OUT", help="A folder from `asr decode`.")]
+DecodeFolder = Annotated[Path, typer.Argument(metavar="OUT", help="A folder from `asr decode`.")]
 Reference = Annotated[Path, typer.Option(metavar="CORPUS", help="The audio and its transcripts.")]
-DecodeLm = Annotated[Path | None, typer.Option(help="The LM that the decode was given, if any.")]
+DecodeLm = Annotated[
+    Path | None, typer.Option(help="The decode's LM, if it has moved or OUT does not record it.")
+]
 Add = Annotated[list[Path] | None, typer.Option(help="A CSV file of your own columns. Repeatable.")]
 Exclude = Annotated[list[str] | None, typer.Option(help="A feature to leave out. Repeatable.")]
 Category = Annotated[
     list[str] | None, typer.Option(help="A column whose numbers are names. Repeatable.")
 ]
-Leaves = Annotated[int, typer.Option(min=2, max=256, help="Of the tree.")]
+Leaves = Annotated[int, typer.Option(min=2, max=256, help="The most leaves of the tree.")]
 Csv = Annotated[Path | None, typer.Option(help="Write the table of words as it was used.")]
 
 
+@command("Explain errors", rank=10)
 def diagnose(
     model: ModelPath,
-    out: Decoded,
+    out: DecodeFolder,
     ref: Reference,
     output: Output,
     lm: DecodeLm = None,
-    adapt: Annotated[bool, typer.Option(help="Whether the decode adapted to speakers.")] = True,
+    adapt: Annotated[
+        Literal["none", "fmllr", "mllr", "both"] | None,
+        typer.Option(help="How the decode adapted, if OUT does not record it."),
+    ] = None,
     include: Annotated[
         list[str] | None, typer.Option(help="`speaker` or `neighbours`, as features. Repeatable.")
     ] = None,
@@ -69,7 +75,7 @@ def diagnose(
     from asr.diagnose.report import tree_table, write_report
     from asr.evaluate.scoring import score_files
 
-    loaded, corpus = _model(model, lm, encoding), read_corpus(ref, encoding, allow_commands)
+    loaded, corpus = _model(model, out, lm, encoding), read_corpus(ref, encoding, allow_commands)
     score = score_files(ref, out, encoding=encoding)
     examination = examine(loaded, out, corpus, score, Workers(jobs), sample=sample, adapt=adapt)
     choices = include or (), exclude or (), add or (), category or ()
@@ -88,6 +94,7 @@ def diagnose(
     exit_if_skipped([*corpus.skipped, *examination.skipped])
 
 
+@command("Explain errors", rank=20)
 def error_tree(
     table: Annotated[
         Path, typer.Argument(help="A CSV file: a row a word, and a `correct` column.")
@@ -100,7 +107,6 @@ def error_tree(
     csv: Csv = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Save the tree.")] = None,
     encoding: Encoding = "utf-8",
-    jobs: OneThread = None,
     as_json: Json = False,
 ) -> None:
     """Find which features of words go with recognition errors."""
@@ -118,12 +124,15 @@ def error_tree(
     _show_tree(tree, plot, as_json)
 
 
+@command("Explain errors", rank=30)
 def confidence_tree(
     model: ModelPath,
-    out: Decoded,
+    out: DecodeFolder,
     ref: Reference,
     output: Output,
-    lm: DecodeLm = None,
+    lm: Annotated[
+        Path | None, typer.Option(help="The decode's LM, to store in the new model as its own.")
+    ] = None,
     exclude: Exclude = None,
     max_leaves: Leaves = 32,
     plot: Plot = None,
@@ -137,30 +146,38 @@ def confidence_tree(
     from asr.base.locks import exclusively
     from asr.base.workers import Workers
     from asr.corpus.layouts import read_corpus
-    from asr.diagnose.decoded import hypothesis_table
-    from asr.recognize.model import check_destination, save_model
+    from asr.diagnose.hypotheses import hypothesis_table
+    from asr.evaluate.origin import read_record
+    from asr.recognize.model import check_destination, load_model, save_model
 
     check_destination(output)
-    loaded, corpus = _model(model, lm, encoding), read_corpus(ref, encoding, allow_commands)
+    loaded, corpus = _model(model, out, lm, encoding), read_corpus(ref, encoding, allow_commands)
     skipped = list(corpus.skipped)
     table = hypothesis_table(loaded, out, corpus.utterances, skipped, Workers(jobs))
     table = table.without(exclude or ())
     tree = table.fit(max_leaves, smallest=False)
+    kept = load_model(model)
+    if lm:
+        kept = loaded
+    elif (record := read_record(out)) and (used := record.rescoring_lm or record.lm):
+        hint = "decode with that LM, or give it here with --lm to store it"
+        log.warning("the tree suits %s, but %s keeps its own LM; %s", used.path, output, hint)
     with exclusively(output):
-        save_model(replace(loaded, tree=tree), output)
+        save_model(kept.in_each_band(lambda band: replace(band, tree=tree)), output)
     if csv:
         table.write_csv(csv)
     _show_tree(tree, plot, as_json)
     exit_if_skipped(skipped)
 
 
+@command("Explain errors", rank=40)
 def reorder(
     model: ModelPath,
-    out: Decoded,
+    out: DecodeFolder,
     corpus: Annotated[Path, typer.Argument(metavar="CORPUS", help="The audio that was decoded.")],
     lm: DecodeLm = None,
     decoder_weight: Annotated[
-        float | None, typer.Option(min=0, max=1000, help="Of a sentence's own cost; 0 ignores it.")
+        float | None, typer.Option(min=0, max=1000, help="The weight of a sentence's own cost.")
     ] = None,
     jobs: Jobs = None,
     encoding: Encoding = "utf-8",
@@ -169,28 +186,28 @@ def reorder(
     """Reorder each 100-best list by the model's confidence tree, and print the new best."""
     from asr.base.workers import Workers
     from asr.corpus.layouts import read_corpus
-    from asr.diagnose.decoded import Stored, map_stored
-    from asr.recognize import trees
+    from asr.diagnose.decoded import DecodedUtterance, map_decoded
+    from asr.diagnose.hypotheses import reordered_words
+    from asr.recognize.trees import DECODER_WEIGHT, tree_of
 
-    loaded, listed = _model(model, lm, encoding), read_corpus(corpus, encoding, allow_commands)
-    weight = trees.DECODER_WEIGHT if decoder_weight is None else decoder_weight
+    loaded, listed = _model(model, out, lm, encoding), read_corpus(corpus, encoding, allow_commands)
+    tree_of(loaded)
+    weight = DECODER_WEIGHT if decoder_weight is None else decoder_weight
 
-    def best(stored: Stored) -> str:
-        rated = trees.rate_sentences(loaded, stored.graph, stored.snr)
-        return " ".join([stored.utterance.id, *trees.reorder(*rated, weight)[0].words])
+    def best(decoded: DecodedUtterance) -> str:
+        return " ".join([decoded.utterance.id, *reordered_words(decoded, weight)])
 
     skipped = list(listed.skipped)
-    for line in map_stored(best, loaded, out, listed.utterances, skipped, Workers(jobs)):
+    for line in map_decoded(best, loaded, out, listed.utterances, skipped, Workers(jobs)):
         print(line)
     exit_if_skipped(skipped)
 
 
-def _model(folder: Path, lm: Path | None, encoding: str) -> "Model":
-    from asr.lm.files import load_lm
+def _model(model: Path, decoded: Path, lm: Path | None, encoding: str) -> "Model":
     from asr.recognize.model import load_model
+    from asr.recognize.origin import decoded_with
 
-    model = load_model(folder)
-    return model.with_language(load_lm(lm, encoding)) if lm else model
+    return decoded_with(load_model(model), decoded, lm, encoding)
 
 
 def _tree_facts(tree: "WordTree") -> dict:

@@ -5,13 +5,13 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from asr.cli.commands import command
 from asr.cli.options import (
     AllowCommands,
     Encoding,
     Jobs,
     Json,
     ModelPath,
-    OneThread,
     Output,
     Plot,
     exit_if_skipped,
@@ -19,32 +19,34 @@ from asr.cli.options import (
     show_table,
 )
 
-Measures = Literal["standard", "efficiency"]
+ErrorMeasures = Literal["standard", "efficiency"]
 
 
+@command("Explain errors", rank=50)
 def distances(
     model: ModelPath,
-    corpus: Annotated[Path, typer.Argument(metavar="CORPUS", help="A word an utterance.")],
+    corpus: Annotated[Path, typer.Argument(metavar="CORPUS", help="Recordings of one word each.")],
     output: Output,
-    words: Annotated[Path | None, typer.Option(help="More rivals, one a line.")] = None,
+    rivals: Annotated[Path | None, typer.Option(help="More words to score, one a line.")] = None,
     jobs: Jobs = None,
     encoding: Encoding = "utf-8",
     allow_commands: AllowCommands = False,
 ) -> None:
     """Score recordings of isolated words against every word, into a CSV matrix."""
-    from asr.base.files import read_lines
     from asr.base.workers import Workers
     from asr.corpus.layouts import read_corpus
     from asr.diagnose.isolated import corpus_distances
+    from asr.lm.lists import read_list
     from asr.recognize.model import load_model
 
     listed = read_corpus(corpus, encoding, allow_commands)
-    others = [line for _, line in read_lines(words, encoding)] if words else []
+    others = read_list(rivals, encoding) if rivals else []
     matrix, skipped = corpus_distances(load_model(model), listed.utterances, others, Workers(jobs))
     matrix.write_csv(output)
     exit_if_skipped([*listed.skipped, *skipped])
 
 
+@command("Explain errors", rank=70)
 def confusable(
     model: ModelPath,
     commands: Annotated[Path, typer.Argument(help="A word or a short phrase on each line.")],
@@ -54,13 +56,13 @@ def confusable(
     as_json: Json = False,
 ) -> None:
     """List the commands that sound most alike to a model, before any recording."""
-    from asr.base.files import read_lines
     from asr.base.workers import Workers
     from asr.diagnose.isolated import WordList, closest_pairs
+    from asr.lm.lists import read_list
     from asr.recognize.model import load_model
 
     loaded = load_model(model)
-    words = WordList(loaded, [line for _, line in read_lines(commands, encoding)])
+    words = WordList(loaded, read_list(commands, encoding))
     closest = closest_pairs(loaded, words, pairs, Workers(jobs))
     if as_json:
         show({"pairs": [pair._asdict() for pair in closest]}, as_json)
@@ -68,6 +70,7 @@ def confusable(
         show_table(["first", "second", "margin"], closest)
 
 
+@command("Explain errors", rank=60)
 def vocabulary_size(
     matrices: Annotated[
         list[Path], typer.Argument(help="CSV or .npy distances: a row a token, a column a word.")
@@ -75,27 +78,28 @@ def vocabulary_size(
     predict: Annotated[
         list[int] | None, typer.Option(min=2, max=10**9, help="A size to predict. Repeatable.")
     ] = None,
-    measure: Annotated[Measures, typer.Option(help="The error to fit.")] = "standard",
+    measure: Annotated[ErrorMeasures, typer.Option(help="The error to fit.")] = "standard",
     top: Annotated[int, typer.Option(min=1, max=10**6, help="Right if among this many.")] = 1,
-    threshold: Annotated[
+    within: Annotated[
         float | None, typer.Option(help="Count words within this distance, instead of ranks.")
     ] = None,
     fit_up_to: Annotated[int | None, typer.Option(min=2, help="Fit to smaller sizes only.")] = None,
-    scores: Annotated[bool, typer.Option("--scores", help="Higher values are nearer.")] = False,
+    similarities: Annotated[
+        bool, typer.Option("--similarities", help="Higher values are nearer.")
+    ] = False,
     confusions: Annotated[int, typer.Option(min=0, help="Confusable pairs to list.")] = 10,
     plot: Plot = None,
     encoding: Encoding = "utf-8",
-    jobs: OneThread = None,
     as_json: Json = False,
 ) -> None:
     """Model how isolated-word error grows with the size of the vocabulary."""
     from asr.diagnose.distances import read_distances
     from asr.diagnose.vocabulary import model_sizes, plot_size_model
 
-    distances = read_distances(matrices, scores, encoding)
-    if scores and threshold is not None:
-        threshold = -threshold
-    model = model_sizes(distances, measure, top, threshold, fit_up_to)
+    distances = read_distances(matrices, similarities, encoding)
+    if similarities and within is not None:
+        within = -within
+    model = model_sizes(distances, measure, top, within, fit_up_to)
     sizes = sorted({len(distances.words), *(predict or ())})
     if plot:
         plot_size_model(plot, model, sizes[-1])

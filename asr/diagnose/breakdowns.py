@@ -17,7 +17,7 @@ from asr.evaluate.alignment import Counts
 _BANDS = 5
 
 
-class Group(NamedTuple):
+class WordGroup(NamedTuple):
     """Reference words. A wrong one was substituted or deleted."""
 
     name: str
@@ -36,7 +36,7 @@ class SpeakerRow(NamedTuple):
     words_per_second: float
 
 
-def breakdowns(table: WordTable) -> dict[str, list[Group]]:
+def breakdowns(table: WordTable) -> dict[str, list[WordGroup]]:
     """By title. A feature that the model has no counts for is left out."""
     column = table.columns
     phones, coverage = column["phones"], column["trigram_coverage"]
@@ -87,9 +87,9 @@ def speaker_rows(examination: Examination) -> list[SpeakerRow]:
     return sorted(rows, key=lambda row: -row.counts.error_rate)
 
 
-def _groups(table: WordTable, masks: Mapping[str, Bools]) -> list[Group]:
+def _groups(table: WordTable, masks: Mapping[str, Bools]) -> list[WordGroup]:
     return [
-        Group(name, int(mask.sum()), int((mask & ~table.correct).sum()))
+        WordGroup(name, int(mask.sum()), int((mask & ~table.correct).sum()))
         for name, mask in masks.items()
         if mask.any()
     ]

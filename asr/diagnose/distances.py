@@ -15,7 +15,7 @@ from asr.base.types import Floats, Ints, StrPath
 from asr.diagnose.spreadsheet import numbers, read_rows, write_rows
 
 
-class Confusion(NamedTuple):
+class WordConfusion(NamedTuple):
     spoken: str
     rival: str
     rate: float  # the percentage of the word's tokens that lie nearer to the rival
@@ -53,14 +53,16 @@ class Distances:
         rows = ([self.words[word], *row] for word, row in zip(self.spoken, values, strict=True))
         write_rows(path, chain([["", *self.words]], rows))
 
-    def most_confusable(self, count: int) -> list[Confusion]:
+    def most_confusable(self, count: int) -> list[WordConfusion]:
         found = []
         for word in np.unique(self.spoken):
             rows = self.values[self.spoken == word].astype(float).clip(-1e30, 1e30)
             margins = rows - rows[:, [word]]
             rates, means = 100 * (margins < 0).mean(axis=0), margins.mean(axis=0)
             found += [
-                Confusion(self.words[word], self.words[rival], rates.item(rival), means.item(rival))
+                WordConfusion(
+                    self.words[word], self.words[rival], rates.item(rival), means.item(rival)
+                )
                 for rival in np.lexsort((means, -rates))[: count + 1]
                 if rival != word
             ]
@@ -68,9 +70,9 @@ class Distances:
 
 
 def read_distances(
-    paths: Sequence[StrPath], scores: bool = False, encoding: str = "utf-8"
+    paths: Sequence[StrPath], similarities: bool = False, encoding: str = "utf-8"
 ) -> Distances:
-    """Pool the tokens of CSV or .npy files. With `scores`, higher values are nearer."""
+    """Pool the tokens of CSV or .npy files. With `similarities`, higher values are nearer."""
     parts = [
         _from_npy(path) if Path(path).suffix.lower() == ".npy" else _from_csv(path, encoding)
         for path in paths
@@ -80,7 +82,7 @@ def read_distances(
             raise InputError(f"its words differ from those of {paths[0]}", path)
     values = np.vstack([part.values for part in parts])
     spoken = np.concatenate([part.spoken for part in parts])
-    return Distances(-values if scores else values, parts[0].words, spoken)
+    return Distances(-values if similarities else values, parts[0].words, spoken)
 
 
 def _from_npy(path: StrPath) -> Distances:

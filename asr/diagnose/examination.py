@@ -1,6 +1,8 @@
 """Examining a decode against its reference: each word's features, and each error's cause."""
 
 import logging
+import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -10,47 +12,52 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.base.errors import InputError
-from asr.base.progress import track
 from asr.base.types import Bools, Floats, StrPath
 from asr.base.workers import Workers
 from asr.corpus.utterance import Corpus, Skipped, Utterance
-from asr.diagnose import realign
-from asr.diagnose.blame import Stretch, blame, spending
-from asr.diagnose.decoded import labels, stack_rows
-from asr.diagnose.table import WordTable
-from asr.evaluate.alignment import WordAlignment, align_words
-from asr.evaluate.score import Score
-from asr.frontend.extraction import read_cepstra
+from asr.diagnose.blame import ErrorStretch, ReferenceFacts, blame, running_costs
+from asr.diagnose.decoded import decode_adaptation, unsearched_edges
+from asr.diagnose.realign import AlignedPath, SentenceAligner
+from asr.diagnose.table import WordTable, label_columns, stack_rows
+from asr.evaluate.alignment import align_words
+from asr.evaluate.score import Score, ScoredUtterance
+from asr.frontend.mfcc import Cepstra
 from asr.lattice.folder import lattice_path
+from asr.lattice.graph import WordGraph
 from asr.lattice.oracle import oracle_path
 from asr.lattice.slf import read_slf
 from asr.lm.automaton import UNKNOWN
 from asr.lm.scoring import word_numbers
-from asr.recognize.batch import speaker_groups
 from asr.recognize.model import Model
-from asr.recognize.properties import Columns, Spoken, signal_to_noise, word_properties
+from asr.recognize.properties import Columns, TimedSentences, signal_to_noise, word_properties
+from asr.recognize.settings import Adaptation, Method
 from asr.search.vocabulary import Vocabulary, transcript_vocabulary
+from asr.speech.detection import LONGEST
+from asr.speech.groups import SpeakerGroup, by_speaker, or_skipped
+from asr.speech.segments import find_segments
+from asr.speech.sources import AudioSource
 
 log = logging.getLogger(__name__)
 
 SAMPLE = 2000
 OPTIONAL_FEATURES = {"speaker": ["speaker"], "neighbours": ["previous_right", "next_right"]}
-_GROUP = 50  # utterances of a speaker that are adapted to together
+_SAMPLED_TOGETHER = 50  # utterances of a speaker, since adaptation needs some together
 
 
 class Examined(NamedTuple):
     utterance: Utterance
-    stretches: list[Stretch]
+    stretches: list[ErrorStretch]
     starts: Floats  # seconds into the utterance, by reference word
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Examination:
     score: Score  # of all utterances
     examined: Mapping[str, Examined]  # those whose audio was aligned
     table: WordTable  # their reference words, with the optional features too
     skipped: list[Skipped]  # their audio could not be read
     unaligned: list[str]  # their reference does not fit their audio
+    adaptation: Adaptation  # of the decode
 
 
 def examine(
@@ -61,107 +68,157 @@ def examine(
     workers: Workers,
     *,
     sample: int = SAMPLE,
-    adapt: bool = True,
+    adapt: Method | None = None,
 ) -> Examination:
-    """`score` is that of the decode folder on the corpus. At most `sample` utterances are heard."""
-    missing = set(score.missing)
-    alignments = {each.id: each.alignment for each in score.utterances if each.id not in missing}
-    groups = _groups([each for each in corpus.utterances if each.id in alignments], sample)
-    chosen = [alignments[each.id] for group in groups for each in group]
-    heard = sorted({word for each in chosen for word in each.hypothesis})
-    if foreign := np.array(heard)[word_numbers(model.lm, heard) == UNKNOWN].tolist():
+    """Align the reference and the hypothesis of up to `sample` utterances, and compare them.
+
+    `model` is the one that made the decode folder, as `decoded_with` gives it, and `score` is the
+    folder's on the corpus. `adapt` is the decode's method, for a folder that does not record it.
+    """
+    missing, adaptation = set(score.missing), decode_adaptation(folder, model, adapt)
+    scored = {each.id: each for each in score.utterances if each.id not in missing}
+    chosen = _sample([each for each in corpus.utterances if each.id in scored], sample)
+    alignments = [scored[each.id].alignment for each in chosen]
+    recognized = sorted({word for each in alignments for word in each.hypothesis})
+    foreign = np.array(recognized)[word_numbers(model.lm, recognized) == UNKNOWN].tolist()
+    if foreign and not score.origin:
         log.warning("the LM lacks the recognised word %s; give the decode's --lm", foreign[0])
-    words = [*heard, *(word for each in chosen for word in each.reference)]
-    vocabulary = transcript_vocabulary(words, model.lexicon(), model.acoustics.model.phones)
-    examiner = _Examiner(model, Path(folder), vocabulary, alignments, adapt)
-    examined, rows, skipped = {}, [], []
-    for results in track(workers.map(examiner, groups), "aligning", len(groups)):
-        for result in results:
-            if isinstance(result, Skipped):
-                skipped.append(result)
-            else:
-                examined[result[0].utterance.id] = result[0]
-                rows.append(result[1])
-    if not examined:
+    words = [*recognized, *(word for each in alignments for word in each.reference)]
+
+    @cache
+    def vocabulary_of(band: Model) -> Vocabulary:
+        return transcript_vocabulary(words, band.lexicon(), band.acoustics.model.phones)
+
+    def work(group: SpeakerGroup) -> list[tuple[Examined, Columns] | Skipped]:
+        band = model.for_rate(group.sources[0].rate)
+        return _Examiner(band, vocabulary_of(band), Path(folder), scored, adaptation)(group)
+
+    results = list(by_speaker(work, chosen, model.for_rate, workers, "aligning"))
+    skipped = [each for each in results if isinstance(each, Skipped)]
+    found = {each[0].utterance.id: each for each in results if not isinstance(each, Skipped)}
+    if not found:
         first = f"; {skipped[0].id}: {skipped[0].reason}" if skipped else ""
         raise InputError(f"no transcript could be aligned with its audio{first}")
-    done = examined.keys() | {each.id for each in skipped}
-    unaligned = [each.id for group in groups for each in group if each.id not in done]
-    return Examination(score, examined, stack_rows(rows), skipped, unaligned)
+    done = found.keys() | {each.id for each in skipped}
+    unaligned = [each.id for each in chosen if each.id not in done]
+    examined = {name: each for name, (each, _) in found.items()}
+    table = stack_rows([rows for _, rows in found.values()])
+    return Examination(score, examined, table, skipped, unaligned, adaptation)
 
 
-def _groups(utterances: Sequence[Utterance], sample: int) -> list[list[Utterance]]:
-    """Whole groups are sampled, since adaptation needs a voice's utterances together."""
-    groups = speaker_groups(utterances, min(_GROUP, sample))
-    order = np.random.default_rng(0).permutation(len(groups))
-    fitting = np.cumsum([len(groups[number]) for number in order]) <= sample
-    return [groups[number] for number in np.sort(order[fitting])]
+def _sample(utterances: Sequence[Utterance], size: int) -> list[Utterance]:
+    """At most `size` utterances, drawn as runs of one speaker's."""
+    voices, length = defaultdict(list), min(_SAMPLED_TOGETHER, size)
+    for utterance in utterances:
+        voices[utterance.speaker].append(utterance)
+    runs = [own[at : at + length] for own in voices.values() for at in range(0, len(own), length)]
+    order = np.random.default_rng(0).permutation(len(runs))
+    fitting = np.cumsum([len(runs[number]) for number in order]) <= size
+    return [utterance for number in np.sort(order[fitting]) for utterance in runs[number]]
 
 
 @dataclass(frozen=True)
 class _Examiner:
     model: Model
-    folder: Path
     vocabulary: Vocabulary
-    alignments: Mapping[str, WordAlignment]
-    adapt: bool
+    folder: Path
+    scored: Mapping[str, ScoredUtterance]
+    adaptation: Adaptation
 
-    def __call__(self, group: list[Utterance]) -> list[tuple[Examined, Columns] | Skipped]:
-        acoustics, read = self.model.acoustics, {}
+    def __call__(self, group: SpeakerGroup) -> list[tuple[Examined, Columns] | Skipped]:
+        utterances, speech = [], []
         results: list[tuple[Examined, Columns] | Skipped] = []
-        for utterance in group:
-            try:
-                read[utterance] = read_cepstra(utterance, acoustics.front_end.mfcc)[0]
-            except InputError as error:
-                results.append(Skipped(utterance.id, str(error)))
-        if not read:
+        for source, read in zip(group.sources, group.map(self._read, group.sources), strict=True):
+            if isinstance(read, Skipped):
+                results.append(read)
+            else:
+                utterances.append(source.utterance)
+                speech.append(read)
+        if not speech:
             return results
-        said, heard = (
-            realign.sentence_graph(
-                [self.alignments[each.id][side] for each in read], self.vocabulary, acoustics.model
-            )
-            for side in (0, 1)
-        )
-        speech = realign.unadapted_speech(acoustics, list(read.values()))
-        if self.adapt:
-            speech = realign.adapted_speech(acoustics, speech, heard)
-        paths = (realign.best_paths(speech, graph, self.vocabulary) for graph in (said, heard))
-        return results + [
-            self._examine(utterance, signal_to_noise(cepstra.loudness), ours, theirs)
-            for (utterance, cepstra), ours, theirs in zip(read.items(), *paths, strict=True)
-            if ours
-        ]
+        scored = [self.scored[each.id] for each in utterances]
+        aligner = SentenceAligner(self.model, self.vocabulary, speech, self.adaptation)
+        recognized = [each.alignment.hypothesis for each in scored]
+        aligner.adapt(recognized, [*map(_trust, scored)])
+        references = aligner.paths([each.alignment.reference for each in scored])
+        hypotheses = aligner.paths(recognized)
 
-    def _examine(
-        self, utterance: Utterance, snr: float, said: realign.Path, heard: realign.Path | None
-    ) -> tuple[Examined, Columns]:
-        model, alignment, timed = self.model, self.alignments[utterance.id], said.words
+        def examine_one(number: int) -> tuple[Examined, Columns] | None:
+            utterance, hypothesis = utterances[number], hypotheses[number]
+            if (reference := references[number]) is None:
+                return None
+            rows, stretches = self._rows(utterance, speech[number], reference.words), []
+            if hypothesis and scored[number].alignment.counts.errors:
+                unknown = rows["kind"] != "other" if rows else np.zeros(0, bool)
+                rivals = aligner.rescored(number, [reference, hypothesis])
+                stretches = self._causes(scored[number], unknown, *rivals)
+            starts = reference.words.start * self.model.acoustics.front_end.mfcc.step
+            return Examined(utterance, stretches, starts), rows
+
+        return [*results, *filter(None, group.map(examine_one, range(len(speech))))]
+
+    def _read(self, source: AudioSource) -> Cepstra | Skipped:
+        mfcc = self.model.acoustics.front_end.mfcc
+        whole = partial(find_segments, source, mfcc, math.inf, surely_speech=True)
+        return or_skipped(source.utterance, lambda: whole()[0].cepstra)
+
+    def _rows(self, utterance: Utterance, cepstra: Cepstra, timed: AlignedPath) -> Columns:
+        """The table's rows for the reference words."""
+        alignment = self.scored[utterance.id].alignment
         words, right = list(alignment.reference), alignment.reference_correct
-        columns, unknown, stretches = {}, np.zeros(0, bool), []
-        if words:
-            spoken = Spoken(np.array([0, len(words)]), words, *timed[:4])
-            columns = labels(utterance, words) | word_properties(
-                spoken, self.vocabulary, model, snr
-            )
-            columns["speaker"] = np.full(len(words), utterance.speaker, object)
-            columns["previous_right"] = np.r_[True, right[:-1]]
-            columns["next_right"] = np.r_[right[1:], True]
-            columns["correct"], unknown = right, columns["kind"] != "other"
-        if heard and alignment.counts.errors:
-            costs = spending(words, said, model), spending(list(alignment.hypothesis), heard, model)
-            in_graph = cache(partial(self._in_graph, utterance.id, words))
-            stretches = blame(alignment, *costs, unknown, in_graph)
-        starts = timed.start * model.acoustics.front_end.mfcc.step
-        return Examined(utterance, stretches, starts), columns
+        if not words:
+            return {}
+        sentence = TimedSentences(np.array([0, len(words)]), words, *timed[:4])
+        snr = signal_to_noise(cepstra.loudness)
+        return {
+            **label_columns(utterance.id, words),
+            **word_properties(sentence, self.vocabulary, self.model, snr),
+            "speaker": np.full(len(words), utterance.speaker, object),
+            "previous_right": np.r_[True, right[:-1]],
+            "next_right": np.r_[right[1:], True],
+            "correct": right,
+        }
 
-    def _in_graph(self, name: str, words: list[str]) -> Bools:
-        """Whether the graph's best match has each word, with nothing inserted beside it."""
+    def _causes(
+        self,
+        scored: ScoredUtterance,
+        unknown: Bools,
+        reference: AlignedPath,
+        hypothesis: AlignedPath,
+    ) -> list[ErrorStretch]:
+        alignment, graph = scored.alignment, cache(partial(self._graph, scored.id))
+        words, timed = list(alignment.reference), reference.words
+        seconds = reference.end[-1] * self.model.acoustics.front_end.mfcc.step
+        gaps = np.zeros((0, 2), int)  # a short utterance is searched whole, or not at all
+        if (seconds >= LONGEST or not alignment.hypothesis) and (stored := graph()):
+            gaps = np.column_stack([stored.start, stored.end])[unsearched_edges(stored)]
+        undetected = gaps.ravel().searchsorted((timed.start + timed.end) // 2, "right") % 2 == 1
+        in_graph = cache(lambda: self._in_graph(graph(), words))
+        facts = ReferenceFacts(unknown, undetected & ~alignment.reference_correct, in_graph)
+        breaks = gaps.sum(axis=1) // 2
+        ours = running_costs(words, reference, self.model, breaks)
+        theirs = running_costs(list(alignment.hypothesis), hypothesis, self.model, breaks)
+        return blame(alignment, ours, theirs, facts)
+
+    def _graph(self, name: str) -> WordGraph | None:
         try:
-            _, graph, weights = read_slf(lattice_path(self.folder, name))
+            return read_slf(lattice_path(self.folder, name)).graph
         except InputError:
+            return None
+
+    def _in_graph(self, graph: WordGraph | None, words: list[str]) -> Bools:
+        """Whether the graph's best match has each word, with nothing inserted beside it."""
+        if graph is None:
             return np.zeros(len(words), bool)
-        steps = align_words(words, oracle_path(graph, words, weights).words).steps
+        closest = oracle_path(graph, words, self.model.decision.weights)
+        steps = align_words(words, closest.words).steps
         places = [place for place, step in enumerate(steps) if step != "I"]
         return np.array(
             [steps[p] == "C" and "I" not in steps[max(p - 1, 0) : p + 2] for p in places]
         )
+
+
+def _trust(scored: ScoredUtterance) -> Floats:
+    """Each recognised word's weight in adaptation: its confidence, or 1 if it has none."""
+    confidences = scored.confidences or [None] * len(scored.alignment.hypothesis)
+    return np.array([1 if each is None else each for each in confidences], float).clip(0, 1)

@@ -46,8 +46,8 @@ _FACTORS = (
         _MORE_TEXT,
     ),
     _Factor(
-        "least_triphone_count", True, 0, "Sounds that training has hardly met",
-        "with a triphone that training met at most {} times",
+        "least_triphone_count", True, 0, "Triphones that training has hardly seen",
+        "with a triphone that occurs in training at most {} times",
         "Train on more speech. `asr self-train` can use audio that has no transcripts.",
     ),
 )  # fmt: skip
@@ -87,6 +87,14 @@ def _causes(examination: Examination) -> Iterator[Finding]:
             f" are unknown to the recogniser, with {errors / spoken:.1f} errors for each."
             f" The commonest: {', '.join(word for word, _ in unknown.most_common(5))}.",
             "List them for `asr decode --words`, or train the LM with a larger vocabulary.",
+        )
+    if errors := causes["speech detection"]:
+        yield Finding(
+            share["speech detection"],
+            "Speech is taken for pauses",
+            f"For {errors:,} errors the reference lies in audio that was never searched.",
+            "Listen for faint speech, or speech under music. A corpus that gives each sentence's"
+            " times, as a TextGrid does, is not cut at pauses.",
         )
     if errors := causes["search"]:
         yield Finding(
@@ -169,8 +177,8 @@ def _speakers(examination: Examination) -> Iterator[Finding]:
 
 def _balance(examination: Examination) -> Iterator[Finding]:
     missing = set(examination.score.missing)
-    heard = (each for each in examination.score.utterances if each.id not in missing)
-    _, _, deleted, inserted = Counts.total(each.alignment.counts for each in heard)
+    decoded = (each for each in examination.score.utterances if each.id not in missing)
+    _, _, deleted, inserted = Counts.total(each.alignment.counts for each in decoded)
     few, many = sorted((deleted, inserted))
     if many > 2 * few + 10:
         yield Finding(

@@ -1,34 +1,39 @@
 """Distances from isolated words to every word of a list, by the recogniser's acoustic model."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
+from asr.acoustic.decodable import Decodable
 from asr.acoustic.lanes import LANES
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import SILENCE_PHONE
-from asr.acoustic.scoring import Scorer, new_scorer, start_block, state_cost
+from asr.acoustic.scoring import Scorer, start_block, state_cost
 from asr.base.errors import InputError
 from asr.base.kernel import leaf_kernel
 from asr.base.progress import track
-from asr.base.types import Floats, Ints
+from asr.base.types import Floats, Ints, Seconds
 from asr.base.workers import Workers
 from asr.corpus.utterance import Skipped, Utterance
 from asr.diagnose.distances import Distances
-from asr.diagnose.realign import sentence_graph, unadapted_speech
+from asr.diagnose.realign import sentence_graph
 from asr.frontend.extraction import read_cepstra
+from asr.frontend.mfcc import Cepstra
 from asr.recognize.model import Model
+from asr.recognize.settings import Settings
+from asr.recognize.speaker import Speaker
 from asr.recognize.transcripts import spoken_words
 from asr.search.vocabulary import transcript_vocabulary
+from asr.speech.groups import SpeakerGroup, by_speaker, or_skipped
+from asr.speech.sources import AudioSource
 
 log = logging.getLogger(__name__)
 
 MOST_ENTRIES, MOST_ENTRY_WORDS = 20_000, 30
-_MOST_FRAMES = 2000  # of a token
+_LONGEST_TOKEN: Seconds = 20.0
 _VARIANTS = 3  # of a command that are tried as spoken
 
 
@@ -38,7 +43,7 @@ class ClosePair(NamedTuple):
     margin: float  # log likelihood for each frame by which one beats the other when it is spoken
 
 
-class _Units(NamedTuple):
+class _Hmms(NamedTuple):
     source: Ints
     target: Ints
     phone: Ints
@@ -54,7 +59,8 @@ class WordList:
 
     def __init__(self, model: Model, entries: Sequence[str]) -> None:
         lexicon, acoustic = model.lexicon(), model.acoustics.model
-        self.phrases = list(dict.fromkeys(filter(None, spoken_words(entries, lexicon))))
+        spoken = spoken_words(entries, lexicon, model.language)
+        self.phrases = list(dict.fromkeys(filter(None, spoken)))
         if not 2 <= len(self.phrases) <= MOST_ENTRIES:
             raise InputError(f"a list needs from 2 to {MOST_ENTRIES:,} different words or phrases")
         if max(map(len, self.phrases)) > MOST_ENTRY_WORDS:
@@ -66,53 +72,78 @@ class WordList:
         if guessed := [word for word in words if not lexicon.find(word) and not lexicon.graphemes]:
             log.info("guessing how to say %d words, such as %s", len(guessed), guessed[0])
         self.vocabulary = transcript_vocabulary(words, lexicon, acoustic.phones)
-        self._graph = graph = sentence_graph(self.phrases, self.vocabulary, acoustic)
+        self._graph = graph = sentence_graph(self.phrases, self.vocabulary, model)
         tables, states = acoustic.phones.tables, acoustic.tying(graph.contexts)
         moves = tables.size, tables.cost, acoustic.stay_cost, acoustic.leave_cost
-        self._units = _Units(graph.source, graph.target, graph.contexts.phone, states, *moves)
+        self._units = _Hmms(graph.source, graph.target, graph.contexts.phone, states, *moves)
 
-    def distances(self, model: AcousticModel, features: Floats) -> Floats:
-        """Each entry's best cost for each frame of a token; infinite if it cannot fit."""
+    def distances(self, model: Decodable, features: Floats) -> Floats:
+        """For each entry, the cost per frame of its best alignment; infinite if it cannot fit."""
         graph = self._graph
         arrival = np.full((2, graph.target.max() + 1), np.inf, np.float32)
         arrival[0, graph.source[graph.first_unit[:-1]]] = 0
         score = np.full((len(graph.source) + 1, self._units.state.shape[1]), np.inf, np.float32)
-        _sweep(self._units, new_scorer(model.mixtures.densities), features, score, arrival)
+        _sweep(self._units, model.new_scorer(), features, score, arrival)
         return arrival[len(features) & 1, graph.target[graph.first_unit[1:] - 1]] / len(features)
 
 
 def corpus_distances(
-    model: Model, utterances: Sequence[Utterance], others: Sequence[str], workers: Workers
+    model: Model, utterances: Sequence[Utterance], rivals: Sequence[str], workers: Workers
 ) -> tuple[Distances, list[Skipped]]:
-    """Each utterance is one token of its transcript. `others` are more rivals."""
+    """Score each utterance, as a token of its transcript, against all transcripts and `rivals`.
+
+    Returns the matrix, and the utterances that have no row in it.
+    """
     texts = [utterance.text or "" for utterance in utterances]
-    phrases = spoken_words([*others, *texts], model.lexicon())
-    words = WordList(model, [" ".join(phrase) for phrase in phrases])
-    column = {phrase: number for number, phrase in enumerate(words.phrases)}
-    by_speaker, skipped = defaultdict(list), []
-    for utterance, phrase in zip(utterances, phrases[len(others) :], strict=True):
-        try:
-            cepstra = read_cepstra(utterance, model.acoustics.front_end.mfcc)[0]
-            if not phrase or len(cepstra.values) > _MOST_FRAMES:
-                raise InputError("it is too long for a token" if phrase else "it has no transcript")
-            by_speaker[utterance.speaker].append((cepstra, column[phrase]))
-        except InputError as error:
-            skipped.append(Skipped(utterance.id, str(error)))
-    if not by_speaker:
+    phrases = spoken_words([*rivals, *texts], model.lexicon(), model.language)
+    phrase_of = {u.id: each for u, each in zip(utterances, phrases[len(rivals) :], strict=True)}
+    word_list = cache(partial(WordList, entries=[" ".join(phrase) for phrase in phrases]))
+    words = word_list(model)
+
+    def score(group: SpeakerGroup) -> list[_Row | Skipped]:
+        band = model.for_rate(group.sources[0].rate)
+        return _score_tokens(band, word_list(band), group)
+
+    skipped = [Skipped(name, "it has no transcript") for name in phrase_of if not phrase_of[name]]
+    transcribed = [utterance for utterance in utterances if phrase_of[utterance.id]]
+    results = list(by_speaker(score, transcribed, model.for_rate, workers, "scoring"))
+    skipped += [each for each in results if isinstance(each, Skipped)]
+    if not (rows := [each for each in results if isinstance(each, _Row)]):
         raise InputError("the corpus has no short, transcribed utterance that can be read")
-    tokens = []
-    for said in by_speaker.values():
-        speech = unadapted_speech(model.acoustics, [cepstra for cepstra, _ in said])
-        tokens += np.split(speech.features, speech.first_frame[1:-1])
-    rows = workers.map(partial(words.distances, speech.model), tokens)
-    spoken = np.array([number for said in by_speaker.values() for _, number in said])
-    return Distances(
-        np.array(list(track(rows, "scoring", len(tokens)))), words.names, spoken
-    ), skipped
+    column = {phrase: number for number, phrase in enumerate(words.phrases)}
+    spoken = np.array([column[phrase_of[row.utterance]] for row in rows])
+    return Distances(np.array([row.distances for row in rows]), words.names, spoken), skipped
+
+
+class _Row(NamedTuple):
+    utterance: str
+    distances: Floats
+
+
+def _score_tokens(model: Model, words: WordList, group: SpeakerGroup) -> list[_Row | Skipped]:
+    def read(source: AudioSource) -> Cepstra:
+        if source.duration > _LONGEST_TOKEN:
+            raise InputError("it is too long for a token")
+        return read_cepstra(source.utterance, model.acoustics.front_end.mfcc)[0]
+
+    def row(name: str) -> _Row:
+        return _Row(name, words.distances(speaker.acoustic_model, speaker.features(tokens[name])))
+
+    found = {s.utterance.id: or_skipped(s.utterance, partial(read, s)) for s in group.sources}
+    tokens = {name: each for name, each in found.items() if not isinstance(each, Skipped)}
+    speaker = Speaker(model, Settings())
+    if speech := list(tokens.values()):
+        speaker.normalise(speech)
+        speaker.choose_group(speech)
+    skipped = [each for each in found.values() if isinstance(each, Skipped)]
+    return [*skipped, *group.map(row, group.track(list(tokens)))]
 
 
 def closest_pairs(model: Model, words: WordList, count: int, workers: Workers) -> list[ClosePair]:
-    """With no recording: each entry is spoken as its states' means, for their usual durations."""
+    """The `count` pairs of entries that are nearest to each other, found without recordings.
+
+    Each entry is spoken as the means of its states, each for its expected duration.
+    """
     acoustic = model.acoustics.model.coarse
 
     def nearest(number: int) -> list[tuple[float, int, int]]:
@@ -149,7 +180,7 @@ def _ideal_tokens(words: WordList, number: int, model: AcousticModel) -> list[Fl
 
 
 @leaf_kernel
-def _sweep(units: _Units, scorer: Scorer, features: Floats, score: Floats, arrival: Floats) -> None:
+def _sweep(units: _Hmms, scorer: Scorer, features: Floats, score: Floats, arrival: Floats) -> None:
     """Viterbi for all entries at once, with no pruning, so that each state is scored only once."""
     leaving = score[len(score) - 1]  # the spare row
     for frame in range(len(features)):

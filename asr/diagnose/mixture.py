@@ -9,17 +9,17 @@ from numpy.typing import ArrayLike
 
 from asr.base.types import Floats
 
-Measure = Literal["standard", "efficiency"]
+ErrorMeasure = Literal["standard", "efficiency"]
 
 _STARTS = (0.3, 3e-2, 3e-3, 3e-4, 1e-5)
 _BOUNDS = (-25, 25)
 
 
-class Mixture(NamedTuple):
+class BinomialMixture(NamedTuple):
     weights: Floats  # the paper's h
     probabilities: Floats  # the paper's p, largest first
 
-    def error(self, sizes: ArrayLike, measure: Measure = "standard", top: int = 1) -> Floats:
+    def error(self, sizes: ArrayLike, measure: ErrorMeasure = "standard", top: int = 1) -> Floats:
         """The expected error in percent at each vocabulary size: (26), (27), or (19) for top-c."""
         from scipy.special import betainc
 
@@ -30,38 +30,38 @@ class Mixture(NamedTuple):
         return 100 * (tail * (size > top)) @ self.weights
 
 
-class Fit(NamedTuple):
+class CurveFit(NamedTuple):
     name: str
     parameters: dict[str, list[float]]
-    mixture: Mixture
+    mixture: BinomialMixture
     r: float | None  # the correlation of model and measurement; None if either is constant
 
 
-class Curve(NamedTuple):
+class ErrorCurve(NamedTuple):
     """Error percentages by vocabulary size."""
 
     sizes: ArrayLike
     errors: ArrayLike
-    measure: Measure = "standard"
+    measure: ErrorMeasure = "standard"
     top: int = 1
 
 
-def fit_mixture(curve: Curve, components: int) -> Fit:
+def fit_mixture(curve: ErrorCurve, components: int) -> CurveFit:
     """The paper's fit (section 3.3)."""
     from scipy.special import expit, logit, softmax
 
-    def mixture(parameters: Floats) -> Mixture:
+    def mixture(parameters: Floats) -> BinomialMixture:
         weights, p = softmax(np.r_[parameters[components:], 0]), expit(parameters[:components])
         order = np.argsort(-p)
-        return Mixture(weights[order], p[order])
+        return BinomialMixture(weights[order], p[order])
 
     starts = [np.r_[logit(p), [-2] * (components - 1)] for p in combinations(_STARTS, components)]
     _, best, r = _least_squares(curve, mixture, starts)
     name = f"{components} component{'s' * (components > 1)}"
-    return Fit(name, {"h": best.weights.tolist(), "p": best.probabilities.tolist()}, best, r)
+    return CurveFit(name, {"h": best.weights.tolist(), "p": best.probabilities.tolist()}, best, r)
 
 
-def fit_continuous(curve: Curve) -> Fit:
+def fit_continuous(curve: ErrorCurve) -> CurveFit:
     """Let the normal deviate of p be normally distributed, as it is when distances are.
 
     A few components put all easy tokens at one rate, and so overshoot beyond the fitted sizes.
@@ -70,17 +70,17 @@ def fit_continuous(curve: Curve) -> Fit:
 
     grid = np.linspace(5, -5, 401)
 
-    def mixture(parameters: Floats) -> Mixture:
+    def mixture(parameters: Floats) -> BinomialMixture:
         p = ndtr(parameters[0] + abs(parameters[1]) * grid)
-        return Mixture(softmax(-(grid**2) / 2), p.clip(1e-300, 1 - 1e-12))
+        return BinomialMixture(softmax(-(grid**2) / 2), p.clip(1e-300, 1 - 1e-12))
 
     (mean, spread), best, r = _least_squares(curve, mixture, [(-2, 0.5), (-4, 1.5), (-8, 3)])
-    return Fit("continuous", {"mean": [float(mean)], "spread": [abs(float(spread))]}, best, r)
+    return CurveFit("continuous", {"mean": [float(mean)], "spread": [abs(float(spread))]}, best, r)
 
 
 def _least_squares(
-    curve: Curve, mixture: Callable[[Floats], Mixture], starts: Sequence[ArrayLike]
-) -> tuple[Floats, Mixture, float | None]:
+    curve: ErrorCurve, mixture: Callable[[Floats], BinomialMixture], starts: Sequence[ArrayLike]
+) -> tuple[Floats, BinomialMixture, float | None]:
     from scipy.optimize import least_squares
 
     errors = np.asarray(curve.errors, float)

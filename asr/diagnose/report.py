@@ -25,7 +25,7 @@ _SHORT = 5  # words added to each length, so that one wrong word is not the wors
 class _Cell(NamedTuple):
     step: str
     said: str | None
-    heard: str | None
+    recognized: str | None
     confidence: float | None
     cause: str | None
     start: float | None
@@ -63,6 +63,7 @@ def write_report(
     findings: Sequence[Finding],
     tree: WordTree,
 ) -> None:
+    """Write the page as one HTML file, with clips from `corpus` for the worst utterances."""
     score, table = examination.score, examination.table
     confusions, speakers = score.confusions(), breakdowns.speaker_rows(examination)
     measures = {"confidence": score.confidences}
@@ -97,8 +98,21 @@ def write_report(
             if len(score.confidences[0])
         },
         utterances=list(_worst(corpus, examination)),
+        origin=_origin(examination),
         skipped=[*score.skipped, *examination.skipped],
     )
+
+
+def _origin(examination: Examination) -> dict[str, str]:
+    """What the decode folder records of its making, as text by name."""
+    if not (record := examination.score.origin):
+        return {}
+    weights, pruning = record.decision, record.settings.get("pruning", {})
+    facts = {"model": "not stored", "lm": "the model's own"} | record.summary()
+    facts |= {"adaptation": examination.adaptation.method, "confidence": record.confidence}
+    facts |= {"lm_weight": f"{weights.lm_weight:g}", "word_penalty": f"{weights.word_penalty:g}"}
+    facts |= {name: str(value) for name, value in pruning.items()}
+    return {name.replace("_", " ").replace("lm", "LM"): value for name, value in facts.items()}
 
 
 def _worst(corpus: Corpus, examination: Examination) -> Iterator[_Shown]:
@@ -120,11 +134,13 @@ def _cells(scored: ScoredUtterance, examined: Examined | None) -> list[_Cell]:
     return [
         _Cell(
             *row,
-            scored.confidences[heard] if scored.confidences and heard is not None else None,
+            scored.confidences[recognized]
+            if scored.confidences and recognized is not None
+            else None,
             causes.get(step),
             examined.starts[said] if examined and said is not None else None,
         )
-        for step, (row, (said, heard)) in enumerate(
+        for step, (row, (said, recognized)) in enumerate(
             zip(scored.alignment.rows, scored.alignment.pairs, strict=True)
         )
     ]

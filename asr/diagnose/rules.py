@@ -15,7 +15,7 @@ _Answer = tuple[int, bool]  # a node, and whether the word went left there
 _NAMED_CATEGORIES = 8
 
 
-class Rule(NamedTuple):
+class LeafRule(NamedTuple):
     conditions: list[str]
     words: int
     errors: int
@@ -29,7 +29,7 @@ class Rule(NamedTuple):
         return f"{self.error_rate:5.1f}% wrong ({self.errors} of {self.words} words): {when}"
 
 
-def rules(tree: WordTree) -> list[Rule]:
+def rules(tree: WordTree) -> list[LeafRule]:
     """A rule for each leaf, the highest error rate first."""
     found = []
     for node, answers in _paths(tree):
@@ -98,8 +98,10 @@ def _paths(tree: WordTree) -> Iterator[tuple[int, list[_Answer]]]:
             waiting += [(left + 1, [*answers, (node, False)]), (left, [*answers, (node, True)])]
 
 
-def _rule(tree: WordTree, node: int, conditions: list[str]) -> Rule:
-    return Rule(conditions, int(tree.words[node]), int(tree.words[node] - tree.right_words[node]))
+def _rule(tree: WordTree, node: int, conditions: list[str]) -> LeafRule:
+    return LeafRule(
+        conditions, int(tree.words[node]), int(tree.words[node] - tree.right_words[node])
+    )
 
 
 def _condition(tree: WordTree, answers: Sequence[_Answer]) -> str:

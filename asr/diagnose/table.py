@@ -1,7 +1,7 @@
 """A row for each word: its features, and whether it was recognised."""
 
 import logging
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from asr.base.errors import InputError
 from asr.base.types import Bools, StrPath
+from asr.confidence.calibration import stack_features
 from asr.confidence.tree import WordTree
 from asr.confidence.tree_fitting import fit_tree
 from asr.diagnose.spreadsheet import numbers, read_rows, write_rows
@@ -78,6 +79,24 @@ class WordTable:
         columns = {**self.columns, "correct": self.correct.astype(int)}
         cells = (c.astype(str) if c.dtype == bool else c for c in columns.values())
         write_rows(path, [columns, *zip(*(column.tolist() for column in cells), strict=True)])
+
+
+def label_columns(utterance: str, words: Sequence[str]) -> dict[str, NDArray[Any]]:
+    """The columns that say which word of which utterance each row is."""
+    return {
+        "utterance": np.full(len(words), utterance, object),
+        "position": np.arange(len(words)),
+        "word": np.array(words, object),
+    }
+
+
+def stack_rows(parts: Sequence[dict[str, NDArray[Any]]]) -> WordTable:
+    """One table from the columns of each utterance, `correct` among them. Some may be empty."""
+    if not any(parts):
+        raise InputError("there are no words to grow a tree on")
+    columns = stack_features([part for part in parts if part])
+    correct = columns.pop("correct")
+    return WordTable(columns, correct)
 
 
 def read_table(

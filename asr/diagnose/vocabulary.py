@@ -10,7 +10,7 @@ import numpy as np
 from asr.base.errors import InputError
 from asr.base.types import Floats, Ints, StrPath
 from asr.diagnose.distances import Distances
-from asr.diagnose.mixture import Curve, Fit, Measure, fit_continuous, fit_mixture
+from asr.diagnose.mixture import CurveFit, ErrorCurve, ErrorMeasure, fit_continuous, fit_mixture
 from asr.evaluate.plots import plotting
 
 log = logging.getLogger(__name__)
@@ -28,8 +28,8 @@ class SubsetErrors(NamedTuple):
 @dataclass(frozen=True)
 class SizeModel:
     measured: SubsetErrors
-    fits: Sequence[Fit]  # one to three components, then the continuous fit, as the data allow
-    measure: Measure
+    fits: Sequence[CurveFit]  # one to three components, then the continuous fit, as the data allow
+    measure: ErrorMeasure
     top: int
     fitted_up_to: int
 
@@ -58,7 +58,7 @@ def subset_errors(rivals: Ints, vocabulary: int, sizes: Ints, top: int = 1) -> S
 
 def model_sizes(
     distances: Distances,
-    measure: Measure = "standard",
+    measure: ErrorMeasure = "standard",
     top: int = 1,
     threshold: float | None = None,
     fit_up_to: int | None = None,
@@ -74,18 +74,18 @@ def model_sizes(
     else:
         rivals = distances.rank_numbers()
         if not distances.own.any():
-            log.warning(
-                "each word is at distance 0 from itself, so it always wins; try --threshold"
-            )
+            log.warning("each word is at distance 0 from itself, so it always wins; try --within")
         elif rivals.mean() > vocabulary / 2:
-            log.warning("this is worse than chance; if higher values are better, use --scores")
+            log.warning(
+                "this is worse than chance; if higher values are better, use --similarities"
+            )
     limit = min(fit_up_to or vocabulary, vocabulary)
     sizes = np.unique([*_sizes_below(vocabulary), limit, vocabulary])
     measured = subset_errors(rivals, vocabulary, sizes, top)
     used = (sizes <= limit) & (sizes > top)
     if not used.any():
         raise InputError(f"nothing to fit: no subset has more than {top} words")
-    curve = Curve(sizes[used], getattr(measured, measure)[used], measure, top)
+    curve = ErrorCurve(sizes[used], getattr(measured, measure)[used], measure, top)
     fits = [fit_mixture(curve, count) for count in (1, 2, 3) if 2 * count - 1 <= used.sum()]
     if used.sum() > 1:
         fits.append(fit_continuous(curve))

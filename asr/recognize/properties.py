@@ -25,7 +25,7 @@ Columns = dict[str, NDArray[Any]]
 _VOWELS = frozenset("AEIOUaeiouyæøœɐɑɒɔəɘɚɛɜɝɤɨɪɯɵʉʊʌʏ@{аеиоуыэюяіαεηιουω")
 
 
-class Spoken(NamedTuple):
+class TimedSentences(NamedTuple):
     """The timed words of some sentences, end to end."""
 
     first: Ints  # [sentences + 1]
@@ -43,7 +43,7 @@ def signal_to_noise(loudness: Floats) -> float:
 
 
 def word_properties(
-    spoken: Spoken, vocabulary: Vocabulary, model: Model, snr: Floats | float
+    spoken: TimedSentences, vocabulary: Vocabulary, model: Model, snr: Floats | float
 ) -> Columns:
     """A row for each word. `snr` is by sentence. What the model has no counts for is NaN."""
     sentence, phones = rows_of(spoken.first), model.acoustics.model.phones
@@ -94,7 +94,7 @@ def with_sentence_marks(numbers: Ints, first: Ints) -> tuple[Ints, Ints]:
     return marked, place
 
 
-def _neighbours(spoken: Spoken, vocabulary: Vocabulary) -> tuple[Ints, Ints]:
+def _neighbours(spoken: TimedSentences, vocabulary: Vocabulary) -> tuple[Ints, Ints]:
     """The phone before each word and the phone after it."""
     joined = (spoken.start[1:] == spoken.end[:-1]) & (np.diff(rows_of(spoken.first)) == 0)
     firsts = vocabulary.phone[vocabulary.first_phone[spoken.pronunciation]]

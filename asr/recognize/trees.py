@@ -12,7 +12,7 @@ from asr.lattice.graph import NO_WORD, WordGraph
 from asr.lattice.nbest import Sentence, n_best
 from asr.lattice.posteriors import FramePosteriors
 from asr.recognize.model import Model
-from asr.recognize.properties import Columns, Spoken, word_properties
+from asr.recognize.properties import Columns, TimedSentences, word_properties
 from asr.search.edges import pronunciations_of
 
 LIST_LENGTH = 100
@@ -70,7 +70,9 @@ def _properties(
     pronunciation = pronunciations_of(graph, vocabulary)[edges]
     word, start, end = graph.spans(edges)
     first = offsets_of([len(path) for path in paths])
-    spoken = Spoken(first, graph.spell(edges), pronunciation, start, end, graph.acoustic[edges])
+    spoken = TimedSentences(
+        first, graph.spell(edges), pronunciation, start, end, graph.acoustic[edges]
+    )
     columns = word_properties(spoken, vocabulary, model, snr)
 
     # As in word spotting, a sentence has the word if it has it at the word's middle frame.

@@ -21,7 +21,7 @@ def test_error_tree(run_asr, tmp_path):
 def test_vocabulary_size(run_asr, tmp_path):
     scores = np.random.default_rng(0).normal(size=(4, 30, 30)) + 3 * np.eye(30)
     np.save(tmp_path / "m.npy", scores)
-    command = "vocabulary-size", tmp_path / "m.npy", "--scores", "--predict", 100
+    command = "vocabulary-size", tmp_path / "m.npy", "--similarities", "--predict", 100
     result = json.loads(run_asr(*command, "--json")[1])
     wrong = 100 * (scores.argmax(axis=2) != np.arange(30)).mean()
     assert result["measured"][-1]["standard"] == pytest.approx(wrong)

@@ -5,17 +5,18 @@ import pytest
 
 from asr.base.workers import Workers
 from asr.corpus.layouts import read_corpus
-from asr.diagnose import realign
-from asr.diagnose.blame import Spending, blame
+from asr.diagnose.blame import ReferenceFacts, RunningCosts, blame
 from asr.diagnose.breakdowns import breakdowns, errors_by_cause
 from asr.diagnose.examination import examine
 from asr.diagnose.findings import findings
+from asr.diagnose.realign import SentenceAligner, sentence_graph
 from asr.evaluate.alignment import align_words
 from asr.evaluate.plain import plain_words
 from asr.evaluate.scoring import score_files
 from asr.frontend.extraction import read_cepstra
 from asr.lm.estimate import estimate_lm
 from asr.recognize.recognizer import Recognizer
+from asr.recognize.settings import Adaptation
 from asr.search.viterbi import align
 from asr.search.vocabulary import transcript_vocabulary
 from asr.writers.decode_folder import decode_corpus
@@ -31,13 +32,14 @@ def test_word_costs_add_up_to_the_alignment(model, demo):
     said = [plain_words(each.text) for each in utterances]
     said[1], said[2] = said[1] * 30, []  # too long to fit, and only a pause
     cepstra = [read_cepstra(each, acoustics.front_end.mfcc)[0] for each in utterances]
-    speech = realign.unadapted_speech(acoustics, cepstra)
     words = (word for words in said for word in words)
     vocabulary = transcript_vocabulary(words, model.lexicon(), acoustics.model.phones)
-    graph = realign.sentence_graph(said, vocabulary, acoustics.model)
-    spans = speech.first_frame[:-1], speech.first_frame[1:]
-    whole = align(speech.model, graph, speech.features, *spans).cost
-    paths = realign.best_paths(speech, graph, vocabulary)
+    aligner = SentenceAligner(model, vocabulary, cepstra, Adaptation())
+    aligner.adapt(said)
+    features = np.concatenate([aligner.features(number) for number in range(4)])
+    bounds = np.cumsum([0, *(len(each.values) for each in cepstra)])
+    graph, paths = sentence_graph(said, vocabulary, model), aligner.paths(said)
+    whole = align(aligner.speaker.acoustic_model, graph, features, bounds[:-1], bounds[1:]).cost
     assert paths[1] is None
     for number in 0, 2, 3:
         path = paths[number]
@@ -61,8 +63,9 @@ def test_each_stretch_is_blamed_alone(acoustic, language, in_graph, cause):
     frames, free = np.arange(7), np.zeros(7)
     # The first error costs the reference far more, which must not hide the cause of the second.
     gaps = np.array([[0, 50, 0, 0, acoustic, 0, 0], [0, 0, 0, 50, 0, 0, language]]).cumsum(axis=1)
-    costs = Spending(frames, *gaps), Spending(frames, free, free)
-    stretches = blame(alignment, *costs, np.zeros(5, bool), lambda: np.full(5, in_graph))
+    costs = RunningCosts(frames, *gaps), RunningCosts(frames, free, free)
+    facts = ReferenceFacts(np.zeros(5, bool), np.zeros(5, bool), lambda: np.full(5, in_graph))
+    stretches = blame(alignment, *costs, facts)
     assert stretches == [(0, 1, "both models"), (3, 1, cause)]
 
 

@@ -9,11 +9,11 @@ from scipy.stats import binom
 
 from asr.base.errors import InputError
 from asr.diagnose.distances import Distances, read_distances
-from asr.diagnose.mixture import Curve, Mixture, fit_continuous, fit_mixture
+from asr.diagnose.mixture import BinomialMixture, ErrorCurve, fit_continuous, fit_mixture
 from asr.diagnose.vocabulary import model_sizes, subset_errors
 
 SIZES = [10, 20, 50, 100, 200, 400, 800, 1109]
-PAPER = Mixture(np.array([0.085, 0.915]), np.array([4.32e-2, 1.37e-4]))  # table II
+PAPER = BinomialMixture(np.array([0.085, 0.915]), np.array([4.32e-2, 1.37e-4]))  # table II
 
 
 @pytest.mark.parametrize("threshold", [None, 0.4])
@@ -46,7 +46,9 @@ def test_the_model_gives_the_papers_figures_and_the_binomials():
 )
 def test_planted_parameters_are_recovered(planted, measure):
     h, p = map(np.array, planted)
-    fit = fit_mixture(Curve(SIZES, Mixture(h, p).error(SIZES, measure), measure), len(h))
+    fit = fit_mixture(
+        ErrorCurve(SIZES, BinomialMixture(h, p).error(SIZES, measure), measure), len(h)
+    )
     assert np.r_[fit.mixture] == pytest.approx(np.r_[h, p], rel=0.01)
 
 
@@ -56,7 +58,7 @@ def test_the_continuous_fit_recovers_normal_distances():
     values[np.arange(6000), spoken] = rng.normal(-4, 1.5, 6000)
     ranks = Distances(values, tuple(map(str, range(600))), spoken).rank_numbers()
     measured = subset_errors(ranks, 600, np.array(SIZES[:5]))
-    fit = fit_continuous(Curve(measured.sizes, measured.standard))
+    fit = fit_continuous(ErrorCurve(measured.sizes, measured.standard))
     assert fit.parameters["mean"] + fit.parameters["spread"] == pytest.approx([-4, 1.5], rel=0.1)
     assert fit.mixture.error(600) == pytest.approx(100 * (ranks > 0).mean(), rel=0.05)
 
