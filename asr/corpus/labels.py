@@ -45,6 +45,8 @@ _FORMS = {
     "alone": rf"{_BOLD}({_NAME}){_BOLD}{_GAP}$",
 }
 _LABELS = {form: re.compile(rf"{_GAP}{pattern}") for form, pattern in _FORMS.items()}
+# Of the lines, before a form that prose has too is taken for labels.
+_LEAST_SHARE = {"bracket": 0.1, "tab": 0.2, "alone": 0.15, "dash": 0.5}
 _PARTICLES = frozenset(["al", "bin", "da", "de", "del", "der", "di", "la", "le", "van", "von"])
 
 
@@ -114,52 +116,67 @@ class _Candidate(NamedTuple):
     end: int  # in the line
 
 
+class _Pattern(NamedTuple):
+    """How a transcript uses one form of label."""
+
+    has_several: bool  # names
+    opens_text: bool
+    share: float  # of the lines
+
+
 def find_labels(lines: Sequence[Line], in_cues: bool = False) -> list[Label]:
     """The labels in a transcript's lines, in order. Time stamps must be hidden."""
     lines = [line for line in lines if shown(line.text)]
     candidates = [found for line in lines if (found := _candidate(line, in_cues))]
-    uses = Counter((each.form, each.name.casefold()) for each in candidates)
-    names = Counter(form for form, _ in uses)
     has_lower_case = any(line.text != line.text.upper() for line in lines)
-
-    def certainty(each: _Candidate) -> Certainty | None:
-        form, name, line, _ = each
-        is_repeated, is_role = uses[form, name.casefold()] > 1, _ANY_ROLE.fullmatch(name)
-        is_dialogue = names[form] > 1 and candidates[0].line is lines[0]
-        stands_out = name.isupper() and has_lower_case
-        if form == "examination":
-            return "certain" if names[form] == 2 else None
-        if is_role or (line.times and _is_name(name) and (is_repeated or form == "colon")):
-            is_certain = form != "colon" or line.times or _CERTAIN.fullmatch(name)
-            return "certain" if is_certain else "likely"
-        if form == "alone":
-            is_header = line.times and _is_name(name) and not name.endswith(".")
-            return "likely" if is_header or (stands_out and is_repeated) else None
-        if form != "colon":
-            is_label = is_dialogue if form == "tab" else is_repeated and names[form] > 1
-            is_label = is_label or (
-                form == "bracket" and (is_dialogue or ":" in line.text[: each.end])
-            )
-            return "likely" if is_label and _is_name(name) else None
-        if _CERTAIN.fullmatch(name) and (is_repeated or is_dialogue):
-            return "certain"
-        if _is_name(name):
-            return "likely" if is_repeated or is_dialogue or stands_out else "unlikely"
-        return "likely" if is_dialogue and " " not in name else None
-
-    labels = [
-        Label(each.name, each.line.start, each.line.start + each.end, found)
-        for each in candidates
-        if (found := certainty(each))
-    ]
+    labels = []
+    for form in {each.form for each in candidates}:
+        own = [each for each in candidates if each.form == form]
+        uses = Counter(each.name.casefold() for each in own)
+        pattern = _Pattern(len(uses) > 1, own[0].line is lines[0], len(own) / len(lines))
+        for each in own:
+            is_repeated = uses[each.name.casefold()] > 1
+            stands_out = each.name.isupper() and has_lower_case
+            if certainty := _certainty(each, pattern, is_repeated, stands_out):
+                labels.append(
+                    Label(each.name, each.line.start, each.line.start + each.end, certainty)
+                )
     return sorted([*labels, *_inner_labels(lines, labels, has_lower_case)], key=lambda x: x.start)
+
+
+def _certainty(
+    candidate: _Candidate, pattern: _Pattern, is_repeated: bool, stands_out: bool
+) -> Certainty | None:
+    """How sure it is that a candidate is a label; None if it is not one."""
+    form, name, line, end = candidate
+    is_dialogue, is_name = pattern.has_several and pattern.opens_text, _is_name(name)
+    if form == "examination":
+        return "certain" if pattern.has_several else None
+    if _ANY_ROLE.fullmatch(name):
+        is_plain = form in ("colon", "alone") and not line.times and not _CERTAIN.fullmatch(name)
+        return "likely" if is_plain else "certain"
+    if form == "colon" and _CERTAIN.fullmatch(name) and (is_repeated or is_dialogue):
+        return "certain"
+    if not is_name:
+        return "likely" if form == "colon" and is_dialogue and " " not in name else None
+    if form == "colon":
+        if line.times and (is_repeated or is_dialogue):
+            return "certain"
+        return "likely" if is_repeated or is_dialogue or stands_out or line.times else "unlikely"
+    is_habit = pattern.has_several and pattern.share >= _LEAST_SHARE[form]
+    if form == "alone":
+        follows = line.times and not line.text.lstrip(" ").startswith(HIDDEN)  # `Anna 0:03`
+        is_header = follows or (is_repeated and is_habit and (stands_out or line.times))
+        return "likely" if is_header else None
+    is_label = is_habit and (is_repeated or (is_dialogue and form != "dash"))
+    return "likely" if is_label or ":" in line.text[:end] else None
 
 
 def _candidate(line: Line, in_cues: bool) -> _Candidate | None:
     for form, pattern in _LABELS.items():
         if (found := pattern.match(line.text)) and not _HEADING.match(name := found[1]):
             is_sound = form != "colon" and SOUND.search(name)
-            if not is_sound and not (in_cues and form == "alone"):
+            if not is_sound and not (form == "alone" and (in_cues or name.endswith("."))):
                 return _Candidate(form, name, line, found.end())
     return None
 

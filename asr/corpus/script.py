@@ -147,7 +147,8 @@ def _subtitle_script(source: str, kind: SubtitleFormat, path: StrPath | None) ->
         pieces += [" " * (cue.text.start - reached), "\n".join(line.text for line in lines[-1])]
         reached = cue.text.stop
     labels = find_labels([line for own in lines for line in own], in_cues=True)
-    places, turns = [label.start for label in labels], []
+    places = [label.start for label in labels]
+    turns: list[Turn] = []
     for number in sorted(range(len(cues)), key=lambda number: cues[number].start):
         cue = cues[number]
         first, last = (bisect_right(places, at - 1) for at in (cue.text.start, cue.text.stop))

@@ -180,7 +180,7 @@ class TextReader:
     def _item_readings(
         self, item: str, usual: tuple[str, ...], capitals_count: bool
     ) -> tuple[Reading, ...]:
-        readings = self._normalizer.readings(item, usual, capitals_count)
+        readings: Sequence[Reading] = self._normalizer.readings(item, usual, capitals_count)
         if not any(map(str.isdigit, item)) and (word := self._find(item)):  # as `St.` may be
             readings = self._with_listed(word, readings)
         speakable = self._speakable(readings, " ".join([item.lower(), *usual]))

@@ -42,7 +42,7 @@ class Speller(NamedTuple):
         self, letters: str, capitals_count: bool, ending: str = "", whole: str = ""
     ) -> list[Reading]:
         word, names = whole or letters.lower(), [self._name(letter) for letter in letters.lower()]
-        is_short = len(letters) <= (_LONGEST_ACRONYM if letters.isupper() else 4)
+        is_short = len(letters) <= (_LONGEST_ACRONYM if letters.isupper() and capitals_count else 4)
         if not all(names) or not (is_short or self._lacks_vowels(letters)):
             return [Reading((word,))]
         spelled = (*names[:-1], names[-1] + ending)
@@ -54,7 +54,7 @@ class Speller(NamedTuple):
             return [Reading(spelled)]
         if len(letters) <= 3:
             return [Reading(spelled), Reading((word,), 0.5)]
-        return [Reading((word,)), Reading(spelled, 1 if capitals_count else len(letters) - 2)]
+        return [Reading((word,)), Reading(spelled, 1 if capitals_count else 2)]
 
     def _name(self, letter: str) -> str:
         """CMUdict's `a` is also the article, and its `a.` is only the letter."""

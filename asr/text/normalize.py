@@ -95,7 +95,8 @@ class Normalizer:
 
         Unless `capitals_count`, the whole text is in capitals, so they show no acronym.
         """
-        stem, ending = (item[:-2], "'s") if item[-2:].lower() in ("'s", "’s") else (item, "")
+        is_possessive = item[1:][-2:].lower() in ("'s", "’s")
+        stem, ending = (item[:-2], "'s") if is_possessive else (item, "")
         spelled = self._speller.readings(stem, capitals_count)
         # Most words need no rule, and a listed word in capitals is no Roman numeral.
         is_word = stem.isalpha() and not (stem.isupper() and capitals_count)

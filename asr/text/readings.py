@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 MAX_READINGS = 32  # of one written word; the least likely are left out
+_MOST_PARTS = 48  # more have only their first readings, which keeps the work linear
 
 
 class Reading(NamedTuple):
@@ -34,8 +35,11 @@ def likeliest(readings: Iterable[Reading]) -> list[Reading]:
 
 def in_sequence(parts: Iterable[Iterable[Reading]]) -> list[Reading]:
     """The likeliest ways to say several parts one after the other."""
+    lists = [list(part) for part in parts]
+    if len(lists) > _MOST_PARTS and all(lists):
+        return [Reading(tuple(word for part in lists for word in part[0].words))]
     whole = [Reading(())]
-    for part in parts:
+    for part in lists:
         whole = likeliest(
             Reading(before.words + words, before.cost + cost)
             for words, cost in part

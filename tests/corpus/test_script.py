@@ -42,6 +42,7 @@ def turns(text):
         ("[{}] {}\n", "Anna", "Ben"),
         ("[{}]: {}\n", "SPEAKER_00", "SPEAKER_01"),
         ("{}\n{}\n\n", "Speaker 1", "Speaker 2"),
+        ("({}) {}\n", "Speaker A", "Speaker B"),
         ("[00:01:02] {}: {}\n", "Anna", "Ben"),
         ("00:01:02 {}: {}\n", "Anna", "Ben"),
         ("00:01:02 - {}: {}\n", "Anna", "Ben"),
@@ -74,6 +75,7 @@ def test_labels_become_speakers(form, first, second):
         "It is true (and I agree) that *all* of it (see John 3:16) holds.",
         "Call (412) 555-0100 if x < 3 and y > 2.",
         "THE END\nis near",
+        "OK.\nMm - hmm.\nOK.\nMm - hmm.\nI - I see.\nso we go\non and on",
     ],
 )
 def test_prose_loses_no_word(text):

@@ -83,7 +83,7 @@ def test_no_reading_has_a_word_that_would_be_a_noise():
     assert readings("c++", small)[0] == "c++"
 
 
-@given(st.text("0123456789$.,:/-' ABa(", max_size=40))
+@given(st.text("0123456789$.,:/-' ABas(²٣½é", max_size=40))
 def test_readings_are_few_distinct_and_in_order(text):
     for word in READER.read(text).words:
         costs = [reading.cost for reading in word.readings]
