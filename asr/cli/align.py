@@ -2,8 +2,9 @@
 
 import logging
 from collections import Counter
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -28,6 +29,7 @@ from asr.cli.options import (
 log = logging.getLogger(__name__)
 
 _SHOWN = 10
+_Format = StrEnum("_Format", "textgrid srt vtt json csv")  # typer takes no list of Literals
 
 
 @command("Recognise and align", rank=30)
@@ -35,8 +37,14 @@ def align(
     path: Annotated[Path, typer.Argument(metavar="CORPUS", help="A corpus, or one recording.")],
     output: Output,
     text: Annotated[
-        Path | None, typer.Argument(metavar="[TEXT]", help="The recording's text or TextGrid.")
+        Path | None,
+        typer.Argument(metavar="[TEXT]", help="Its text, subtitles, TextGrid or ELAN file."),
     ] = None,
+    formats: Annotated[
+        list[_Format] | None,
+        typer.Option("--format", case_sensitive=False, help="Also write this. May be repeated."),
+    ] = None,
+    ipa: Annotated[bool, typer.Option("--ipa", help="Write ARPAbet phones in IPA.")] = False,
     model: OptionalModel = None,
     words: Words = None,
     language: Annotated[str | None, typer.Option(help="For numbers in the text.")] = None,
@@ -56,19 +64,25 @@ def align(
 ) -> None:
     """Write word and phone times as CTMs and TextGrids, and list the files that fit worst."""
     from asr.align.aligner import Aligner
+    from asr.base.outputs import choose_format
     from asr.corpus.folders import read_audio_with_text
     from asr.corpus.layouts import read_corpus
     from asr.corpus.utterance import Corpus
     from asr.lexicon.files import load_lexicon
     from asr.recognize.given import read_scores
-    from asr.writers.alignments import REPORT, align_to_folder
+    from asr.writers.alignments import REPORT, SUFFIXES, align_to_file, align_to_folder
 
+    kinds: list[Any] = [each.value for each in formats or ()]
+    endings = {suffix.lower(): kind for kind, suffix in SUFFIXES.items()}
+    is_file = output.suffix.lower() in endings and not output.is_dir()
+    if is_file:
+        kinds = [choose_format(output, kind, endings, "textgrid") for kind in kinds or [None]]
     if text:
         corpus = Corpus(tuple(read_audio_with_text(path, text, encoding, channel)))
     else:
         corpus = read_corpus(path, encoding, allow_commands, channel=channel)
     added = load_lexicon(words, encoding).entries if words else None
-    with open_workers(jobs, scheduler, output) as workers:
+    with open_workers(jobs, scheduler, output.parent if is_file else output) as workers:
         aligner = Aligner(
             model,
             words=added,
@@ -77,7 +91,10 @@ def align(
             scores=read_scores(scores) if scores else None,
             workers=workers,
         )
-        done, skipped = align_to_folder(aligner, corpus, output)
+        if is_file:
+            done, skipped = align_to_file(aligner, corpus, output, kinds[0], ipa)
+        else:
+            done, skipped = align_to_folder(aligner, corpus, output, kinds, ipa)
     faults = "wrong", "unspoken", "untranscribed"
     rows = [
         [each.utterance.id, each.goodness, *(counts[fault] for fault in faults)]
@@ -85,7 +102,7 @@ def align(
         for counts in [Counter[str](item.status for item in each.items)]
     ]
     show_table(["utterance", "goodness", *faults], rows)
-    if len(done) > _SHOWN:
+    if len(done) > _SHOWN and not is_file:
         log.info("These are the worst of %d; all are in %s", len(done), output / REPORT)
     exit_if_skipped(skipped)
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from asr.corpus.elan import read_elan
-from asr.corpus.script import read_script
 from asr.corpus.sides import by_channel
 from asr.corpus.textgrid import read_textgrid
 from asr.corpus.tiers import tier_utterances
@@ -23,6 +22,8 @@ def read_transcript(
     path: Path, encoding: str, whole: Utterance, channel: ChannelPolicy
 ) -> list[Utterance]:
     """The utterances that a transcript makes of `whole`, which is all of its recording."""
+    from asr.corpus.script import read_script  # its patterns take time to compile
+
     if (suffix := path.suffix.lower()) in TIER_SUFFIXES:
         tiers = read_elan(path) if suffix == ".eaf" else read_textgrid(path, encoding)
         return tier_utterances(tiers, path, whole, channel)

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from asr.base.types import Seconds
-from asr.corpus.script import Script, parse_script
+
+if TYPE_CHECKING:
+    from asr.corpus.script import Script
 
 # What to do with several channels: split only a call, never split, always split, or take this one.
 ChannelPolicy: TypeAlias = Literal["auto", "mix", "split"] | int
@@ -33,7 +35,7 @@ class Utterance:
     end: Seconds | None = None  # None is the end of the recording
     channel: int | None = None  # from 0; None is one signal that holds all the speech once
     # The transcript with its turns, times and markup, if `text` is only its spoken part.
-    script: Script | None = field(default=None, compare=False, repr=False)
+    script: "Script | None" = field(default=None, compare=False, repr=False)
 
     def __repr__(self) -> str:
         end = "the end" if self.end is None else f"{self.end:g} s"
@@ -56,8 +58,10 @@ class Utterance:
         return replace(self, recording=replace(self.recording, source=source.absolute()))
 
 
-def script_of(utterance: Utterance) -> Script:
+def script_of(utterance: Utterance) -> "Script":
     """Its transcript as it was written, unless its text has been changed since."""
+    from asr.corpus.script import parse_script  # its patterns take time to compile
+
     script, text = utterance.script, utterance.text or ""
     return script if script and script.text == text else parse_script(text)
 

@@ -1,17 +1,16 @@
 """CSV files as spreadsheets save them, and as they can safely open them."""
 
 import csv
-import io
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
+from asr.base.cells import format_csv, unprotected
 from asr.base.errors import InputError, printable
 from asr.base.files import reading, write_text
 from asr.base.types import StrPath
 
-_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -32,7 +31,7 @@ def read_rows(path: StrPath, encoding: str = "utf-8") -> Iterator[tuple[int, lis
             rows = csv.reader(spaced, delimiter=delimiter, skipinitialspace=True, strict=True)
             width = 0
             for row in rows:
-                cells = [printable(_unprotected(cell.strip())) for cell in row]
+                cells = [printable(unprotected(cell.strip())) for cell in row]
                 if not any(cells):
                     continue
                 if len(cells) != (width := width or len(cells)):
@@ -56,11 +55,7 @@ def numbers(cells: Sequence[str]) -> list[float | None]:
 
 
 def write_rows(path: StrPath, rows: Iterable[Iterable[object]]) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    text = io.StringIO()
-    # Quoting all text keeps it in one cell where the spreadsheet splits at semicolons, too.
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_protected, row) for row in rows)
-    write_text(path, "\ufeff" + text.getvalue())  # Excel needs the mark to read UTF-8
+    write_text(path, "\ufeff" + format_csv(rows))  # Excel needs the mark to read UTF-8
 
 
 def _number(cell: str) -> float | None:
@@ -68,13 +63,3 @@ def _number(cell: str) -> float | None:
         return math.nan if cell.lower() in _MISSING else float(cell.replace("−", "-"))
     except ValueError:
         return None
-
-
-def _protected(cell: object) -> object:
-    if isinstance(cell, float) and math.isnan(cell):
-        return ""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-
-def _unprotected(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

@@ -1,26 +1,13 @@
-"""From a transcript as people type it to the words that were spoken, and their frames."""
+"""From a transcript as people type it to the words that were spoken."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 
-import numpy as np
-
-from asr.acoustic.model import AcousticModel
-from asr.acoustic.statistics import Frames
 from asr.base.spelling import fold, strip_punctuation
-from asr.base.types import Floats
 from asr.lexicon.lexicon import Lexicon
-from asr.lexicon.written import TextReader, guess_language
-from asr.recognize.forced import force
-from asr.search.vocabulary import transcript_vocabulary
-from asr.text.normalize import Normalizer
+from asr.lexicon.written import TextReader
 from asr.text.readings import Reading
-
-
-def normalizer_for(lexicon: Lexicon, language: str | None = None) -> Normalizer:
-    """The language defaults to English if the lexicon has English number words."""
-    return Normalizer(language or guess_language(lexicon), vocabulary=lexicon.spellings)
 
 
 def spoken_words(
@@ -63,12 +50,3 @@ def _speller(sentences: Sequence[Sequence[str]], lexicon: Lexicon) -> Callable[[
     for word, _ in Counter(word for words in sentences for word in words).most_common():
         spelling.setdefault(lexicon.find(word) or fold(word), word)
     return cache(lambda word: spelling.get(lexicon.find(word) or fold(word), word))
-
-
-def align_transcript(
-    text: str, features: Floats, model: AcousticModel, lexicon: Lexicon
-) -> Frames | None:
-    (words,) = spoken_words([text], lexicon)
-    vocabulary = transcript_vocabulary(words, lexicon, model.phones)
-    forced = force(words, features, model, vocabulary)
-    return forced and Frames(features, forced.states, np.ones(len(features), np.float32))

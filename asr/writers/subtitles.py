@@ -93,4 +93,4 @@ def _escaped(text: str, kind: SubtitleOutput) -> str:
     text = text.replace("\\", f"\\{_JOINER}")  # pysubs2 would take `\n` for a line break
     if kind == "vtt":
         return html.escape(text, quote=False)
-    return re.sub(r"<|\{|--(?=>)", rf"\g<0>{_JOINER}", text)
+    return re.sub(r"<|\{|--(?=>)|&(?=#?\w+;)", rf"\g<0>{_JOINER}", text)
