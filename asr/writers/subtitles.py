@@ -90,7 +90,7 @@ def _text(cue: Cue, kind: SubtitleOutput) -> str:
 
 def _escaped(text: str, kind: SubtitleOutput) -> str:
     """SRT has no escapes, so a word joiner keeps players from seeing tags and arrows."""
-    text = text.replace("\\", f"\\{_JOINER}")  # pysubs2 would take `\n` for a line break
+    text = text.replace("\\", f"{_JOINER}\\{_JOINER}")  # or `\n` and `{\i1}` would be markup
     if kind == "vtt":
         return html.escape(text, quote=False)
     return re.sub(r"<|\{|--(?=>)|&(?=#?\w+;)", rf"\g<0>{_JOINER}", text)
