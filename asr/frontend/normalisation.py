@@ -31,16 +31,21 @@ def loud_frames(loudness: Floats) -> Bools:
 def estimate_normalisation(
     mfcc: MfccSettings, speech: Sequence[Cepstra], cmn_prior: Floats | None = None
 ) -> Normalisation:
-    """Only loud frames count, so that the result does not depend on how long the pauses are.
+    """The mean and scale of one speaker's cepstra. Digital silence never counts.
 
-    One word's mean is its vowel rather than its channel, so `usual` makes up for too little speech.
+    By default only loud frames do, so that the result does not depend on how long the pauses are.
+    One word's mean is its vowel rather than its channel, so `cmn_prior`, the mean of the training
+    speech, makes up for too little speech.
     """
-    values = np.concatenate([part.values[loud_frames(part.loudness)] for part in speech])
-    mean, scale = np.zeros(mfcc.cepstra, np.float32), np.ones(mfcc.cepstra, np.float32)
-    if len(values):
+    counts = loud_frames if mfcc.normalise_over == "loud" else lambda loudness: loudness > BLANK
+    values = np.concatenate([part.values[counts(part.loudness)] for part in speech])
+    mean, scale = np.zeros(mfcc.dimensions, np.float32), np.ones(mfcc.dimensions, np.float32)
+    if len(values) and mfcc.normalise != "none":
         mean[:] = values.mean(axis=0, dtype=np.float64)
         if cmn_prior is not None:  # but not for the level, which is anything
             mean[1:] += (cmn_prior - mean)[1:] * max(1 - len(values) * mfcc.step / _ENOUGH, 0)
         if mfcc.normalise == "variance":
             scale /= np.maximum(values.std(axis=0, dtype=np.float64), 1e-2)
+    if not mfcc.normalise_pitch:
+        mean[mfcc.cepstra :], scale[mfcc.cepstra :] = 0, 1
     return Normalisation(mean, scale)

@@ -13,8 +13,6 @@ from asr.base.types import Floats
 from asr.frontend.mfcc import BLANK, Cepstra, MfccSettings
 from asr.frontend.normalisation import Normalisation, estimate_normalisation
 
-_REGRESSION = np.arange(-2, 3) / 10
-
 
 @dataclass(frozen=True, eq=False)
 class FrontEnd:
@@ -26,16 +24,17 @@ class FrontEnd:
     @property
     def context(self) -> int:
         """The frames spliced on each side."""
-        return len(self.matrix) // self.mfcc.cepstra // 2
+        return len(self.matrix) // self.mfcc.dimensions // 2
 
     def __call__(self, cepstra: Cepstra) -> Floats:
         return self.splice(cepstra, self.context) @ self.matrix
 
     def normalisation(self, speech: Sequence[Cepstra]) -> Normalisation:
-        """For one speaker."""
+        """The normalisation for one speaker's utterances."""
         return estimate_normalisation(self.mfcc, speech, self.cmn_prior)
 
     def splice(self, cepstra: Cepstra, context: int) -> Floats:
+        """Each frame with `context` frames on each side, as one row. The ends are repeated."""
         frames, size = cepstra.values.shape
         if not frames:
             return np.empty((0, size * (2 * context + 1)), np.float32)
@@ -47,10 +46,10 @@ class FrontEnd:
         return replace(self, matrix=np.ascontiguousarray(matrix, np.float32))
 
 
-def derivative_matrix(cepstra: int, order: int) -> Floats:
-    """Gives the cepstra and their first `order` regression coefficients, over five frames each."""
-    taps = [np.ones(1)]
+def derivative_matrix(cepstra: int, order: int, reach: int = 2) -> Floats:
+    """Gives the cepstra and their first `order` derivatives, fitted to `reach` frames a side."""
+    taps, offsets = [np.ones(1)], np.arange(-reach, reach + 1)
     for _ in range(order):
-        taps.append(np.convolve(taps[-1], _REGRESSION))
+        taps.append(np.convolve(taps[-1], offsets / (offsets @ offsets)))
     columns = [np.pad(tap, (len(taps[-1]) - len(tap)) // 2) for tap in taps]
     return np.kron(np.stack(columns, axis=1), np.eye(cepstra)).astype(np.float32)
