@@ -3,22 +3,24 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import AcousticModel
-from asr.acoustic.phones import MOST_PHONES, POSITIONS, PhoneSet, Topology
+from asr.acoustic.phones import MOST_HMM_STATES, MOST_PHONES, POSITIONS, PhoneSet, Topology
 from asr.acoustic.sgmm import Sgmm
 from asr.acoustic.sgmm_estimation import MAX_UBM_GAUSSIANS
-from asr.acoustic.tying import LEAF, Tying
+from asr.acoustic.tying import LEAF, Transitions, Tying
 from asr.base.checks import checked, in_range, is_offsets, refusing_damage, require
 from asr.base.store import Format, load_arrays, save_arrays
 from asr.base.types import Floats, StrPath
+from asr.frontend.filters import rounded
 from asr.frontend.mfcc import MfccSettings
 from asr.frontend.projection import FrontEnd
 
-FORMAT = Format("acoustic model", 1)
+FORMAT = Format("acoustic model", 2)
 _SGMM_ARRAYS = "whitening", "basis", "weight_basis", "first", "weight", "vector"
 
 
@@ -27,7 +29,7 @@ class Acoustics:
     front_end: FrontEnd
     model: AcousticModel
     unadapted: Mixtures | None = None  # for a first pass, if the model expects fMLLR features
-    sgmm: Sgmm | None = None  # a second opinion on the same states and features
+    sgmm: Sgmm | None = None  # for rescoring, on the same states and features
     groups: Mapping[str, "Acoustics"] = field(default_factory=dict)  # such as genders
 
     @cached_property
@@ -40,6 +42,12 @@ def save_acoustics(acoustics: Acoustics, path: StrPath) -> None:
     arrays = {"quiet": front_end.silence_mean, "matrix": front_end.matrix}
     arrays |= {} if front_end.cmn_prior is None else {"usual": front_end.cmn_prior}
     arrays |= {name: getattr(tying, name) for name in ("root", "subject", "members", "child")}
+    if front_end.mfcc.filter_shape != "triangle":
+        arrays["filter_bank"] = front_end.mfcc.filter_bank
+    if tying.owner is not None:
+        arrays["owner"] = tying.owner
+    if tying.transitions is not None:
+        arrays["transition_keys"], arrays["transition_cost"] = tying.transitions
     arrays |= {"loop": model.loop, "occupancy": model.occupancy}
     sets = {"": acoustics} | {f"{n}_": each for n, each in enumerate(acoustics.groups.values())}
     for group, each in sets.items():
@@ -59,6 +67,8 @@ def save_acoustics(acoustics: Acoustics, path: StrPath) -> None:
         analysis=asdict(front_end.mfcc),
         phones=tying.phones.names,
         topologies=tying.phones.topologies,
+        positional=tying.phones.positional,
+        neighbours=tying.phones.neighbours,
         cross_word=tying.cross_word,
         groups=list(acoustics.groups),
     )
@@ -67,14 +77,9 @@ def save_acoustics(acoustics: Acoustics, path: StrPath) -> None:
 def load_acoustics(path: StrPath) -> Acoustics:
     arrays, facts, _ = load_arrays(path, FORMAT)
     with refusing_damage(path):
-        mfcc = MfccSettings(**facts["analysis"])
-        matrix = checked(arrays["matrix"], np.float32, None, None)
-        require(len(matrix) % (2 * mfcc.cepstra) == mfcc.cepstra)
-        front_end = FrontEnd(mfcc, checked(arrays["quiet"], "f4", mfcc.cepstra), matrix)
-        if "usual" in arrays:
-            front_end = replace(front_end, cmn_prior=checked(arrays["usual"], "f4", mfcc.cepstra))
-        tying = _tying(arrays, _phones(facts["phones"], facts["topologies"]), facts["cross_word"])
-        shape = tying.states, matrix.shape[1]
+        front_end = _front_end(arrays, MfccSettings(**facts["analysis"]))
+        tying = _tying(arrays, _phones(facts), facts["cross_word"])
+        shape = tying.states, front_end.matrix.shape[1]
         loop, occupancy = (checked(arrays[name], "f4", shape[0]) for name in ("loop", "occupancy"))
         require(((loop > 0) & (loop < 1)).all() and occupancy.min() >= 0 and occupancy.any())
 
@@ -91,12 +96,34 @@ def load_acoustics(path: StrPath) -> Acoustics:
         return replace(acoustics(""), groups=groups)
 
 
-def _phones(names: list[str], topologies: list[list[list]]) -> PhoneSet:
+def _front_end(arrays: dict[str, Floats], mfcc: MfccSettings) -> FrontEnd:
+    if "filter_bank" in arrays:
+        shape = mfcc.fft_size // 2 + 1, mfcc.filters
+        mfcc = mfcc.with_filter_bank(checked(arrays["filter_bank"], np.float32, *shape))
+    elif mfcc.filter_shape == "cosine":  # version 1 made them from Kaldi's triangles
+        mfcc = mfcc.with_filter_bank(rounded(replace(mfcc, filter_shape="triangle").filter_bank))
+    matrix, size = checked(arrays["matrix"], np.float32, None, None), mfcc.dimensions
+    require(len(matrix) % (2 * size) == size)
+    cmn_prior = checked(arrays["usual"], np.float32, size) if "usual" in arrays else None
+    return FrontEnd(mfcc, checked(arrays["quiet"], np.float32, size), matrix, cmn_prior)
+
+
+def _phones(facts: dict[str, Any]) -> PhoneSet:
+    names, neighbours = tuple(facts["phones"]), facts.get("neighbours")
+    topologies = tuple(
+        Topology(tuple(emission), tuple(map(tuple, leave)), *map(tuple, no_loop))
+        for emission, leave, *no_loop in facts["topologies"]
+    )
     require(2 <= len(names) == len(topologies) <= MOST_PHONES)
-    require(all(0 < len(emission) <= 32 and min(emission) >= 0 for emission, _ in topologies))
-    shapes = (Topology(tuple(emission), tuple(map(tuple, leave))) for emission, leave in topologies)
-    phones = PhoneSet(tuple(names), tuple(shapes))
-    require((phones.tables.cost >= 0).all() and phones.base[0] == 0)
+    require(
+        all(0 < len(t.emission) <= MOST_HMM_STATES and min(t.emission) >= 0 for t in topologies)
+    )
+    positional = bool(facts.get("positional"))
+    require(not positional or len(names) % POSITIONS == 2)
+    phones = PhoneSet(names, topologies, positional, neighbours and tuple(neighbours))
+    require((phones.tables.cost >= 0).all() and phones.base[0] == phones.across[0] == 0)
+    require(phones.across.shape == (len(names),) and in_range(phones.across, 0, len(names)))
+    require((phones.across[phones.across] == phones.across).all())
     return phones
 
 
@@ -107,11 +134,23 @@ def _tying(arrays: dict[str, Floats], phones: PhoneSet, cross_word: bool) -> Tyi
     members = checked(arrays["members"], bool, nodes, max(count, POSITIONS))
     root = checked(arrays["root"], np.int32, count, emission.max() + 1)
     asks = np.flatnonzero(subject != LEAF)
-    require(in_range(subject, LEAF, 4) and in_range(child, 0, nodes))
+    require(in_range(subject, LEAF, 4) and child.min() >= 0)
     require((child[asks] > asks).all() and in_range(child[asks], 0, nodes - 1))
     require(in_range(np.take_along_axis(root, emission, axis=1)[emission >= 0], 0, nodes))
     require(in_range(root, -1, nodes) and members.view(np.uint8).max() <= 1)
     tying = Tying(phones, bool(cross_word), root, subject, members, child)
+    if "owner" in arrays:
+        tying = replace(tying, owner=checked(arrays["owner"], np.int32, None))
+        require(in_range(tying.state_phone, 0, count))
+        require(in_range(child[subject == LEAF], 0, tying.states))
+    else:
+        require(child.max() < nodes)
+    if "transition_keys" in arrays:
+        keys = checked(arrays["transition_keys"], np.int64, None)
+        cost = arrays["transition_cost"]  # infinite where there is no transition
+        require(cost.dtype == np.float32 and cost.shape == (len(keys), emission.shape[1] + 1))
+        require(len(keys) and (np.diff(keys) > 0).all() and (cost >= 0).all())
+        tying = replace(tying, transitions=Transitions(keys, cost))
     require(len(tying.state_phone) == tying.states)
     return tying
 

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.base.errors import InputError
-from asr.base.types import Floats, Ints
+from asr.base.types import Bools, Floats, Ints
 from asr.lexicon.lexicon import NOISE, SILENCE
 from asr.lexicon.phones import unstressed
 
 SILENCE_PHONE, NOISE_PHONE = 0, 1
 BEGINS_WORD, ENDS_WORD = 1, 2  # the bits of a position
 POSITIONS = 4
-MOST_PHONES = 1000
+MOST_PHONES, MOST_HMM_STATES = 1000, 32
 
 
 class Topology(NamedTuple):
@@ -23,6 +23,7 @@ class Topology(NamedTuple):
 
     emission: tuple[int, ...]  # which of the phone's mixtures each state uses
     leave: tuple[tuple[float, ...], ...]  # [from][to], given no self-loop; the last is the exit
+    no_loop: tuple[int, ...] = ()  # states that last one frame, as some of MFA's do
 
 
 def _chain(emission: tuple[int, ...], skip: float = 0.0) -> Topology:
@@ -75,14 +76,21 @@ class TopologyTables(NamedTuple):
     size: Ints  # int32[phones]
     emission: Ints  # int32[phones, states]; -1 beyond the size
     cost: Floats  # float32[phones, states, states + 1]; the last column is the exit
+    loops: Bools  # [phones, states]: whether a state may last more than one frame
 
 
 @dataclass(frozen=True, eq=False)
 class PhoneSet:
-    """Across a word boundary a phone sees only its neighbour's base, which keeps networks small."""
+    """The phones by number. A phone's base is its name without a stress or tone digit.
+
+    Kaldi's trees can ask where in its word a neighbour stands. So in a `positional` set each name
+    but the first two has four numbers in a row, one for each position.
+    """
 
     names: tuple[str, ...]  # SILENCE, NOISE, then every other phone and its base
     topologies: tuple[Topology, ...]
+    positional: bool = False
+    neighbours: tuple[int, ...] | None = None  # an imported model's `across`
 
     @classmethod
     def of(cls, phones: Iterable[str], speech: Topology, silence: Topology) -> "PhoneSet":
@@ -94,19 +102,37 @@ class PhoneSet:
 
     @cached_property
     def index(self) -> dict[str, int]:
-        return {name: number for number, name in enumerate(self.names)}
+        """The first number of each name."""
+        return {name: self.names.index(name) for name in dict.fromkeys(self.names)}
 
     @cached_property
     def base(self) -> Ints:
         return np.array([self.index[unstressed(name)] for name in self.names], np.int32)
 
     @cached_property
+    def across(self) -> Ints:
+        """The phone that stands for each one as a neighbour across a word boundary.
+
+        Our own models see only the base there, which keeps networks small.
+        """
+        return self.base if self.neighbours is None else np.array(self.neighbours, np.int32)
+
+    def placed(self, phone: Ints, position: Ints | int) -> Ints:
+        """The numbers that phones have at these positions. Those placed already stay."""
+        if not self.positional:
+            return phone
+        is_plain = (phone > NOISE_PHONE) & ((phone - NOISE_PHONE - 1) % POSITIONS == 0)
+        return (phone + is_plain * position).astype(np.int32)
+
+    @cached_property
     def tables(self) -> TopologyTables:
         sizes = np.array([len(topology.emission) for topology in self.topologies], np.int32)
         emission = np.full((len(sizes), sizes.max()), -1, np.int32)
         leave = np.zeros((*emission.shape, sizes.max() + 1), np.float32)
+        loops = np.ones(emission.shape, bool)
         for phone, (size, topology) in enumerate(zip(sizes, self.topologies, strict=True)):
             emission[phone, :size] = topology.emission
             leave[phone][:size, [*range(size), -1]] = topology.leave
+            loops[phone, list(topology.no_loop)] = False
         with np.errstate(divide="ignore"):
-            return TopologyTables(sizes, emission, -np.log(leave))
+            return TopologyTables(sizes, emission, -np.log(leave), loops)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,23 +15,43 @@ from asr.acoustic.phones import (
     PhoneSet,
 )
 from asr.base.kernel import leaf_kernel
-from asr.base.types import Bools, Ints
+from asr.base.types import Bools, Floats, Ints
 
 LEAF = -1
 
 
+class Transitions(NamedTuple):
+    """An imported model's transitions, which depend on the phone as well as on the tied state."""
+
+    keys: Ints  # int64[rows], ascending
+    cost: Floats  # float32[rows, HMM states + 1]: to each state, itself included, and to the exit
+
+    @staticmethod
+    def key(phones: PhoneSet, state: Ints, phone: Ints, place: Ints) -> Ints:
+        """One number for a tied state at one place in one phone's HMM."""
+        count, places = phones.tables.emission.shape
+        return (state.astype(np.int64) * count + phone) * places + place
+
+
 @dataclass(frozen=True, eq=False)
 class Tying:
+    """Calling it on phones in context gives their tied states."""
+
     phones: PhoneSet
     cross_word: bool
     root: Ints  # int32[phones, emissions]: shared by the phones of one base; -1 if there is none
     subject: Ints  # int32[nodes]: which column of Contexts the node asks about, or LEAF
     members: Bools  # [nodes, values]: the values that answer yes
     child: Ints  # int32[nodes]: the node for no, followed by that for yes; a leaf's tied state
+    # Only imported trees have these, since in them several phones may share a tied state.
+    owner: Ints | None = None  # int32[tied states]: the base phone that uses each most
+    transitions: Transitions | None = None
 
     @cached_property
     def state_phone(self) -> Ints:
         """The base phone of each tied state."""
+        if self.owner is not None:
+            return self.owner
         phone = np.zeros(len(self.child), np.int32)
         owner, emission = np.nonzero(self.root >= 0)
         phone[self.root[owner, emission]] = self.phones.base[owner]
@@ -41,6 +62,8 @@ class Tying:
 
     @property
     def states(self) -> int:
+        if self.owner is not None:
+            return len(self.owner)
         return int(self.child[self.subject == LEAF].max()) + 1
 
     def __call__(self, contexts: Contexts) -> Ints:
@@ -48,9 +71,20 @@ class Tying:
         emission = self.phones.tables.emission
         roots = np.where(emission >= 0, np.take_along_axis(self.root, emission, axis=1), -1)
         states = roots[contexts.phone]
+        if self.phones.positional:
+            contexts = _with_placed_neighbours(contexts, self.phones)
         values = np.stack(contexts if self.cross_word else within_word(contexts), axis=1)
         _descend(self.subject, self.members, self.child, values.astype(np.int32), states)
         return states
+
+
+def _with_placed_neighbours(contexts: Contexts, phones: PhoneSet) -> Contexts:
+    """The phone before a word ends its own word, and the one after it begins one."""
+    begins, ends = contexts.position & BEGINS_WORD > 0, contexts.position & ENDS_WORD > 0
+    return contexts._replace(
+        left=phones.placed(contexts.left, begins * ENDS_WORD),
+        right=phones.placed(contexts.right, ends * BEGINS_WORD),
+    )
 
 
 def within_word(contexts: Contexts) -> Contexts:
@@ -62,9 +96,10 @@ def within_word(contexts: Contexts) -> Contexts:
 
 
 def monophone_tying(phones: PhoneSet) -> Tying:
-    emissions = phones.tables.emission.max(axis=1) + 1
+    """A tied state for each emission of each base phone, whatever the context."""
+    emissions = np.zeros(len(phones.names), int)
+    np.maximum.at(emissions, phones.base, phones.tables.emission.max(axis=1) + 1)
     used = np.arange(emissions.max()) < emissions[:, None]
-    used &= (phones.base == np.arange(len(phones.names)))[:, None]
     count = int(used.sum())
     root = np.full(used.shape, -1, np.int32)
     root[used] = np.arange(count)

@@ -169,8 +169,8 @@ def _ideal_tokens(words: WordList, number: int, model: AcousticModel) -> list[Fl
     tokens = []
     for variant in range(min(int((last - first).max()) + 1, _VARIANTS)):
         chosen = np.minimum(first + variant, last)
-        begins = model.phones.base[vocabulary.phone[vocabulary.first_phone[chosen]]]
-        ends = model.phones.base[vocabulary.phone[vocabulary.first_phone[chosen + 1] - 1]]
+        begins = model.phones.across[vocabulary.phone[vocabulary.first_phone[chosen]]]
+        ends = model.phones.across[vocabulary.phone[vocabulary.first_phone[chosen + 1] - 1]]
         left, right = np.r_[SILENCE_PHONE, ends[:-1]], np.r_[begins[1:], SILENCE_PHONE]
         states = model.tying(vocabulary.contexts(chosen, left, right)[1])
         states = states[states >= 0]

@@ -125,7 +125,7 @@ class MfccSettings:
             frames = max((len(samples) - len(self._taper)) // self.hop + 1, 0)
         elif frames := (len(samples) + self.hop // 2) // self.hop:
             padded = np.pad(samples, (self.margin, len(self._taper)), "symmetric")
-        values, loudness = self.windows(padded, frames)
+        values, loudness = self._windows(padded, frames)
         if self.pitch != "none":
             search = PitchSearch(
                 *(self.rate, self.step, self.window, self.snip_edges),
@@ -146,11 +146,8 @@ class MfccSettings:
         loudness = np.full(len(features), _UNKNOWN_LOUDNESS, np.float32)
         return Cepstra(np.ascontiguousarray(features, np.float32), loudness)
 
-    def windows(self, samples: Floats, frames: int) -> Cepstra:
+    def _windows(self, samples: Floats, frames: int) -> Cepstra:
         """The cepstra, without pitch, of `frames` windows. The first starts at the first sample."""
-        samples = np.ascontiguousarray(samples, np.float32)
-        if frames and (frames - 1) * self.hop + len(self._taper) > len(samples):
-            raise ValueError("too few samples for that many frames")
         values = np.empty((frames, self.cepstra), np.float32)
         energy = np.empty(frames, np.float32)
         buffer = np.zeros((min(_BATCH, frames), self.fft_size), np.float32)

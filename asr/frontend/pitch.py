@@ -73,7 +73,7 @@ def _track_by_pyin(samples: Floats, frames: int, search: PitchSearch) -> tuple[F
             frame_length=size,
             hop_length=hop,
             n_thresholds=20,
-            resolution=0.5,
+            resolution=0.25,
             center=False,
         )
         for first in range(0, frames, _PYIN_BATCH)

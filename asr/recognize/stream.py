@@ -39,7 +39,7 @@ class Stream:
         mfcc = self._mfcc = model.acoustics.front_end.mfcc
         check_bandwidth(nothing, mfcc)
         self._resampler = soxr.ResampleStream(rate, mfcc.rate, 1) if rate != mfcc.rate else None
-        self._online, self._detector = OnlineMfcc(mfcc), SpeechDetector()
+        self._online, self._detector = OnlineMfcc(mfcc, live=True), SpeechDetector()
         self._passes = OnlinePasses(model, recognizer.settings)
         self._odd_byte, self._samples = b"", nothing.samples
         self._cepstra, self._frames = mfcc(self._samples), 0  # those kept, and the count of all
@@ -90,7 +90,8 @@ class Stream:
         if self._resampler:
             samples = self._resampler.resample_chunk(samples, last)
         self._detector.feed(Audio(samples, self._mfcc.rate, self._rate))
-        new, speech = self._online.feed(samples), np.flatnonzero(self._detector.recent()[::-1])
+        new = self._online.feed(samples, last)
+        speech = np.flatnonzero(self._detector.recent()[::-1])
         self._quiet = speech[0] * STEP if len(speech) else self._quiet + _TICK
         self._cepstra = join_cepstra([self._cepstra, new])
         self._frames += len(new.values)

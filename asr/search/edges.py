@@ -56,8 +56,8 @@ def align_edges(
 
     # All edges into a node end in the same phone, and all edges out of it begin with one.
     before, after = np.full((2, len(graph.time)), SILENCE_PHONE)
-    before[graph.target] = model.phones.base[table.phone[table.first_phone[spoken + 1] - 1]]
-    after[graph.source] = model.phones.base[table.phone[table.first_phone[spoken]]]
+    before[graph.target] = model.phones.across[table.phone[table.first_phone[spoken + 1] - 1]]
+    after[graph.source] = model.phones.across[table.phone[table.first_phone[spoken]]]
     spoken, start, end = spoken[edges], graph.start[edges], graph.end[edges]
     left, right = before[graph.source[edges]], after[graph.target[edges]]
     left[spoken == pause] = right[spoken == pause] = SILENCE_PHONE

@@ -10,6 +10,7 @@ import numpy as np
 
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import Contexts
+from asr.acoustic.transitions import Moves, hmm_moves
 from asr.base.ragged import offsets_of, spread
 from asr.base.types import Floats, Ints
 from asr.search.acoustic_lookahead import StateLoop, build_state_loop
@@ -21,7 +22,7 @@ SAME_RANGE, NO_RANGE = 0xFFFFFFFF, 0  # an arc that keeps the LM look-ahead, or 
 ARC = np.dtype(
     [
         ("target", "u4"),
-        ("column", "u4"),  # the target's column in the guide: a tied state, or a pair of phones
+        ("column", "u4"),  # the target's in the acoustic look-ahead: a tied state or a phone pair
         ("label", "u4"),  # a pronunciation if the target is a word tail, else a range
         ("cost", "f4"),  # of the HMM transition
     ]
@@ -65,7 +66,9 @@ def build_network(vocabulary: Vocabulary, model: AcousticModel) -> Network:
     node += tree.junctions
 
     # Until the inner junctions are spliced out, HMM states are numbered after all junctions.
-    arcs, label = _connect(tree, model, states, node, first_state)
+    moves = hmm_moves(model, kinds, kind_states)
+    moves = moves._replace(kind=moves.kind[kind[order]])
+    arcs, label = _connect(tree, moves, states, node, first_state)
     shift = tree.junctions - first_state
     source, target = (np.where(end >= first_state, end - shift, end) for end in arcs[:2])
     reach = np.concatenate(
@@ -134,15 +137,16 @@ def _scramble(values: Ints) -> Ints:
 
 
 def _connect(
-    tree: PrefixTree, model: AcousticModel, states: Ints, node: Ints, first_inner: int
+    tree: PrefixTree, moves: Moves, states: Ints, node: Ints, first_inner: int
 ) -> tuple[_Arcs, Ints]:
     """All arcs, with their pronunciation labels or -1, and with the inner junctions spliced out."""
-    hmms, jump = tree.hmms, model.phones.tables.cost
+    hmms, jump = tree.hmms, moves.jump
+    is_onward = ~np.eye(*jump.shape[1:], dtype=bool)  # the search adds self-loops by tied state
     ends = np.column_stack([node, hmms.target])
     parts = [_Arcs(hmms.source, node[:, 0], np.zeros(len(node), np.float32))]
-    for i, j in np.argwhere(np.isfinite(jump).any(axis=0)):
-        rows = np.flatnonzero(np.isfinite(jump[:, i, j])[hmms.phone])
-        cost = jump[hmms.phone[rows], i, j] + model.leave_cost[states[rows, i]]
+    for i, j in np.argwhere(np.isfinite(jump).any(axis=0) & is_onward):
+        rows = np.flatnonzero(np.isfinite(jump[:, i, j])[moves.kind])
+        cost = jump[moves.kind[rows], i, j] + moves.leave[states[rows, i]]
         parts.append(_Arcs(node[rows, i], ends[rows, j], cost))
     parts = [part.distinct() for part in parts]
     parts.append(_Arcs(*tree.labels[:2], np.zeros(len(tree.labels.tail), np.float32)))

@@ -80,14 +80,14 @@ class _Word:
     token: int
     cost: Cost
     variants: list[_Variant]
-    ways_in: dict[int, list[_Way]]  # by its first phone's base
-    ways_out: dict[int, list[_Way]]  # by its last phone's base
+    ways_in: dict[int, list[_Way]]  # by its first phone, as seen across the boundary
+    ways_out: dict[int, list[_Way]]  # by its last phone
     inner: int = -1  # the first of the junctions inside its variants, once known
 
 
 class _Builder:
     def __init__(self, vocabulary: Vocabulary, phones: PhoneSet) -> None:
-        self.vocabulary, self.base = vocabulary, phones.base.tolist()
+        self.vocabulary, self.across = vocabulary, phones.across.tolist()
         self.units: list[tuple[int, ...]] = []
         self.words: list[_Word] = []
         self.junctions = 0
@@ -139,7 +139,7 @@ class _Builder:
             self._variants[number] = [(n, phone[first[n] : first[n + 1]].tolist()) for n in listed]
         word = _Word(token, cost, self._variants[number], {}, {})
         for _, phones in word.variants:
-            word.ways_in[self.base[phones[0]]], word.ways_out[self.base[phones[-1]]] = [], []
+            word.ways_in[self.across[phones[0]]], word.ways_out[self.across[phones[-1]]] = [], []
         self.words.append(word)
         return word
 
@@ -173,7 +173,7 @@ class _Builder:
         word = self.words[number]
         inner = word.inner
         for variant, phones in word.variants:
-            ins, outs = word.ways_in[self.base[phones[0]]], word.ways_out[self.base[phones[-1]]]
+            ins, outs = word.ways_in[self.across[phones[0]]], word.ways_out[self.across[phones[-1]]]
             last = len(phones) - 1
             for i, phone in enumerate(phones):
                 position = (i == 0) * BEGINS_WORD + (i == last) * ENDS_WORD

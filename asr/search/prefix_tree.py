@@ -42,22 +42,20 @@ class PrefixTree(NamedTuple):
     ranked: Ints  # the pronunciation of each rank
     hmms: HmmEdges
     labels: Labels
-    side: (
-        Ints  # by phone: its base's number, so that a boundary is side[left] * sides + side[right]
-    )
+    side: Ints  # by phone, so that a boundary's number is side[left] * sides + side[right]
     tail_pair: Ints  # by tail: the boundary number of its two phones
     junctions: int
 
 
 def build_prefix_tree(vocabulary: Vocabulary, tying: Tying) -> PrefixTree:
-    base = tying.phones.base
-    side = np.unique(base, return_inverse=True)[1]
-    sides = int(side.max()) + 1
+    across = tying.phones.across
+    in_use = np.union1d(across[vocabulary.phone], [SILENCE_PHONE])
+    side, sides = np.searchsorted(in_use, across).clip(max=len(in_use) - 1), len(in_use)
     ranked, shared = _rank(vocabulary, tying)
     start, length = vocabulary.first_phone[ranked], np.diff(vocabulary.first_phone)[ranked]
     phone = vocabulary.phone
     first, last = phone[start], phone[start + length - 1]
-    lefts, rights = (np.union1d(base[ends], [SILENCE_PHONE]) for ends in (last, first))
+    lefts, rights = (np.union1d(across[ends], [SILENCE_PHONE]) for ends in (last, first))
 
     def boundary(left: Ints, right: Ints) -> Ints:
         return side[left] * sides + side[right]
@@ -128,7 +126,7 @@ def _rank(vocabulary: Vocabulary, tying: Tying) -> tuple[Ints, Ints]:
 
     spelled = np.zeros((len(lengths), lengths.max()), ">u4")  # big-endian sorts as bytes
     first = vocabulary.phone[vocabulary.first_phone[:-1]]
-    spelled[:, 0] = tying.phones.base[first] * len(tying.phones.names) + first
+    spelled[:, 0] = tying.phones.across[first] * len(tying.phones.names) + first
     spelled[owner[inner], depth[inner] + 1] = 1 + branch_rank[kind]
     ranked = np.argsort(spelled.view(f"S{spelled.shape[1] * 4}").ravel(), kind="stable")
     spelled = spelled.view(np.uint32)[ranked]

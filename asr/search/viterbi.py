@@ -8,6 +8,7 @@ import numpy as np
 from asr.acoustic.decodable import Decodable
 from asr.acoustic.lanes import LANES
 from asr.acoustic.scoring import Scorer, start_block, state_cost
+from asr.acoustic.transitions import hmm_moves
 from asr.acoustic.tying import Tying
 from asr.base.kernel import inline_kernel, leaf_kernel
 from asr.base.ragged import offsets_of
@@ -40,7 +41,7 @@ class StateAlignment:
 class _Units(NamedTuple):
     source: Ints
     target: Ints
-    phone: Ints
+    phone: Ints  # or, for an imported model, a row of its own in `size` and `jump`
     entry_cost: Floats
     state: Ints  # int32[units, places]
     size: Ints  # by phone
@@ -73,17 +74,18 @@ def align(
     """Align each span with features[start:end], widening the beam where no path gets through."""
     if len(ends) and (starts.min() < 0 or ends.max() > len(features)):
         raise ValueError("a span lies outside the features")
-    tables, first_frame = model.phones.tables, offsets_of(ends - starts)
+    first_frame, states = offsets_of(ends - starts), model.tying(graph.contexts)
+    moves = hmm_moves(model, graph.contexts, states)
     units = _Units(
         graph.source,
         graph.target,
-        graph.contexts.phone,
+        moves.kind,
         (graph.cost * _GRAPH_WEIGHT).astype(np.float32),
-        model.tying(graph.contexts),
-        tables.size,
-        tables.cost,
-        model.stay_cost,
-        model.leave_cost,
+        states,
+        moves.size,
+        moves.jump,
+        moves.stay,
+        moves.leave,
     )
     unit, cost = np.full(first_frame[-1], UNALIGNED, np.int32), np.full(len(starts), np.inf)
     place = np.zeros(len(unit), np.int8)

@@ -58,11 +58,16 @@ class Vocabulary:
         probability, pause, after_pause, after_speech = figures.T
         before = np.stack([after_speech, after_pause], axis=1) * probability[:, None]
         after = np.stack([1 - pause, pause], axis=1)
+        first_phone = offsets_of([len(variant.phones) for variant in variants])
+        phone = np.fromiter(map(phones.index.__getitem__, names), np.int32, len(names))
+        position = np.zeros_like(phone)
+        position[first_phone[:-1]] = BEGINS_WORD
+        position[first_phone[1:] - 1] += ENDS_WORD
         return cls(
             words,
             offsets_of([len(listed) for listed in by_word]),
-            offsets_of([len(variant.phones) for variant in variants]),
-            np.fromiter(map(phones.index.__getitem__, names), np.int32, len(names)),
+            first_phone,
+            phones.placed(phone, position),
             -np.log(np.maximum(before[:, :, None] * after[:, None, :], 1e-6), dtype=np.float32),
         )
 
@@ -152,10 +157,15 @@ def speakable(
 def _within(
     found: dict[str, tuple[Pronunciation, ...]], lexicon: Lexicon, phones: PhoneSet
 ) -> dict[str, tuple[Pronunciation, ...]]:
-    """Drop words spelled with letters that the model has not met. A listed phone must be known."""
-    if not lexicon.graphemes:
+    """Drop guesses that use phones which the model lacks. Listed words keep theirs, to be named."""
+    if not (lexicon.graphemes or lexicon.g2p):
         return found
-    return {word: v for word, v in found.items() if phones.index.keys() >= set(v[0].phones)}
+    known = set(phones.index)
+    return {
+        word: variants
+        for word, variants in found.items()
+        if known.issuperset(variants[0].phones) or lexicon.find(word)
+    }
 
 
 def save_vocabulary(vocabulary: Vocabulary, path: StrPath) -> None:

@@ -45,7 +45,7 @@ def find_segments(
         check_bandwidth(block, mfcc)
         detector.feed(block)
         parts.append(online.feed(block.samples))
-    cepstra, segments = join_cepstra(parts), []
+    cepstra, segments = join_cepstra([*parts, online.feed(block.samples[:0], last=True)]), []
     for start, end in speech_spans(detector.activity()):
         first = round(start / mfcc.step)
         part = slice_cepstra(cepstra, first, round(end / mfcc.step))
