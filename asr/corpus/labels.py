@@ -37,7 +37,7 @@ _NAME = r"[^\W\d_][\w.'’#-]{0,30}+(?:,? [\w#][\w.'’-]{0,30}+){0,4}"
 _ASIDE = rf"(?:{_GAP}[\[(][^\[\]()\n]{{0,40}}[\])])?"  # as in `Anna (laughing):`
 _BOLD = r"(?:\*\*?|__)?"
 _FORMS = {
-    "colon": rf"{_BOLD}({_NAME}){_BOLD}{_ASIDE}{_GAP}(?::{_BOLD}(?![^\s{HIDDEN}A-Z\"“(\[])|：)",
+    "colon": rf"{_BOLD}({_NAME}){_BOLD}{_ASIDE}{_GAP}(?::{_BOLD}(?!{HIDDEN}*+[^\sA-Z\"“(\[])|：)",
     "bracket": rf"[\[(<]({_NAME}):?[\])>](?:{_GAP}:)?",
     "tab": rf"({_NAME})\t(?=.*\S)",
     "dash": rf"({_NAME}) [-–—](?= )",

@@ -33,6 +33,10 @@ class Bracket(NamedTuple):
     text: str  # without that punctuation
     guess: Guess
 
+    @property
+    def names_a_sound(self) -> bool:
+        return self.text[0] in "<+" or _is_sound(self.text)
+
 
 def find_brackets(text: str, in_cues: bool = False, start: int = 0) -> Iterator[Bracket]:
     """In subtitles, round brackets are for notes. In prose they are mostly read aloud."""
@@ -45,6 +49,9 @@ def _guess(bracket: str, in_cues: bool) -> Guess:
         return "noise"
     if bracket[0] not in "(*（" or bracket.startswith("(("):
         return "nothing"
-    is_sound = SOUND.search(bracket) and len(bracket.split()) <= _FEW_WORDS
     is_pause = re.fullmatch(r"\((?:\d?\.\d|\.+|\?+)\)", bracket)
-    return "nothing" if is_sound or is_pause or in_cues else "words"
+    return "nothing" if _is_sound(bracket) or is_pause or in_cues else "words"
+
+
+def _is_sound(bracket: str) -> bool:
+    return bool(SOUND.search(bracket)) and len(bracket.split()) <= _FEW_WORDS

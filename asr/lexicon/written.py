@@ -22,8 +22,9 @@ _CHUNK = re.compile(r"\S+")
 _OPENING = re.compile(r"(?<=\s)\S+$|[(\[“‘«¿¡]+$")
 _STOP = re.compile(r"[.!?…。！？؟।]")
 # The costs of a bracket or a label as (nothing, noise, its words), by what it most likely is.
-_COSTS = {"noise": (1, 0, 8), "nothing": (0, 2, 6), "words": (5, 7, 0)}
-_LABEL_COSTS = {"likely": (0, 10), "unlikely": (3, 0)}
+_COSTS = {"noise": (1, 0, 0), "nothing": (0, 1, 1), "words": (5, 7, 0)}
+_LABEL_COSTS = {"likely": (0, 2), "unlikely": (2, 0)}  # as (nothing, its words)
+_SOUND_COST = 5  # more, for a sound's name to be read aloud
 _LEAST_PROBABILITY = 0.02  # of a reading that becomes a pronunciation
 _MOST_PRONUNCIATIONS = 12
 
@@ -125,6 +126,7 @@ class TextReader:
     def _bracket(self, bracket: Bracket, parts: list[WrittenWord]) -> WrittenWord:
         tag = self._find_tag(bracket.text)
         nothing, noise, spoken = _COSTS["noise" if tag else bracket.guess]
+        spoken += _SOUND_COST * bool(tag or bracket.names_a_sound)
         word = tag or (bracket.text.lower() if bracket.guess == "noise" else NOISE_WORD)
         return _optional(parts, "note", [Reading((), nothing), Reading((word,), noise)], spoken)
 
