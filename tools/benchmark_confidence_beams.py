@@ -54,7 +54,13 @@ def main() -> None:
         for name, settings in SETTINGS.items()
     }
     rows = [
-        [name, right.mean(), sure.mean(), calibration_error(sure, right), bias(sure, right) - bias(*results["default"])]
+        [
+            name,
+            right.mean(),
+            sure.mean(),
+            calibration_error(sure, right),
+            bias(sure, right) - bias(*results["default"]),
+        ]
         for name, (sure, right) in results.items()
     ]
     show_table(["settings", "right", "confidence", "calibration error", "shift left"], rows)

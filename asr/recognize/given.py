@@ -19,6 +19,7 @@ from asr.lattice.slf import read_slf
 from asr.recognize.model import Model
 from asr.recognize.settings import Adaptation, Settings
 from asr.recognize.speaker import Hypothesis, Speaker
+from asr.search.decoder import Pruning
 from asr.search.edges import pronunciations_of
 from asr.speech.segments import SpeechSegment
 
@@ -43,6 +44,7 @@ def read_scores(path: StrPath) -> FrameScores:
 class Given(NamedTuple):
     graphs: Path | None = None  # a decode folder, whose graphs are rescored in place of a search
     scores: FrameScores | None = None  # in place of the model's mixtures
+    pruning: Pruning | None = None  # that made the graphs
 
     def attach(self, segment: SpeechSegment, model: Model) -> SpeechSegment:
         """Add the graph or the scores to the segment of a whole utterance."""
@@ -54,7 +56,7 @@ class Given(NamedTuple):
             if graph.frames > len(segment.cepstra.values):
                 raise InputError("its word graph lasts longer than its audio")
             pronunciations_of(graph, model.vocabulary)
-            segment = segment._replace(graph=graph)
+            segment = segment._replace(graph=graph, pruning=self.pruning)
         return segment
 
 

@@ -15,6 +15,7 @@ from asr.lm.files import load_lm
 from asr.recognize.model import Decision, Model
 from asr.recognize.recognizer import Recognizer
 from asr.recognize.transcript import Transcript
+from asr.search.decoder import Pruning
 
 
 class LanguageFiles(NamedTuple):
@@ -83,6 +84,19 @@ def decoded_with(
     made = record.decision
     weights = Weights(made.lm_weight, made.word_penalty, made.posterior_scale)
     return replace(model, decision=Decision(weights, made.rule, made.normalisation))
+
+
+def recorded_pruning(folder: StrPath) -> Pruning | None:
+    """The beams with which a decode folder's graphs were made, if it has a record."""
+    if not (record := read_record(folder)):
+        return None
+    try:
+        pruning = record.settings.get("pruning", {})
+        return Pruning(
+            **{key: float(pruning[key]) for key in pruning.keys() & {"beam", "graph_beam"}}
+        )
+    except (AttributeError, TypeError, ValueError):
+        raise InputError("its record of the beams is damaged", folder) from None
 
 
 def was_adapted(folder: StrPath) -> bool:

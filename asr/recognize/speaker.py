@@ -10,12 +10,14 @@ from asr.acoustic.sgmm_rescoring import SgmmRescorer
 from asr.acoustic.statistics import Frames
 from asr.base.types import Floats, Ints
 from asr.confidence.acoustic import Evidence
+from asr.confidence.beams import GRAPH_BEAM, confidence_pruning
 from asr.frontend.mfcc import Cepstra
 from asr.frontend.normalisation import Normalisation
 from asr.lattice.decide import decide
 from asr.lattice.graph import Weights, WordGraph
 from asr.lattice.paths import best_path
 from asr.lattice.posteriors import Posteriors
+from asr.lattice.prune import prune
 from asr.lattice.rescore import apply_lm
 from asr.lm.cache import WeightedWords
 from asr.lm.ngrams import is_ngram
@@ -98,6 +100,7 @@ class Speaker:
             self._state = estimate_adaptation(*inputs, self._state)
 
     def start_search(self, pruning: Pruning) -> Search:
+        pruning = confidence_pruning(pruning)
         return Search(self.model.decoder, self.acoustic_model, self._search_weights, pruning)
 
     def finish_search(self, search: Search, cepstra: Cepstra, features: Floats) -> Hypothesis:
@@ -150,7 +153,9 @@ class Speaker:
     def decide(self, speech: SpeechSegment, found: Hypothesis) -> Segment:
         """The final words, with times and confidence. Speech outside a grammar gets none."""
         (graph, evidence), model, name = found, self.model, self.settings.confidence
-        decided = graph and Decided(graph, evidence, model)
+        asked = self.settings.pruning
+        pruning = speech.pruning or confidence_pruning(asked)
+        decided = graph and Decided(graph, evidence, model, pruning)
         words, match = decided.words if decided else [], None
         timed: tuple[TimedWord, ...] = ()
         if not is_ngram(model.lm):
@@ -168,6 +173,8 @@ class Speaker:
             graph = None  # or rejected speech would give keyword hits
         span = round(speech.start, 3), round(speech.start + speech.duration, 3)
         speaker, weights = speech.utterance.speaker, model.decision.weights
+        if graph and asked.graph_beam < GRAPH_BEAM:
+            graph = prune(graph, weights, asked.graph_beam)
         return Segment(*span, timed, match, speaker, graph, evidence, weights)
 
     @property
@@ -178,7 +185,8 @@ class Speaker:
         return self._front_end(self._normalisation(cepstra) if self._normalisation else cepstra)
 
     def _with_lm(self, graph: WordGraph | None, pruning: Pruning) -> WordGraph | None:
-        return graph and apply_lm(graph, self.lm, self.model.decision.weights, pruning.graph_beam)
+        beam = confidence_pruning(pruning).graph_beam
+        return graph and apply_lm(graph, self.lm, self.model.decision.weights, beam)
 
     def _trusted_edges(self, graph: WordGraph, cepstra: Cepstra) -> tuple[Ints, Floats]:
         posteriors, settings = (

@@ -6,7 +6,7 @@ import numpy as np
 
 from asr.base.types import Floats, Seconds
 from asr.confidence.acoustic import Evidence, acoustic_features, score_phones
-from asr.confidence.calibration import UNTUNED
+from asr.confidence.beams import calibrated_confidence
 from asr.confidence.features import graph_features
 from asr.confidence.measures import measure
 from asr.lattice.decide import Word, decide_from
@@ -16,13 +16,16 @@ from asr.recognize.model import Model
 from asr.recognize.properties import signal_to_noise
 from asr.recognize.transcript import TimedWord
 from asr.recognize.trees import tree_confidence
+from asr.search.decoder import Pruning
 
 
 class Decided:
-    """The words that a model's decision rule picks from a graph."""
+    """The words that a model's decision rule picks from a graph, which `pruning` made."""
 
-    def __init__(self, graph: WordGraph, evidence: Evidence, model: Model) -> None:
-        self._evidence, self._model = evidence, model
+    def __init__(
+        self, graph: WordGraph, evidence: Evidence, model: Model, pruning: Pruning | None = None
+    ) -> None:
+        self._evidence, self._model, self._pruning = evidence, model, pruning or Pruning()
         weights, rule, normalisation = model.decision_in_use
         self.posteriors = Posteriors(graph, weights)
         self.words = decide_from(self.posteriors, rule, normalisation)
@@ -44,9 +47,9 @@ class Decided:
             return tree_confidence(self._model, self.posteriors.graph, edges, snr)
         if name != "calibrated":
             return measure(name, self.posteriors, self.words).clip(0, 1)
-        if calibration := self._model.calibration:
-            return calibration.apply(self.features())
-        return UNTUNED.apply(graph_features(self.posteriors, self.words))
+        calibration = self._model.calibration
+        features = self.features() if calibration else graph_features(self.posteriors, self.words)
+        return calibrated_confidence(calibration, features, self._pruning)
 
 
 def timed_words(

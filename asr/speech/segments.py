@@ -8,6 +8,7 @@ from asr.frontend.extraction import check_bandwidth
 from asr.frontend.mfcc import Cepstra, MfccSettings
 from asr.frontend.online import OnlineMfcc, join_cepstra, slice_cepstra
 from asr.lattice.graph import WordGraph
+from asr.search.decoder import Pruning
 from asr.speech.detection import LONGEST, SpeechDetector, speech_spans
 from asr.speech.sources import AudioSource
 
@@ -22,6 +23,7 @@ class SpeechSegment(NamedTuple):
     duration: Seconds
     cepstra: Cepstra
     graph: WordGraph | None = None  # of an earlier decode, to be searched in place of the network
+    pruning: Pruning | None = None  # that made `graph`
 
 
 def find_segments(

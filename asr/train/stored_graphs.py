@@ -6,16 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asr.base.errors import InputError
-from asr.confidence.beams import GRAPH_BEAM
 from asr.confidence.tuning import Tuning
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Skipped, Utterance
-from asr.evaluate.origin import read_record
 from asr.evaluate.transcripts import load_transcripts
 from asr.lattice.folder import read_lattices
 from asr.lattice.foreign import Lattice
 from asr.recognize.model import Decision, Model
-from asr.recognize.origin import decoded_with
+from asr.recognize.origin import decoded_with, recorded_pruning
 from asr.search.decoder import Pruning
 from asr.train.bands import change_by_band
 from asr.train.tuning import tune_on_graphs
@@ -45,10 +43,12 @@ def tune_on_decode(
     model, unread = decoded_with(model, folder, lm, encoding), list[tuple[str, str]]()
     references, lattices = load_transcripts(dev, encoding), list(read_lattices(folder, unread))
     texts = {each.id: each.text for each in references.utterances}
-    pruning, results = _recorded_pruning(folder, model, lattices), {}
+    pruning, results = recorded_pruning(folder), {}
+    if not pruning:
+        _check_words(folder, model, lattices)
 
     def tune(old: Model, own: dict[str, str]) -> Model:
-        new, tuning = tune_on_graphs(old, lattices, own, pruning)
+        new, tuning = tune_on_graphs(old, lattices, own, pruning or Pruning())
         results[len(own)] = new.decision, tuning
         return new
 
@@ -65,18 +65,10 @@ def tune_on_decode(
     return GraphTuning(model, *results[max(results)], skipped)
 
 
-def _recorded_pruning(folder: Path, model: Model, lattices: Sequence[Lattice]) -> Pruning:
-    """The decode's beams. Of a folder without a record, at least the words can be checked."""
-    if record := read_record(folder):
-        try:
-            pruning = record.settings.get("pruning", {})
-            graph_beam = float(pruning.get("graph_beam", GRAPH_BEAM))
-            return Pruning(float(pruning.get("beam", Pruning.beam)), graph_beam=graph_beam)
-        except (AttributeError, TypeError, ValueError):
-            raise InputError("its record of the beams is damaged", folder) from None
+def _check_words(folder: Path, model: Model, lattices: Sequence[Lattice]) -> None:
+    """For a folder without a record, this is all that can be checked of its LM."""
     words = {word for each in lattices for word in each.graph.words}
     if others := sorted(word for word in words if not model.lm.spellings.find(word)):
         message = f"was decoded with another LM, which has the word {others[0]}; give it with --lm"
         raise InputError(message, folder)
     log.warning("%s does not record its LM; if it is not the model's, give it with --lm", folder)
-    return Pruning()

@@ -78,6 +78,8 @@ def recognize_dev(
 ) -> tuple[list[DevResult], list[Skipped]]:
     dev = [utterance for utterance in dev if utterance.text is not None]
     corpus = Corpus(tuple(dev[:: len(dev) // _MOST_UTTERANCES + 1]))
+    if settings:  # to get the whole graphs, from which confidence is taken
+        settings = replace(settings, pruning=confidence_pruning(settings.pruning))
     request = Request(cut=False, keep="evidence")
     found = list(Recognizer(model, settings).recognize(corpus, workers, request))
     skipped = [each for each in found if isinstance(each, Skipped)]

@@ -16,7 +16,7 @@ from asr.lattice.graph import Weights, WordGraph, concatenate, pause_graph
 from asr.lattice.slf_writer import write_slf
 from asr.lm.ngrams import is_ngram
 from asr.recognize.given import FrameScores, Given
-from asr.recognize.origin import LanguageFiles, record_of
+from asr.recognize.origin import LanguageFiles, record_of, recorded_pruning
 from asr.recognize.recognizer import Recognizer, Request, sort_results
 from asr.recognize.transcript import Transcript
 from asr.writers.transcripts import format_transcripts
@@ -53,7 +53,9 @@ def decode_corpus(
     if not isinstance(recognizer, Recognizer):
         raise InputError("decoding takes a Recognizer: `Recognizer(model)` makes one")
     workers, model = workers or Workers(), recognizer.model
-    given = Given(Path(graphs).absolute() if graphs else None, scores)
+    given = Given(scores=scores)
+    if graphs:
+        given = Given(Path(graphs).absolute(), scores, recorded_pruning(graphs))
     with OutputFolder(folder, "decode", ["text", "words.ctm", REPORT], inputs=[graphs]) as out:
         started, step = workers.cpu_seconds(), model.acoustics.front_end.mfcc.step
         # Under a grammar the whole utterance is one sentence, however long it is.
