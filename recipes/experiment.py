@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import soundfile
-from asr.recognize.decode import decode_corpus
 
 from asr.base.files import write_text
 from asr.base.workers import Workers
@@ -28,12 +27,13 @@ from asr.lm.automaton import LanguageModel
 from asr.lm.estimate import estimate_lm
 from asr.lm.files import load_lm, save_lm
 from asr.lm.tokens import Tokens, read_tokens
-from asr.recognize.adaptation import Adaptation
 from asr.recognize.model import MANIFEST, Model, load_model, save_model
-from asr.recognize.recognizer import Recognizer, Settings
+from asr.recognize.recognizer import Recognizer
+from asr.recognize.settings import Adaptation, Settings
 from asr.train.pipeline import train_model
 from asr.train.recipe import load_recipe
 from asr.train.tuning import tune_model
+from asr.writers.decode_folder import decode_corpus
 
 UNADAPTED = Settings(adaptation=Adaptation(method="none"), cache=False)
 _PUBLIC_PARTS = {
@@ -49,6 +49,8 @@ _LMS = {  # order, cut-offs, and whether the words are only CMUdict's
 
 
 class Experiment:
+    """Reads corpora from the folder `data`, and keeps all that it makes in the folder `work`."""
+
     def __init__(self, data: Path, work: Path, jobs: int | None = None) -> None:
         self.data, self.work, self.workers = data, work, Workers(jobs)
 
@@ -63,6 +65,7 @@ class Experiment:
         return cls(**vars(parser.parse_args()))
 
     def kept(self, name: str, measure: Callable[[], Any]) -> Any:
+        """The result of `measure`, which is called only if none is kept under this name."""
         path = self.work / "results" / f"{name}.json"
         if not path.exists():
             write_text(path, json.dumps(measure()))
@@ -77,6 +80,7 @@ class Experiment:
     def copy(
         self, name: str, utterances: Callable[[], Iterable[Utterance]], effects: str = ""
     ) -> Path:
+        """A folder of the utterances as WAV files with texts, after any augmentation `effects`."""
         folder = self.work / "audio" / name
 
         def write() -> None:
@@ -95,6 +99,8 @@ class Experiment:
         return read_tokens(sorted(files))
 
     def lm(self, name: str, estimate: Callable[[], LanguageModel] | None = None) -> LanguageModel:
+        """The LM that `estimate` makes, or else the standard one of this name."""
+
         def standard() -> LanguageModel:
             order, cutoffs, listed = _LMS[name]
             words = set(filter(load_lexicon("cmudict").find, self.text.words)) if listed else None
@@ -106,6 +112,7 @@ class Experiment:
         return load_lm(path)
 
     def model(self, name: str, make: Callable[[], Model]) -> Model:
+        """The model of this name. `make` is called, and timed, only if it is not stored."""
         folder = self.work / "models" / name
         if not (folder / MANIFEST).exists():
             started = time.process_time()
@@ -114,15 +121,16 @@ class Experiment:
         return load_model(folder)
 
     def trained(self, until: str | None = None, recipe: Path | None = None) -> Model:
-        """With the full trigram and untuned weights. Stages are shared with earlier models."""
+        """A recipe's model up to the stage `until`, with the full trigram and untuned weights."""
         corpus, lm, stages = self.part("train"), self.lm("big"), load_recipe(recipe).until(until)
         inputs = read_corpus(corpus), load_lexicon("cmudict"), self.work / "training"
         return self.model(
-            "-".join(filter(None, [recipe and recipe.stem, stages.stages[-1].name])),
+            "-".join(filter(None, [recipe.stem if recipe else "", stages.stages[-1].name])),
             lambda: train_model(*inputs, lm=lm, recipe=stages, workers=self.workers).model,
         )
 
     def tuned(self, until: str | None, lm: str, settings: Settings | None = None) -> Model:
+        """The default recipe's model up to `until`, with a standard LM, tuned on `dev`."""
         model, dev = self.trained(until), read_corpus(self.part("dev")).utterances
         return self.model(
             f"{until or 'default'}-{lm}-tuned",
@@ -133,12 +141,17 @@ class Experiment:
         return self.work / "decoded" / name / corpus.name
 
     def decode(
-        self, name: str, model: Model, corpus: Path, settings: Settings | None = None
+        self,
+        name: str,
+        model: Model,
+        corpus: Path,
+        settings: Settings | None = None,
+        make_recognizer: Callable[[Model, Settings | None], Recognizer] = Recognizer,
     ) -> dict[str, Any]:
-        """The figures of `asr score`, with the seconds of audio and of CPU."""
+        """Decode once. Returns the figures of `asr score`, and the seconds of audio and CPU."""
 
         def measure() -> dict[str, Any]:
-            out, recognizer = self.output(name, corpus), Recognizer(model, settings)
+            out, recognizer = self.output(name, corpus), make_recognizer(model, settings)
             report = decode_corpus(recognizer, read_corpus(corpus), out, self.workers)
             seconds = {"audio_seconds": report.audio_seconds, "cpu_seconds": report.cpu_seconds}
             return score_files(corpus, out).figures() | seconds
@@ -147,5 +160,5 @@ class Experiment:
 
 
 def adapting(**choices: Any) -> Settings:
-    """Adaptation alone, without the LM's cache."""
+    """Settings with this `Adaptation`, and without the LM's cache."""
     return replace(UNADAPTED, adaptation=Adaptation(**choices))

@@ -8,7 +8,6 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
-from asr.recognize.decode import decode_corpus
 
 from asr.base.cluster import Cluster
 from asr.base.fingerprint import fingerprint
@@ -17,10 +16,12 @@ from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Corpus
 from asr.lexicon.files import load_lexicon
 from asr.recognize.model import load_model
-from asr.recognize.recognizer import FAST, Recognizer
+from asr.recognize.recognizer import Recognizer
+from asr.recognize.settings import FAST
 from asr.train.corpora import transcribed_examples
 from asr.train.loop import train_acoustics
 from asr.train.recipe import load_recipe
+from asr.writers.decode_folder import decode_corpus
 from tools.local_cluster import local_cluster
 
 WARM_UP = 8  # utterances, which make each process import and load its kernels

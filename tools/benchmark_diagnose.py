@@ -24,10 +24,10 @@ from asr.diagnose.report import tree_table
 from asr.evaluate.plain import plain_words
 from asr.evaluate.scoring import score_files
 from asr.lm.scoring import word_numbers
-from asr.recognize.batch import speaker_groups
-from asr.recognize.decode import decode_corpus
 from asr.recognize.model import Model, load_model
-from asr.recognize.recognizer import Recognizer, Settings
+from asr.recognize.recognizer import Recognizer
+from asr.recognize.settings import Settings
+from asr.writers.decode_folder import decode_corpus
 from tools.measuring import run_asr
 
 UTTERANCES = 10  # of each speaker
@@ -38,9 +38,10 @@ COPIES, COPIES_SAMPLE = 100_000, 100
 
 
 def write_part(corpus: Path, folder: Path, noisy: bool) -> Path:
-    random = np.random.default_rng(0)
-    for number, spoken in enumerate(speaker_groups(read_corpus(corpus).utterances)):
-        speaker = spoken[0].speaker
+    random, voices = np.random.default_rng(0), defaultdict(list)
+    for utterance in read_corpus(corpus).utterances:
+        voices[utterance.speaker].append(utterance)
+    for number, (speaker, spoken) in enumerate(voices.items()):
         (folder / speaker).mkdir(parents=True)
         for utterance in spoken[:UTTERANCES]:
             samples, rate, _ = read_audio(utterance)

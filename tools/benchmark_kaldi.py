@@ -13,7 +13,7 @@ from pathlib import Path
 from asr.cli.options import show_table
 from asr.lm.files import save_lm
 from asr.recognize.model import Model
-from asr.recognize.recognizer import Settings
+from asr.recognize.settings import Settings
 from asr.search.decoder import Pruning
 from asr.train.recipe import load_recipe
 from recipes.experiment import UNADAPTED, Experiment

@@ -3,7 +3,7 @@
 python -m tools.benchmark_rejection ../shared/corpora [--fit] [--model MODEL]
 
 Fitting uses dev, AN4's training part and takes 10 to 14 of the digits; measuring uses test, AN4's
-test part and takes 0 to 4. Each clip is heard alone, with nothing known of its speaker.
+test part and takes 0 to 4. Each clip is recognised alone, with nothing known of its speaker.
 """
 
 import argparse
@@ -16,15 +16,20 @@ from typing import NamedTuple
 
 import numpy as np
 import soxr
-from asr.transcribe.transcriber import Transcriber
 
 from asr.align.aligner import Aligner
 from asr.corpus.audio import read_audio
 from asr.corpus.layouts import read_corpus
+from asr.corpus.utterance import Skipped
 from asr.evaluate.plain import plain_words
-from asr.recognize.rejection import match_features
-from asr.recognize.words import decide_words
-from asr.transcribe.hearing import Source, hear
+from asr.recognize.passes import run_passes
+from asr.recognize.rejection import match_losses
+from asr.recognize.settings import Settings
+from asr.recognize.speaker import Speaker
+from asr.recognize.words import Decided
+from asr.speech.segments import find_segments
+from asr.speech.sources import open_sources
+from asr.transcriber import Transcriber
 
 DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 _PAUSE, _MOST_WORDS, _CLIPS = 0.15, 6, 130
@@ -40,6 +45,8 @@ def read_phrases(corpus: Path, model: Path | None) -> list[Clip]:
     """Up to six words between two pauses, cut from read speech."""
     clips, utterances = [], read_corpus(corpus)
     for result in Aligner(model, check="none", jobs=1).align_corpus(utterances):
+        if isinstance(result, Skipped):
+            continue
         words = result.words
         cuts = [i for i in range(1, len(words)) if words[i].start - words[i - 1].end >= _PAUSE]
         for first, last in zip([0, *cuts], [*cuts, len(words)], strict=True):
@@ -48,7 +55,7 @@ def read_phrases(corpus: Path, model: Path | None) -> list[Clip]:
                 text = " ".join(word.text.lower() for word in words[first:last])
                 clips.append(replace(result.utterance, text=text, start=start, end=end))
     chosen = random.Random(0).sample(clips, min(len(clips), 3 * _CLIPS))
-    return [Clip(each.text, *read_audio(each)[:2]) for each in chosen]
+    return [Clip(each.text or "", *read_audio(each)[:2]) for each in chosen]
 
 
 def trials(
@@ -58,7 +65,7 @@ def trials(
     read = read_phrases(corpora / "libri" / ("dev" if dev else "test"), model)
     listing = corpora / "an4" / "etc" / f"an4_{'train' if dev else 'test'}.fileids"
     an4 = [
-        Clip(" ".join(plain_words(each.text)), *read_audio(each)[:2])
+        Clip(" ".join(plain_words(each.text or "")), *read_audio(each)[:2])
         for each in random.Random(0).sample(read_corpus(listing).utterances, _CLIPS)
     ]
     digits = [
@@ -75,15 +82,19 @@ def trials(
 
 
 def features_of(transcriber: Transcriber, clip: Clip) -> tuple[str, np.ndarray | None]:
-    engine = transcriber._engines[clip.rate]
-    pieces = hear(Source.of_array(clip.samples, clip.rate), engine.mfcc, surely_speech=True)
-    (hypothesis,) = engine.recognize(pieces)
-    words = [word.text for word in decide_words(hypothesis, engine.model)[0]]
-    return " ".join(words), match_features(words, hypothesis.evidence, engine.model)
+    """The words that the grammar gives a clip, and their `match_losses`."""
+    model = transcriber.model.for_rate(clip.rate)
+    (source,) = open_sources(clip.samples, clip.rate)
+    (segment,) = find_segments(source, model.acoustics.front_end.mfcc, surely_speech=True)
+    speaker = Speaker(model, Settings().suited_to(model.lm))
+    ((graph, evidence),) = run_passes(speaker, [segment.cepstra])
+    words = [word.text for word in Decided(graph, evidence, model).words] if graph else []
+    frames = speaker.features(segment.cepstra), evidence.loudness
+    return " ".join(words), match_losses(words, *frames, speaker.acoustic_model, model.vocabulary)
 
 
 def fit(lists: list[list[tuple[np.ndarray | None, bool, bool]]]) -> None:
-    """From each clip's features, whether it is inside, and whether it was heard rightly.
+    """From each clip's features, whether it is inside, and whether it was recognised rightly.
 
     The bias makes the worst rate as good as it can be. The last list, of near rivals, has no say.
     """
@@ -119,14 +130,16 @@ def main() -> None:
         transcriber = Transcriber(arguments.model, phrases=phrases, jobs=1)
         if arguments.fit:
             found = [(clip.text, *features_of(transcriber, clip)) for clip in inside + outside]
-            lists.append([(x, said in phrases, said == heard) for said, heard, x in found])
+            lists.append(
+                [(x, said in phrases, said == recognized) for said, recognized, x in found]
+            )
             continue
-        heard = [transcriber.transcribe(*clip[1:]).text for clip in inside]
-        right = np.mean([text == clip.text for text, clip in zip(heard, inside, strict=True)])
+        recognized = [transcriber.transcribe(*clip[1:]).text for clip in inside]
+        right = np.mean([text == clip.text for text, clip in zip(recognized, inside, strict=True)])
         rejected = np.mean([not transcriber.transcribe(*clip[1:]).text for clip in outside])
         print(
             f"{name}: {len(phrases)} phrases; of {len(inside)} inside,"
-            f" {np.mean([*map(bool, heard)]):.1%} accepted and {right:.1%} right;"
+            f" {np.mean([*map(bool, recognized)]):.1%} accepted and {right:.1%} right;"
             f" of {len(outside)} outside, {rejected:.1%} rejected"
         )
     if arguments.fit:

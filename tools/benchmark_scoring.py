@@ -19,7 +19,7 @@ def write_pair(folder: Path, lengths: list[int]) -> tuple[Path, Path]:
     """References, and hypotheses with 12% substitutions, 4% deletions and 4% insertions."""
     rng = random.Random(0)
     ref, hyp = folder / "ref.trn", folder / "hyp.trn"
-    with ref.open("w") as said, hyp.open("w") as heard:
+    with ref.open("w") as said, hyp.open("w") as recognized:
         for number, length in enumerate(lengths):
             words, others = (rng.choices(VOCABULARY, cum_weights=ZIPF, k=length) for _ in "ab")
             changed = []
@@ -27,7 +27,7 @@ def write_pair(folder: Path, lengths: list[int]) -> tuple[Path, Path]:
                 changed += rng.choices([[word], [other], [], [word, other]], [80, 12, 4, 4])[0]
             name = f"(s{number // 500}_{number})"
             print(*words, name, file=said)
-            print(*changed, name, file=heard)
+            print(*changed, name, file=recognized)
     return ref, hyp
 
 

@@ -111,7 +111,7 @@ def main() -> None:
     logging.basicConfig(format="%(message)s", level=logging.INFO)
     corpus, work, workers = arguments.corpus, arguments.work, Workers(arguments.jobs)
     lm, speech = language_model(corpus, work), training_speech(corpus, work, workers)
-    # Users bring single files as well as whole speakers, so the tuning hears both.
+    # Users bring single files as well as whole speakers, so the tuning gets both.
     dev = read_corpus(corpus / "dev").utterances[::2]
     dev = [replace(each, speaker=each.id) if n % 2 else each for n, each in enumerate(dev)]
 

@@ -76,7 +76,8 @@ def speak(text: str, voice: str, chance: random.Random) -> np.ndarray:
     speed, pitch = chance.randint(155, 185), chance.randint(40, 60)
     command = ["espeak-ng", "--stdout", "-v", f"en-us+{voice}", "-s", f"{speed}", "-p", f"{pitch}"]
     wav = subprocess.run([*command, text], capture_output=True, check=True).stdout
-    speech = as_audio(*soundfile.read(io.BytesIO(wav)), RATE).samples
+    samples, rate = soundfile.read(io.BytesIO(wav))
+    speech = as_audio(samples, rate, RATE).samples
     speech = np.pad(speech * chance.uniform(0.3, 0.7) / np.abs(speech).max(), (RATE // 5, 0))
     level = speech.std() * 10 ** (-chance.uniform(28, 38) / 20)
     return speech + np.random.default_rng(chance.getrandbits(32)).normal(0, level, len(speech))

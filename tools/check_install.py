@@ -64,7 +64,7 @@ def install(trial: Trial, python: Path, folder: Path) -> Path:
     else:
         source = f"git+{ROOT.as_uri()}@{run(ROOT, 'git', 'rev-parse', 'HEAD').strip()}"
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    pins = [each.replace(">=", "==") for each in needed if trial.lower_bounds]
+    pins = [each.partition(",")[0].replace(">=", "==") for each in needed if trial.lower_bounds]
     run(folder, programs / "pip", "install", "--no-compile", source, *pins)
     names = {each.partition(">=")[0] for each in needed}
     frozen = run(folder, programs / "pip", "freeze").lower().split()
@@ -76,9 +76,9 @@ def use(asr: Path, folder: Path) -> None:
     for suffix in ".opus", ".txt":
         (folder / f"talk{suffix}").write_bytes((ROOT / f"{CLIP}{suffix}").read_bytes())
     said = (folder / "talk.txt").read_text().split()
-    heard = run(folder, asr, "transcribe", "talk.opus").split()
-    expect(set(said) & set(heard), heard)  # the bundled model hears synthetic speech poorly
-    print("  transcribe:", *heard)
+    recognized = run(folder, asr, "transcribe", "talk.opus").split()
+    expect(set(said) & set(recognized), recognized)  # the bundled model is poor on synthetic speech
+    print("  transcribe:", *recognized)
     run(folder, asr, "align", "talk.opus", "--check", "none", "-o", "aligned")
     timed = (folder / "aligned" / "words.ctm").read_text().splitlines()
     expect([line.split()[4] for line in timed] == said, timed)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -130,7 +130,7 @@ class SentenceAligner:
         word = np.where(spoken == PAUSE, NO_WORD, vocabulary.word[spoken])
         variant = np.where(spoken == PAUSE, 0, spoken - vocabulary.first_variant[word])
         # The LM's column is free here, and carries each edge's place through the graph's sorting.
-        columns = {"variant": variant, "acoustic": acoustic, "language": edges}
+        columns: dict[str, Any] = {"variant": variant, "acoustic": acoustic, "language": edges}
         graph = build_graph(vocabulary.words, np.r_[0, end], source, target, word, **columns)
         features, coarse = self.features(utterance), speaker.acoustic_model.coarse
         evidence = Evidence(features, coarse, np.zeros(len(features)), cepstra.loudness)

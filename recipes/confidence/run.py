@@ -16,7 +16,7 @@ from asr.confidence.measures import MEASURES
 from asr.evaluate import confidence, plots
 from asr.evaluate.significance import compare_samples
 from asr.recognize.model import load_model
-from recipes.confidence.stages import DECODER_WEIGHTS, DENSITIES, Experiment
+from recipes.confidence.stages import DECODER_WEIGHTS, DENSITIES, ConfidenceStudy
 
 TESTS = ("test", "test-other")
 PARTS = ("dev", *TESTS)
@@ -54,9 +54,9 @@ def tuned(measured: dict[str, tuple[Floats, Bools]]) -> dict[str, Tagging]:
     return {part: Tagging(*measured[part], threshold) for part in TESTS}
 
 
-def taggings(experiment: Experiment, kaldi: Path | None) -> dict[str, dict[str, Tagging]]:
+def taggings(study: ConfidenceStudy, kaldi: Path | None) -> dict[str, dict[str, Tagging]]:
     """By measure and part."""
-    tables = {part: experiment.words(part) for part in PARTS}
+    tables = {part: study.words(part) for part in PARTS}
     logits = {
         part: {name: logit(table.columns[name].clip(0, 1)) for name in MEASURES}
         for part, table in tables.items()
@@ -65,7 +65,7 @@ def taggings(experiment: Experiment, kaldi: Path | None) -> dict[str, dict[str, 
         name: {part: table.columns[name] for part, table in tables.items()}
         for name in (*MEASURES, "nbest_weighted")
     }
-    values["tree"] = {p: experiment.tree.confidence(table.columns) for p, table in tables.items()}
+    values["tree"] = {p: study.tree.confidence(table.columns) for p, table in tables.items()}
     for method in ("lda", "network"):
         combined = fit_calibration(logits["dev"], tables["dev"].correct, method)
         values[method] = {part: combined.apply(logits[part]) for part in PARTS}
@@ -74,22 +74,20 @@ def taggings(experiment: Experiment, kaldi: Path | None) -> dict[str, dict[str, 
         for name, by_part in values.items()
     }
     found["default"] = tuned(
-        {part: experiment.score(part, experiment.decoded(part)).confidences for part in PARTS}
+        {part: study.score(part, study.decoded(part)).confidences for part in PARTS}
     )
-    found["maximum, MAP words"] = at_density(experiment, DENSITIES[-1])
+    found["maximum, MAP words"] = at_density(study, DENSITIES[-1])
     if kaldi:  # with no dev decode, it gets the best threshold of each test set itself
         ctms = {part: kaldi / "kaldi_out" / f"sat_{part}_13" / "words.ctm" for part in TESTS}
-        theirs = {
-            p: experiment.score(p, ctm).confidences for p, ctm in ctms.items() if ctm.exists()
-        }
+        theirs = {p: study.score(p, ctm).confidences for p, ctm in ctms.items() if ctm.exists()}
         found["Kaldi"] = {
             part: Tagging(*each, confidence.best_threshold(*each)) for part, each in theirs.items()
         }
     return found
 
 
-def at_density(experiment: Experiment, density: float) -> dict[str, Tagging]:
-    tables = {part: experiment.pruned(part) for part in PARTS}
+def at_density(study: ConfidenceStudy, density: float) -> dict[str, Tagging]:
+    tables = {part: study.pruned(part) for part in PARTS}
     return tuned({p: (t.columns[f"maximum_{density}"], t.correct) for p, t in tables.items()})
 
 
@@ -114,12 +112,12 @@ def show_measures(found: dict[str, dict[str, Tagging]]) -> None:
         show_table(["", "baseline", "CER", "fall", "thesis", "EER", "NCE", "calibration"], rows)
 
 
-def show_rules(experiment: Experiment) -> dict[str, float]:
+def show_rules(study: ConfidenceStudy) -> dict[str, float]:
     """Returns, by part, the fall in WER of the rule that is best on dev."""
 
     def score(part: str, name: str) -> Any:
-        experiment.decisions(part)
-        return experiment.score(part, experiment.work / part / f"{name}.txt")
+        study.decisions(part)
+        return study.score(part, study.work / part / f"{name}.txt")
 
     def best_on_dev(names: list[str]) -> str:
         return min(names, key=lambda name: score("dev", name).counts.errors)
@@ -139,20 +137,20 @@ def show_rules(experiment: Experiment) -> dict[str, float]:
             if name == best:
                 falls[part] = fall
         show_table(["", "del", "ins", "WER", "SER", "fall", "thesis", "p"], rows)
-        correlation = experiment.decisions(part)["correlation"]
+        correlation = study.decisions(part)["correlation"]
         print(f"Word errors and frame errors correlate at {correlation:.2f}; thesis: 0.84 to 0.95")
     return falls
 
 
-def draw(experiment: Experiment, found: dict[str, dict[str, Tagging]]) -> None:
-    by_density = [at_density(experiment, density) for density in DENSITIES]
-    with plots.plotting(experiment.work / "thesis.png", 11, 5) as figure:
+def draw(study: ConfidenceStudy, found: dict[str, dict[str, Tagging]]) -> None:
+    by_density = [at_density(study, density) for density in DENSITIES]
+    with plots.plotting(study.work / "thesis.png", 11, 5) as figure:
         left, right = figure.subplots(1, 2)
         plots.draw_reliability(left, {part: found["maximum"][part][:2] for part in TESTS})
         left.set_title("Figure 5.1: the posterior (5.7) as a probability")
         print("\nFigure 5.2: confidence error rate of (5.7), by word edges for each word")
         for part in TESTS:
-            table = experiment.pruned(part)
+            table = study.pruned(part)
             edges = [table.columns[f"edges_{density}"].mean() for density in DENSITIES]
             errors = [100 * each[part].mistagged.mean() for each in by_density]
             print(
@@ -168,11 +166,11 @@ def draw(experiment: Experiment, found: dict[str, dict[str, Tagging]]) -> None:
     shown = "default", "maximum", "tree", "nbest_weighted", "Kaldi"
     for part in TESTS:
         measures = {name: found[name][part][:2] for name in shown if part in found.get(name, ())}
-        plots.plot_confidences(experiment.work / f"measures-{part}.png", measures)
+        plots.plot_confidences(study.work / f"measures-{part}.png", measures)
 
 
 def show_targets(
-    experiment: Experiment,
+    study: ConfidenceStudy,
     found: dict[str, dict[str, Tagging]],
     fall: float,
     kaldi: Path | None,
@@ -187,24 +185,24 @@ def show_targets(
         ("NCE, default", confidence.normalized_cross_entropy(*default[:2]), ">=", 0.35),
         ("Calibration error, default", confidence.calibration_error(*default[:2]), "<=", 2),
         ("Fall in WER, best rule on dev", fall, ">=", 2),
-        ("CPU of confidence, % of search", experiment.cpu_share(), "<=", 15),
+        ("CPU of confidence, % of search", study.cpu_share(), "<=", 15),
         ("Tagging errors, tree against N-best", tree, "<=", alone),
     ]
     if kaldi:
         oracle = json.loads((kaldi / "kaldi_sat_test_13.json").read_text())["oracle_wer"]
-        for name, decoded in ("own LM", experiment.decoded("test")), ("same LM", same_lm):
+        for name, decoded in ("own LM", study.decoded("test")), ("same LM", same_lm):
             if decoded:
-                ours = Tagging(*experiment.score("test", decoded).confidences, default.threshold)
-                graphs = experiment.graph_error_rate("test", decoded)
+                ours = Tagging(*study.score("test", decoded).confidences, default.threshold)
+                graphs = study.graph_error_rate("test", decoded)
                 targets.append((f"Fall against Kaldi, {name}", ours.fall, ">=", test["Kaldi"].fall))
                 targets.append((f"Graph error against Kaldi, {name}", graphs, "<=", oracle))
-    print(f"\nTargets on test, with {len(experiment.model.lm.words):,} words in the LM")
+    print(f"\nTargets on test, with {len(study.model.lm.words):,} words in the LM")
     rows = [
         [name, value, sign, goal, "met" if (value >= goal) == (sign == ">=") else "MISSED"]
         for name, value, sign, goal in targets
     ]
     show_table(["", "measured", "", "target", ""], rows)
-    utterance = np.unique(experiment.words("test").columns["utterance"], return_inverse=True)[1]
+    utterance = np.unique(study.words("test").columns["utterance"], return_inverse=True)[1]
     samples = (
         np.column_stack([np.bincount(utterance, test[name].mistagged), np.bincount(utterance)])
         for name in ("nbest_weighted", "tree")
@@ -223,12 +221,12 @@ def main() -> None:
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
     folders = options.corpora, options.decodes or options.work / "decodes", options.work
-    experiment = Experiment(load_model(options.model), *folders, Workers(options.jobs))
-    found = taggings(experiment, options.kaldi)
+    study = ConfidenceStudy(load_model(options.model), *folders, Workers(options.jobs))
+    found = taggings(study, options.kaldi)
     show_measures(found)
-    falls = show_rules(experiment)
-    draw(experiment, found)
-    show_targets(experiment, found, falls["test"], options.kaldi, options.same_lm)
+    falls = show_rules(study)
+    draw(study, found)
+    show_targets(study, found, falls["test"], options.kaldi, options.same_lm)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from asr.recognize.decode import decode_corpus
 
 from asr.base.files import write_text
 from asr.base.workers import Workers
@@ -17,8 +16,10 @@ from asr.confidence.measures import MEASURES, measure
 from asr.confidence.tree import WordTree
 from asr.confidence.tuning import Tuning, tune
 from asr.corpus.layouts import read_corpus
-from asr.diagnose.decoded import Stored, hypothesis_rows, map_stored, stack_rows
-from asr.diagnose.table import WordTable, read_table
+from asr.corpus.utterance import Utterance
+from asr.diagnose.decoded import DecodedUtterance, SegmentGraph, map_decoded
+from asr.diagnose.hypotheses import hypothesis_rows
+from asr.diagnose.table import WordTable, read_table, stack_rows
 from asr.evaluate.alignment import align_words
 from asr.evaluate.plain import plain_words, recognized_correctly
 from asr.evaluate.score import Score
@@ -27,16 +28,20 @@ from asr.evaluate.transcripts import read_transcripts
 from asr.frontend.extraction import read_cepstra
 from asr.lattice.decide import NORMALISATION, RULES, decide, decide_from
 from asr.lattice.folder import read_lattices
-from asr.lattice.graph import NO_WORD, WordGraph
+from asr.lattice.graph import NO_WORD, WordGraph, concatenate
 from asr.lattice.nbest import Sentence
 from asr.lattice.posteriors import Posteriors
 from asr.lattice.prune import prune_to_density
 from asr.lattice.stats import count_graph, summarize
 from asr.recognize.model import Model
+from asr.recognize.passes import run_passes
 from asr.recognize.properties import Columns
 from asr.recognize.recognizer import Recognizer
+from asr.recognize.settings import Settings
+from asr.recognize.speaker import Speaker
 from asr.recognize.trees import rate_sentences, reorder
-from asr.recognize.words import timed_words
+from asr.recognize.words import Decided
+from asr.writers.decode_folder import decode_corpus
 
 DENSITIES = (1.5, 2, 3, 5, 10, 20, 50, 10_000)  # the last prunes nothing
 DECODER_WEIGHTS = (0, 0.03, 0.1, 0.3, 1, 3)
@@ -44,13 +49,15 @@ _PAIRS = 20  # of sentences from each list, for the correlation
 
 
 @dataclass
-class Experiment:
+class ConfidenceStudy:
+    """A model's decodes of `dev`, `test` and `test-other`, and what is measured on them."""
+
     model: Model
     corpora: Path
     decodes: Path
     work: Path
     workers: Workers
-    _stored: dict[str, list[Stored]] = field(default_factory=dict)
+    _stored: dict[str, list[DecodedUtterance]] = field(default_factory=dict)
 
     def decoded(self, part: str) -> Path:
         if not (self.decodes / part / "words.ctm").exists():
@@ -61,24 +68,24 @@ class Experiment:
     def score(self, part: str, hypothesis: Path) -> Score:
         return score_files(self.corpora / part, hypothesis)
 
-    def stored(self, part: str) -> list[Stored]:
+    def stored(self, part: str) -> list[DecodedUtterance]:
         if part not in self._stored:
             source = self.decoded(part), read_corpus(self.corpora / part).utterances
-            loaded = map_stored(lambda each: each, self.model, *source, [], self.workers)
-            self._stored[part] = list(loaded)
+            loaded = map_decoded(_joined, self.model, *source, [], self.workers)
+            self._stored[part] = [each for each in loaded if each.segments]
         return self._stored[part]
 
     def words(self, part: str) -> WordTable:
         """The decoded words, with every measure and with the tree's features."""
         if not (path := self.work / part / "words.csv").exists():
-            rows = self.workers.map(partial(_measure_words, self.model), self.stored(part))
+            rows = self.workers.map(_measure_words, self.stored(part))
             stack_rows(list(rows)).write_csv(path)
         return read_table(path)
 
     def pruned(self, part: str) -> WordTable:
         """The words of the best path, with (5.7) at each density."""
         if not (path := self.work / part / "pruned.csv").exists():
-            rows = self.workers.map(partial(_measure_pruned, self.model), self.stored(part))
+            rows = self.workers.map(_measure_pruned, self.stored(part))
             stack_rows(list(rows)).write_csv(path)
         return read_table(path)
 
@@ -88,7 +95,7 @@ class Experiment:
 
     @cached_property
     def tuning(self) -> Tuning:
-        graphs = [each.graph for each in self.stored("dev")]
+        graphs = [each.segments[0].graph for each in self.stored("dev")]
         return tune(graphs, list(map(_reference, self.stored("dev"))), self.model.decision.weights)
 
     def decisions(self, part: str) -> dict[str, Any]:
@@ -113,32 +120,41 @@ class Experiment:
         """Posteriors, decision and confidence as a percentage of the main search pass."""
         if not (path := self.work / "cpu.json").exists():
             utterances = read_corpus(self.corpora / "test").utterances
-            recognizer, seconds = Recognizer(self.model), []
+            seconds = []
             for speaker in sorted({each.speaker for each in utterances})[:4]:
-                seconds.append(_time(recognizer, [u for u in utterances if u.speaker == speaker]))
+                seconds.append(_time(self.model, [u for u in utterances if u.speaker == speaker]))
             write_text(path, json.dumps(np.sum(seconds[1:], axis=0).tolist()))  # one to warm up
         search, confidence = json.loads(path.read_text())
         return 100 * confidence / search
 
 
-def _reference(stored: Stored) -> list[str]:
+def _joined(decoded: DecodedUtterance) -> DecodedUtterance:
+    """With one graph for the whole utterance, as the thesis has it."""
+    if len(decoded.segments) < 2:
+        return decoded
+    graphs, snrs = zip(*decoded.segments, strict=True)
+    return decoded._replace(segments=[SegmentGraph(concatenate(graphs), float(np.mean(snrs)))])
+
+
+def _reference(stored: DecodedUtterance) -> list[str]:
     return plain_words(stored.utterance.text or "")
 
 
-def _measure_words(model: Model, stored: Stored) -> Columns:
-    posteriors = Posteriors(stored.graph, model.decision.weights)
+def _measure_words(stored: DecodedUtterance) -> Columns:
+    model = stored.model
+    posteriors = Posteriors(stored.segments[0].graph, model.decision.weights)
     if not (words := decide_from(posteriors, *model.decision[1:])):
         return {}
     measured = {name: measure(name, posteriors, words) for name in MEASURES}
-    return hypothesis_rows(model, stored) | measured
+    return hypothesis_rows(stored, _reference(stored)) | measured
 
 
-def _measure_pruned(model: Model, stored: Stored) -> Columns:
-    weights, columns = model.decision.weights, {}
-    if not (best := decide(stored.graph, weights)):
+def _measure_pruned(stored: DecodedUtterance) -> Columns:
+    weights, columns = stored.model.decision.weights, {}
+    if not (best := decide(stored.segments[0].graph, weights)):
         return {}
     for density in DENSITIES:
-        graph = prune_to_density(stored.graph, weights, density)
+        graph = prune_to_density(stored.segments[0].graph, weights, density)
         columns[f"maximum_{density}"] = np.array([w.confidence for w in decide(graph, weights)])
         columns[f"edges_{density}"] = np.full(len(best), (graph.word != NO_WORD).sum() / len(best))
     texts = [word.text for word in best]
@@ -146,11 +162,11 @@ def _measure_pruned(model: Model, stored: Stored) -> Columns:
 
 
 def _decide(
-    model: Model, tuning: Tuning, stored: Stored
+    model: Model, tuning: Tuning, stored: DecodedUtterance
 ) -> tuple[dict[str, list[str]], list[tuple[float, float]]]:
     """Each way's line of text, and the two kinds of error between some pairs of sentences."""
-    utterance, graph, snr = stored
-    lines = {}
+    utterance, _, ((graph, snr),) = stored
+    lines: dict[str, list[str]] = {}
     for rule in RULES:
         words = decide(graph, tuning.rule_weights[rule], rule, tuning.normalisation)
         lines[rule] = [utterance.id, *(word.text for word in words)]
@@ -170,7 +186,8 @@ def _errors(graph: WordGraph, one: Sentence, other: Sentence) -> tuple[float, fl
     return align_words(other.words, one.words).counts.errors, ((ours != theirs) / divisor).sum()
 
 
-def _time(recognizer: Recognizer, spoken: list[Any]) -> tuple[float, float]:
+def _time(model: Model, spoken: list[Utterance]) -> tuple[float, float]:
+    """CPU seconds for one speaker: of the main search, and of the decision with confidence."""
     passes = []
 
     def timed(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
@@ -179,8 +196,11 @@ def _time(recognizer: Recognizer, spoken: list[Any]) -> tuple[float, float]:
         passes.append(time.process_time() - started)
         return results
 
-    mfcc = recognizer.model.acoustics.front_end.mfcc
-    found = recognizer.recognize_speaker([read_cepstra(u, mfcc)[0] for u in spoken], None, timed)
+    mfcc = model.acoustics.front_end.mfcc
+    found = run_passes(
+        Speaker(model, Settings()), [read_cepstra(u, mfcc)[0] for u in spoken], timed
+    )
     search = max(passes)  # the others are the first pass and adaptation
-    timed(lambda hypothesis: timed_words(hypothesis, recognizer.model, 0, np.inf), found)
+    decided = (Decided(graph, evidence, model) for graph, evidence in found if graph)
+    timed(lambda each: each.words and each.confidence("calibrated"), decided)
     return search, passes[-1]

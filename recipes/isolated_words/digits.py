@@ -12,13 +12,15 @@ from asr.diagnose.distances import read_distances
 from asr.diagnose.isolated import corpus_distances
 from asr.lexicon.files import load_lexicon
 from asr.lm.grammar import phrase_lm
-from asr.recognize.batch import Recognized, recognize_corpus
-from asr.recognize.recognizer import Recognizer, Settings
-from asr.recognize.words import decide_words
+from asr.recognize.recognizer import Recognizer, Request
+from asr.recognize.settings import Adaptation, Settings
+from asr.recognize.transcript import Transcript
 from asr.train.pipeline import train_model
 from asr.train.recipe import load_recipe
 
 DIGITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+ADAPTED = Settings(least_match=0)  # every recording is a digit, so none is rejected
+UNADAPTED = replace(ADAPTED, adaptation=Adaptation(method="none"))
 
 
 def read_digits(folder: Path) -> list[Utterance]:
@@ -31,13 +33,10 @@ def read_digits(folder: Path) -> list[Utterance]:
 
 
 def errors(recognizer: Recognizer, utterances: Sequence[Utterance], workers: Workers) -> int:
-    def is_right(result: Recognized) -> bool:
-        words, _ = decide_words(result.hypothesis, recognizer.model)
-        return [word.text for word in words] == [result.utterance.text]
-
-    return sum(
-        each is not True for each in recognize_corpus(recognizer, utterances, is_right, workers)
-    )
+    """How many of the utterances are not recognised as their transcript."""
+    results = recognizer.recognize(Corpus(tuple(utterances)), workers, Request(cut=False))
+    right = sum(isinstance(x, Transcript) and x.text == x.utterance.text for x in results)
+    return len(utterances) - right
 
 
 def main() -> None:
@@ -49,7 +48,6 @@ def main() -> None:
     utterances, workers = read_digits(options.corpus), Workers(options.jobs)
     recipe = load_recipe(Path(__file__).with_name("digits.toml"))
     lexicon, lm = load_lexicon("cmudict"), phrase_lm([digit] for digit in DIGITS)
-    unadapted = Settings(adaptation=replace(Settings().adaptation, method="none"))
     rows, matrices = [], []
     for speaker in sorted({each.speaker for each in utterances}):
         held = [each for each in utterances if each.speaker == speaker]
@@ -57,9 +55,7 @@ def main() -> None:
         model = train_model(
             others, lexicon, options.work, lm=lm, recipe=recipe, workers=workers
         ).model
-        counts = (
-            errors(Recognizer(model, each), held, workers) for each in (unadapted, Settings())
-        )
+        counts = (errors(Recognizer(model, each), held, workers) for each in (UNADAPTED, ADAPTED))
         rows.append([speaker, len(held), *counts])
         matrices.append(options.work / f"distances-{speaker}.csv")
         corpus_distances(model, held, DIGITS, workers)[0].write_csv(matrices[-1])

@@ -7,34 +7,35 @@ from pathlib import Path
 
 import numpy as np
 
-from asr.acoustic.model import AcousticModel
+from asr.acoustic.decodable import Decodable
 from asr.base.types import Floats
 from asr.base.workers import Workers
 from asr.cli.options import show_table
 from asr.corpus.layouts import read_corpus
-from asr.corpus.utterance import Utterance
-from asr.diagnose import realign
+from asr.corpus.utterance import Skipped
 from asr.diagnose.distances import Distances, read_distances
 from asr.diagnose.isolated import WordList, closest_pairs
+from asr.diagnose.realign import SentenceAligner
 from asr.diagnose.vocabulary import draw_size_model, model_sizes
 from asr.evaluate.plain import plain_words
 from asr.evaluate.plots import plotting
 from asr.frontend.extraction import read_cepstra
 from asr.lexicon.lexicon import Lexicon
-from asr.recognize.batch import speaker_groups
 from asr.recognize.model import Model, load_model
+from asr.recognize.settings import Adaptation
 from asr.search.vocabulary import transcript_vocabulary
+from asr.speech.groups import SpeakerGroup, by_speaker
 
 TOKENS = 2  # of each word, at most
 FIT_UP_TO = 200
 PAIRS = 100
 
-Token = tuple[AcousticModel, Floats]
+Token = tuple[Decodable, Floats]
 
 
 def choose_words(counts: Counter[str], lexicon: Lexicon, size: int) -> list[str]:
     """The commonest listed words. No recogniser tells homophones apart, so only one stays."""
-    words, taken = [], set()
+    words, taken = [], set[tuple[str, ...]]()
     for word, _ in counts.most_common():
         sounds = {variant.phones for variant in lexicon.lookup(word)}
         if sounds and taken.isdisjoint(sounds):
@@ -43,28 +44,33 @@ def choose_words(counts: Counter[str], lexicon: Lexicon, size: int) -> list[str]
     return words[:size]
 
 
-def cut_words(model: Model, spoken: list[Utterance]) -> list[tuple[str, Token]]:
+def cut_words(model: Model, group: SpeakerGroup) -> list[tuple[str, Token]]:
     """One speaker's words. The features are adapted on the transcripts, as if by enrolment."""
-    acoustics, sentences = model.acoustics, [plain_words(each.text or "") for each in spoken]
+    acoustics, spoken = model.acoustics, [source.utterance for source in group.sources]
+    sentences = [plain_words(each.text or "") for each in spoken]
     said = (word for words in sentences for word in words)
     vocabulary = transcript_vocabulary(said, model.lexicon(), acoustics.model.phones)
-    graph = realign.sentence_graph(sentences, vocabulary, acoustics.model)
     cepstra = [read_cepstra(each, acoustics.front_end.mfcc)[0] for each in spoken]
-    speech = realign.adapted_speech(acoustics, realign.unadapted_speech(acoustics, cepstra), graph)
-    paths = realign.best_paths(speech, graph, vocabulary)
+    aligner = SentenceAligner(model, vocabulary, cepstra, Adaptation(method="fmllr"))
+    aligner.adapt(sentences)
     return [
-        (word, (speech.model, speech.features[offset + start : offset + end]))
-        for words, path, offset in zip(sentences, paths, speech.first_frame, strict=False)
+        (word, (aligner.speaker.acoustic_model, aligner.features(number)[start:end]))
+        for number, path in enumerate(aligner.paths(sentences))
         if path
-        for word, start, end in zip(words, path.words.start, path.words.end, strict=True)
+        for word, start, end in zip(
+            sentences[number], path.words.start, path.words.end, strict=True
+        )
     ]
 
 
 def measure(model: Model, corpus: Path, size: int, workers: Workers) -> Distances:
-    speakers, tokens = speaker_groups(read_corpus(corpus).utterances), defaultdict(list)
-    for cut in workers.map(partial(cut_words, model), speakers):
-        for word, token in cut:
-            tokens[word].append(token)
+    """The distances from tokens of the corpus's `size` commonest words to each of those words."""
+    utterances, tokens = read_corpus(corpus).utterances, defaultdict(list)
+    for cut in by_speaker(
+        partial(cut_words, model), utterances, model.for_rate, workers, "cutting"
+    ):
+        if not isinstance(cut, Skipped):
+            tokens[cut[0]].append(cut[1])
     counts = Counter({word: len(listed) for word, listed in tokens.items()})
     words = WordList(model, choose_words(counts, model.lexicon(), size))
     random = np.random.default_rng(0)

@@ -6,7 +6,7 @@ from pathlib import Path
 from asr.cli.options import show_table
 from asr.corpus.layouts import read_corpus
 from asr.recognize.model import Model
-from asr.recognize.recognizer import FAST, Settings
+from asr.recognize.settings import FAST, Settings
 from asr.train.adapt import adapt_model, read_groups
 from asr.train.recipe import load_recipe
 from recipes.experiment import UNADAPTED, Experiment, adapting
