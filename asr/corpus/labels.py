@@ -44,7 +44,6 @@ _FORMS = {
     "examination": r"([QA])\.(?=\s)",
     "alone": rf"{_BOLD}({_NAME}){_BOLD}{_GAP}$",
 }
-_LABELS = {form: re.compile(rf"{_GAP}{pattern}") for form, pattern in _FORMS.items()}
 # Of the lines, before a form that prose has too is taken for labels.
 _LEAST_SHARE = {"bracket": 0.1, "tab": 0.2, "alone": 0.15, "dash": 0.5}
 _PARTICLES = frozenset(["al", "bin", "da", "de", "del", "der", "di", "la", "le", "van", "von"])
@@ -173,8 +172,8 @@ def _certainty(
 
 
 def _candidate(line: Line, in_cues: bool) -> _Candidate | None:
-    for form, pattern in _LABELS.items():
-        if (found := pattern.match(line.text)) and not _HEADING.match(name := found[1]):
+    for form, pattern in _FORMS.items():
+        if (found := re.match(_GAP + pattern, line.text)) and not _HEADING.match(name := found[1]):
             is_sound = form != "colon" and SOUND.search(name)
             if not is_sound and not (form == "alone" and (in_cues or name.endswith("."))):
                 return _Candidate(form, name, line, found.end())

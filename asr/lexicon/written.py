@@ -46,7 +46,7 @@ class TextReader:
     def read(self, text: str | Script) -> Written:
         """The words of a transcript, with its notes and speaker labels."""
         script = text if isinstance(text, Script) else parse_script(text)
-        capitals_count, speakers = script.text != script.text.upper(), script.speakers()
+        capitals_count, speakers = _capitals_count(script.text), script.speakers()
         words: list[WrittenWord] = []
         for number in range(len(script.turns)):
             first = words[-1].sentence + 1 if words else 0
@@ -205,6 +205,14 @@ class TextReader:
             if can_guess or all(self._find(word) or word in written for word in words)
         )
         return [Reading(words, cost - spelled[0].cost) for words, cost in spelled]
+
+
+def _capitals_count(text: str) -> bool:
+    """Whether capitals may show an acronym. A text all in capitals just has that style.
+
+    A few words may be all acronyms, but a command such as `GO` sounds too like its letters.
+    """
+    return text != text.upper() or (len(text) > 2 and text.count(" ") < 3)
 
 
 def _optional(

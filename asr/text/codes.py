@@ -49,7 +49,7 @@ class Speller(NamedTuple):
         if len(letters) == 1:
             return [Reading(spelled)]
         if self.is_listed(word):
-            return [Reading((word,)), Reading(spelled, 1.5)]
+            return [Reading((word,)), Reading(spelled, 4)]
         if self._lacks_vowels(letters):
             return [Reading(spelled)]
         if len(letters) <= 3:

@@ -38,12 +38,12 @@ def language_data(language: str) -> dict[str, Any]:
 
 
 class _Rule(NamedTuple):
-    match: re.Pattern[str]
+    match: str  # patterns are compiled when first needed, as most texts need few
     say: str  # the usual reading; empty if the rule only adds others
     also: list[str]
     cost: float
-    after: re.Pattern[str] | None
-    not_after: re.Pattern[str] | None
+    after: str
+    not_after: str
 
 
 class Rules:
@@ -61,17 +61,17 @@ class Rules:
             self._patterns[name] = "|".join(map(re.escape, sorted(keys, key=len, reverse=True)))
         self._all_rules = [
             _Rule(
-                self._compile(rule["match"], _BOUNDARY),
+                self._filled(rule["match"], _BOUNDARY),
                 rule.get("say", ""),
                 rule.get("also", []),
                 rule.get("cost", 0),
-                self._compile(rule["after"], "$") if "after" in rule else None,
-                self._compile(rule["not_after"], "$") if "not_after" in rule else None,
+                self._filled(rule["after"], "$") if "after" in rule else "",
+                self._filled(rule["not_after"], "$") if "not_after" in rule else "",
             )
             for rule in data.get("rules", _GENERIC_RULES)
         ]
         self._rules = [rule for rule in self._all_rules if rule.say]
-        self._any = re.compile("|".join(rule.match.pattern for rule in self._rules), re.IGNORECASE)
+        self._any = _compiled("|".join(rule.match for rule in self._rules))
 
     def may_concern(self, word: str) -> bool:
         """Whether a rule may read a word of letters alone, here or with what follows it."""
@@ -84,10 +84,10 @@ class Rules:
         before = text[max(at - _CONTEXT, 0) : at]
         for rule in self._rules:
             if (
-                (found := rule.match.match(text, at))
+                (found := _compiled(rule.match).match(text, at))
                 and found.end() > at
-                and (not rule.after or rule.after.search(before))
-                and not (rule.not_after and rule.not_after.search(before))
+                and (not rule.after or _compiled(rule.after).search(before))
+                and not (rule.not_after and _compiled(rule.not_after).search(before))
             ):
                 return self._say(rule.say, found), found.end()
         return None
@@ -96,7 +96,7 @@ class Rules:
         """Every way in which a rule that needs no context reads the whole of `item`."""
         readings, is_outranked = [], False
         for rule in self._all_rules:
-            if not rule.after and (found := rule.match.fullmatch(item)):
+            if not rule.after and (found := _compiled(rule.match).fullmatch(item)):
                 cost = rule.cost + (_OUTRANKED if rule.say and is_outranked else 0)
                 is_outranked |= bool(rule.say)
                 for rank, template in enumerate(filter(None, [rule.say, *rule.also])):
@@ -123,12 +123,12 @@ class Rules:
         if text.lower() not in self._tables[form]:
             return []
         others = self._tables[form][text.lower()].split("|")  # a five dollar bill
-        return likeliest([said(self._fill(slot, found)), *(said(each, 2) for each in others)])
+        return likeliest([said(self._slot(slot, found)), *(said(each, 2) for each in others)])
 
     def _say(self, template: str, found: re.Match[str]) -> str:
-        return _SLOT.sub(lambda slot: self._fill(slot, found), template)
+        return _SLOT.sub(lambda slot: self._slot(slot, found), template)
 
-    def _fill(self, slot: re.Match[str], found: re.Match[str]) -> str:
+    def _slot(self, slot: re.Match[str], found: re.Match[str]) -> str:
         text, form = found[int(slot[1])], slot[2] or ""
         if form not in self._tables:
             return self._forms[form](text)
@@ -136,7 +136,12 @@ class Rules:
         is_one = slot[3] and found[int(slot[3])].lstrip("0") == "1"
         return choices[0 if is_one else -1]
 
-    def _compile(self, pattern: str, ending: str) -> re.Pattern[str]:
+    def _filled(self, pattern: str, ending: str) -> str:
         while _NAME.search(pattern):
             pattern = _NAME.sub(lambda name: f"(?:{self._patterns[name[1]]})", pattern)
-        return re.compile(f"(?:{pattern}){ending}", re.IGNORECASE)
+        return f"(?:{pattern}){ending}"
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)

@@ -95,7 +95,7 @@ def alignment_csv(alignments: Sequence[Alignment], names: Mapping[str, str]) -> 
 
 def _rows(alignment: Alignment, names: Mapping[str, str]) -> list[dict[str, Any]]:
     words = [pair for pair in with_speakers(alignment) if pair[1].text]
-    rows = [
+    rows: list[dict[str, Any]] = [
         _phone(phone, names)
         | {
             "recording": alignment.utterance.recording.id,

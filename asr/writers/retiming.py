@@ -27,7 +27,10 @@ def alignment_subtitles(
     """Of one recording. If its text was subtitles, their cues and markup are kept."""
     script = alignments[0].script
     if len(alignments) > 1 or script is None or script.format is None:
-        return format_subtitles(sorted(_new_cues(alignments), key=lambda cue: cue[:2]), kind)
+        cues = sorted(_new_cues(alignments), key=lambda cue: cue[:2])
+        limits = [*(cue.start for cue in cues[1:]), duration]
+        held = (c._replace(end=_held(c[:2], limit)) for c, limit in zip(cues, limits, strict=False))
+        return format_subtitles(held, kind)
     words: list[list[AlignedWord]] = [[] for _ in script.cues]
     for word in filter(is_speech, alignments[0].items):
         if word.written and (cue := script.turns[word.written.turn].cue) is not None:
@@ -82,12 +85,14 @@ def _cue_spans(
             spans[number] = start, start + length
     for number, following in zip(order, [*order[1:], None], strict=False):
         if words[number]:
-            (start, end), limit = (
-                spans[number],
-                duration if following is None else spans[following][0],
-            )
-            spans[number] = start, max(end, min(start + _SHORTEST, limit))
+            limit = duration if following is None else spans[following][0]
+            spans[number] = spans[number][0], _held(spans[number], limit)
     return [spans[number] for number in range(len(cues))]
+
+
+def _held(span: Span, limit: Seconds) -> Seconds:
+    """When a cue ends, if the next begins at `limit`."""
+    return max(span[1], min(span[0] + _SHORTEST, limit))
 
 
 def _with_times(

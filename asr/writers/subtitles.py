@@ -74,9 +74,9 @@ def format_subtitles(
 
 
 def format_clock(seconds: Seconds, kind: SubtitleOutput) -> str:
-    from pysubs2.formats import get_format_class
+    from pysubs2.formats import SubripFormat, WebVTTFormat
 
-    return str(get_format_class(kind).ms_to_timestamp(round(1000 * seconds)))
+    return (SubripFormat if kind == "srt" else WebVTTFormat).ms_to_timestamp(round(1000 * seconds))
 
 
 def _text(cue: Cue, kind: SubtitleOutput) -> str:

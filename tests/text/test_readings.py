@@ -70,6 +70,10 @@ def test_ordinary_words_have_one_reading(text):
     assert [word.readings for word in words] == [(((w,), 0),) for w in text.lower().split()]
 
 
+def test_a_lone_word_in_capitals_may_be_spelled():
+    assert [each.text for each in READER.read("ERIC").words[0].readings] == ["eric", "e r i c"]
+
+
 def test_other_languages_read_digits_too():
     german = TextReader(Lexicon({}, graphemes=True), "de")
     assert readings("112", german)[0] == "einhundertzwölf"

@@ -113,7 +113,7 @@ def test_new_subtitles_follow_sentences_and_speakers():
     assert events(format_alignment(alignment, "srt")) == [
         (10_000, 11_500, "Anna: Well now."),
         (12_000, 14_500, "Anna: It is late."),
-        (15_000, 15_500, "Ben: Go away."),
+        (15_000, 15_800, "Ben: Go away."),
     ]
     assert "\n<v Ben>Go away.\n" in format_alignment(alignment, "vtt")
 
