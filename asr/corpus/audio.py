@@ -42,6 +42,8 @@ class Probe(NamedTuple):
 
 def probe(item: Utterance | Recording) -> Probe:
     """The duration, rate and channels, without decoding. An utterance lasts as long as its part."""
+    if isinstance(item, Utterance) and item.features:  # no band is too wide for them
+        return Probe(len(item.features.entry.matrix()) * item.features.step, MAX_RATE, 1)
     with open_sound(item if isinstance(item, Recording) else item.recording) as sound:
         first, last = (0, sound.frames) if isinstance(item, Recording) else _span(item, sound)
         return Probe((last - first) / sound.rate, sound.rate, sound.channels)
@@ -58,6 +60,8 @@ def read_blocks(
 ) -> Iterator[Audio]:
     """The samples of `read_audio` in blocks of about a minute, for recordings of any length."""
     source = utterance.recording.source
+    if utterance.features:
+        raise InputError("holds features, but audio is needed", source)
     if rate is not None and not MIN_RATE <= rate <= MAX_RATE:
         raise InputError(f"a sample rate is from {MIN_RATE} to {MAX_RATE} Hz, not {rate}")
     with open_sound(utterance.recording) as sound:

@@ -1,15 +1,17 @@
 """Reading Kaldi data directories, in any order of lines."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from asr.base.errors import InputError
-from asr.base.files import read_lines
+from asr.base.files import read_lines, read_text
 from asr.base.spelling import as_field
+from asr.base.types import Seconds
 from asr.corpus.listing import Entry, as_id, checked_span, command, locate
-from asr.corpus.utterance import Recording, Skipped, Utterance
+from asr.corpus.utterance import Recording, Skipped, StoredFeatures, Utterance
 
 _ARCHIVE_ENTRY = re.compile(r"(.+\.ark):(\d{1,18})")
 
@@ -34,9 +36,7 @@ def read_kaldi(
         for name, row in sources.items()
     }
     listing, rows = ("segments", segments) if segments else ("wav.scp", sources)
-    if speakers and not any(speakers[name].value for name in speakers.keys() & rows.keys()):
-        message = f"expected lines of an id from {listing}, a space and the speaker"
-        raise InputError(message, folder / "utt2spk")
+    _check_speakers(speakers, rows.keys(), folder / listing)
     for name, row in rows.items():
         try:
             source, start, end, channel = (
@@ -47,11 +47,67 @@ def read_kaldi(
         except ValueError as error:
             yield Skipped(name, f"{folder / listing}:{row.line}: {error}")
             continue
-        speaker = as_field(speakers[name].value) if name in speakers else ""
-        text = " ".join(texts[name].value.split()) if name in texts else None
+        speaker, text = _speaker_and_text(name, speakers, texts)
         yield Utterance(name, recordings[source], speaker or source, text, start, end, channel)
-    for name in texts.keys() - rows.keys():
-        yield Skipped(name, f"{folder / 'text'}:{texts[name].line}: not listed in {listing}")
+    yield from _unlisted(texts, rows.keys(), folder / listing)
+
+
+def read_features(script: Path, encoding: str, with_texts: bool) -> Iterator[Entry]:
+    """The utterances of a `feats.scp`. `segments` gives only their recordings and start times."""
+    from asr.base.kaldi_archives import read_index
+
+    folder, repeated = script.parent, list[Skipped]()
+    entries = {as_id(key): entry for key, entry in read_index(script, encoding).items()}
+    segments, speakers, scored_as = (
+        _table(folder / name, encoding, repeated)
+        for name in ("segments", "utt2spk", "reco2file_and_channel")
+    )
+    texts = _table(folder / "text", encoding, repeated) if with_texts else {}
+    yield from repeated
+    _check_speakers(speakers, entries.keys(), script)
+    step = _frame_step(folder / "frame_shift", encoding)
+    for name, entry in entries.items():
+        try:
+            source, start, *_ = _segment(segments[name].value) if name in segments else (name, 0.0)
+        except ValueError as error:
+            yield Skipped(name, f"{folder / 'segments'}:{segments[name].line}: {error}")
+            continue
+        features = StoredFeatures(entry._replace(path=entry.path.absolute()), step)
+        recording = Recording(source, features.entry.path, scored_as=_names(scored_as.get(source)))
+        speaker, text = _speaker_and_text(name, speakers, texts)
+        yield Utterance(name, recording, speaker or source, text, start, features=features)
+    yield from _unlisted(texts, entries.keys(), script)
+
+
+def _frame_step(path: Path, encoding: str) -> Seconds:
+    with suppress(ValueError):
+        if 0.001 <= (step := float(read_text(path, encoding)) if path.exists() else 0.01) <= 0.2:
+            return step
+    raise InputError("expected the seconds from one frame to the next, from 0.001 to 0.2", path)
+
+
+def _check_speakers(speakers: dict[str, _Row], ids: Set[str], listing: Path) -> None:
+    if speakers and not any(speakers[name].value for name in speakers.keys() & ids):
+        message = f"expected lines of an id from {listing.name}, a space and the speaker"
+        raise InputError(message, listing.with_name("utt2spk"))
+
+
+def _speaker_and_text(
+    name: str, speakers: dict[str, _Row], texts: dict[str, _Row]
+) -> tuple[str, str | None]:
+    speaker = as_field(speakers[name].value) if name in speakers else ""
+    return speaker, " ".join(texts[name].value.split()) if name in texts else None
+
+
+def _unlisted(texts: dict[str, _Row], ids: Set[str], listing: Path) -> Iterator[Skipped]:
+    for name in texts.keys() - ids:
+        place = f"{listing.with_name('text')}:{texts[name].line}"
+        yield Skipped(name, f"{place}: not listed in {listing.name}")
+
+
+def _names(scored_as: _Row | None) -> tuple[str, str] | None:
+    fields = scored_as.value.split() if scored_as else []
+    return (fields[0], fields[1]) if len(fields) == 2 else None
 
 
 def _table(path: Path, encoding: str, repeated: list[Skipped]) -> dict[str, _Row]:
@@ -67,8 +123,7 @@ def _table(path: Path, encoding: str, repeated: list[Skipped]) -> dict[str, _Row
 def _recording(
     name: str, row: _Row, scored_as: _Row | None, listing: Path, allow_commands: bool
 ) -> Recording:
-    fields = scored_as.value.split() if scored_as else []
-    names = (fields[0], fields[1]) if len(fields) == 2 else None
+    names = _names(scored_as)
     if row.value.endswith("|"):
         source = command(row.value[:-1], allow_commands, listing, row.line)
         return Recording(name, source, scored_as=names)

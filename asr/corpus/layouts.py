@@ -9,7 +9,7 @@ from asr.base.outputs import file_name
 from asr.base.types import StrPath
 from asr.corpus.commonvoice import read_common_voice
 from asr.corpus.folders import read_audio_file, read_folder, read_tier_file
-from asr.corpus.kaldi import read_kaldi
+from asr.corpus.kaldi import read_features, read_kaldi
 from asr.corpus.lhotse import is_manifest, manifests_in, read_lhotse
 from asr.corpus.listing import Entry
 from asr.corpus.sides import by_channel, check_policy
@@ -50,7 +50,8 @@ def read_corpus(
     if not utterances:
         raise InputError("the corpus is empty: found no audio", path)
     in_order = tuple(utterances[name] for name in sorted(utterances))
-    return Corpus(in_order, tuple(sorted(skipped)), path.resolve().name)
+    named = path.absolute().parent if path.name in ("wav.scp", "feats.scp") else path
+    return Corpus(in_order, tuple(sorted(skipped)), named.resolve().name)
 
 
 def _entries(
@@ -62,6 +63,8 @@ def _entries(
         path = _listing_in(path) or path
     if path.is_dir():
         return read_folder(path, encoding, channel, texts)
+    if path.name == "feats.scp":
+        return read_features(path, encoding, texts)
     if path.name == "wav.scp":
         listed = read_kaldi(path.parent, encoding, allow_commands, texts)
     elif is_manifest(path):
@@ -98,4 +101,6 @@ def _listing_in(folder: Path) -> Path | None:
     if len(found) > 1:
         names = ", ".join(str(path.relative_to(folder)) for path in found[:12])
         raise InputError(f"holds several lists of utterances; name one of them: {names}", folder)
+    if not found and (folder / "feats.scp").is_file():
+        return folder / "feats.scp"
     return found[0] if found else None

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 from asr.base.types import Seconds
 
 if TYPE_CHECKING:
+    from asr.base.kaldi_archives import ArchiveEntry
     from asr.corpus.script import Script
 
 # What to do with several channels: split only a call, never split, always split, or take this one.
@@ -25,6 +26,13 @@ class Recording:
     relative_stem: str | None = field(default=None, compare=False, repr=False)
 
 
+class StoredFeatures(NamedTuple):
+    """Frames that another program computed for an utterance."""
+
+    entry: "ArchiveEntry"
+    step: Seconds
+
+
 @dataclass(frozen=True, slots=True)
 class Utterance:
     id: str
@@ -36,6 +44,7 @@ class Utterance:
     channel: int | None = None  # from 0; None is one signal that holds all the speech once
     # The transcript with its turns, times and markup, if `text` is only its spoken part.
     script: "Script | None" = field(default=None, compare=False, repr=False)
+    features: StoredFeatures | None = None  # in place of audio; the recording is their archive
 
     def __repr__(self) -> str:
         end = "the end" if self.end is None else f"{self.end:g} s"

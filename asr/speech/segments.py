@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from asr.base.types import Seconds
 from asr.corpus.utterance import Utterance
-from asr.frontend.extraction import check_bandwidth
+from asr.frontend.extraction import check_bandwidth, read_cepstra
 from asr.frontend.mfcc import Cepstra, MfccSettings
 from asr.frontend.online import OnlineMfcc, join_cepstra, slice_cepstra
 from asr.lattice.graph import WordGraph
@@ -34,6 +34,9 @@ def find_segments(
     Shorter audio is one segment, or none if it holds no speech and is not `surely_speech`.
     """
     detector, utterance = SpeechDetector(), source.utterance
+    if utterance.features:
+        cepstra, duration = read_cepstra(utterance, mfcc)
+        return [SpeechSegment(utterance, utterance.start, duration, cepstra)]
     if source.duration <= whole:
         audio = source.whole(mfcc.rate)
         check_bandwidth(audio, mfcc)

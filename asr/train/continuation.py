@@ -104,10 +104,10 @@ def continuation(stages: Sequence[Stage]) -> tuple[Stage, ...]:
 
 def _derivatives(front_end: FrontEnd) -> int | None:
     """How many derivatives the features have; None if they come from an LDA."""
-    order = front_end.matrix.shape[1] // front_end.mfcc.cepstra - 1
+    order = front_end.matrix.shape[1] // front_end.mfcc.dimensions - 1
     if not 0 <= order <= 3:
         return None
-    plain = derivative_matrix(front_end.mfcc.cepstra, order)
+    plain = derivative_matrix(front_end.mfcc.dimensions, order)
     is_plain = plain.shape == front_end.matrix.shape and np.allclose(
         plain, front_end.matrix, atol=1e-6
     )

@@ -44,7 +44,7 @@ def extract_corpus(
     usable = [(e, s) for e, s in zip(examples, probed, strict=True) if not isinstance(s, Skipped)]
     groups = group_speakers([example for example, _ in usable], [seconds for _, seconds in usable])
     shards = [plan_shard(group, mfcc, "", folder) for group in groups]
-    total = np.zeros((2, mfcc.cepstra + 1))
+    total = np.zeros((2, mfcc.dimensions + 1))
     extracted = workers.map(partial(extract, mfcc), shards)
     for sums, unreadable in track(extracted, "features", len(shards)):
         total += sums
@@ -53,7 +53,7 @@ def extract_corpus(
         first = f"; {skipped[0].id}: {skipped[0].reason}" if skipped else ""
         raise InputError(f"the corpus has no usable audio{first}")
     silence_mean, cmn_prior = (total[:, :-1] / total[:, -1:]).astype(np.float32)
-    unchanged = np.eye(mfcc.cepstra, dtype=np.float32)
+    unchanged = np.eye(mfcc.dimensions, dtype=np.float32)
     return Extracted(shards, FrontEnd(mfcc, silence_mean, unchanged, cmn_prior), skipped)
 
 
@@ -118,7 +118,7 @@ def _read(utterance: Utterance, mfcc: MfccSettings, shard: Shard) -> Cepstra | S
 def _extract(mfcc: MfccSettings, shard: Shard) -> None:
     parts: list[Cepstra] = []
     skipped: list[Skipped] = []
-    sums, nothing = np.zeros((2, mfcc.cepstra + 1)), mfcc(np.zeros(0))
+    sums, nothing = np.zeros((2, mfcc.dimensions + 1)), mfcc(np.zeros(0))
     for speaker in shard.speakers:
         results = [_read(example.utterance, mfcc, shard) for example in speaker]
         skipped += (each for each in results if isinstance(each, Skipped))

@@ -14,4 +14,6 @@ def audio_of(utterance: Utterance) -> tuple[object, ...]:
             source = str(source.resolve()), status.st_size, status.st_mtime_ns
         except (OSError, ValueError):  # reading it will give the reason
             source = str(source)
-    return source, utterance.recording.offset, utterance.start, utterance.end, utterance.channel
+    stored = utterance.features and (utterance.features.entry[1:], utterance.features.step)
+    place = stored or utterance.recording.offset
+    return source, place, utterance.start, utterance.end, utterance.channel

@@ -87,7 +87,7 @@ def blank_acoustics(lexicon: Lexicon, recipe: Recipe, front_end: FrontEnd) -> Ac
     check_flat_start(recipe)
     topologies = TOPOLOGIES[recipe.hmms.topology], TOPOLOGIES[recipe.hmms.silence_topology]
     tying = monophone_tying(PhoneSet.of(lexicon.phones, *topologies))
-    matrix = derivative_matrix(recipe.mfcc.cepstra, recipe.hmms.derivatives)
+    matrix = derivative_matrix(recipe.mfcc.dimensions, recipe.hmms.derivatives)
     ones = np.ones((tying.states, matrix.shape[1]), np.float32)
     mixtures = Mixtures.of(np.arange(tying.states + 1), ones[:, 0], ones, ones)
     model = AcousticModel(tying, 0.7 * ones[:, 0], mixtures, ones[:, 0])

@@ -1,7 +1,6 @@
 """From transcribed corpora and a lexicon to a whole model."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,8 +9,6 @@ from asr.base.errors import InputError
 from asr.base.types import StrPath
 from asr.base.workers import Workers
 from asr.corpus.utterance import Corpus, Skipped
-from asr.frontend.extraction import covers
-from asr.frontend.mfcc import MfccSettings
 from asr.lexicon.lexicon import Lexicon
 from asr.lm.automaton import LanguageModel
 from asr.lm.estimate import estimate_lm
@@ -19,7 +16,7 @@ from asr.recognize.model import Model
 from asr.train.adapt import adapt_to_examples
 from asr.train.arguments import check_arguments, check_dev
 from asr.train.assembly import assemble_model, recorded_data, recorded_recipe
-from asr.train.bands import is_for_narrowband, usual_rate, variant, with_variant
+from asr.train.bands import is_for_narrowband, variant, with_variant
 from asr.train.continuation import allows_new_tree, completed, continuation, recipe_of
 from asr.train.corpora import (
     Corpora,
@@ -32,12 +29,10 @@ from asr.train.corpora import (
 from asr.train.extraction import measure_durations
 from asr.train.loop import Trained, train_acoustics
 from asr.train.recipe import Recipe, load_recipe
-from asr.train.shards import Example
+from asr.train.suiting import fit_to_corpus, fit_to_model
 from asr.train.tuning import tune_model
 
 log = logging.getLogger(__name__)
-
-_NARROW_RATE = 8000
 
 
 class Training(NamedTuple):
@@ -82,7 +77,7 @@ def train_model(
         examples, skipped = transcribed_examples(corpus, lexicon, language)
         lm = lm or estimate_lm(example.words for example in examples)
         lexicon = complete_lexicon(lexicon, examples, work)
-        recipe = fit_to_audio(recipe or load_recipe(), examples)
+        recipe = fit_to_corpus(recipe or load_recipe(), examples)
         run = train_acoustics(examples, lexicon, recipe, work, workers)
         model = _described(assemble_model(run, lexicon, lm), language, recipe, run, corpus)
     else:
@@ -103,29 +98,12 @@ def with_choices(
     return start.in_each_band(lambda each: replace(each, language=language))
 
 
-def fit_to_audio(recipe: Recipe, examples: Sequence[Example]) -> Recipe:
-    """Make the default front end narrowband if most of the audio is."""
-    rate = usual_rate([example.utterance for example in examples])
-    if recipe.mfcc != MfccSettings() or not rate or covers(rate, recipe.mfcc):
-        return recipe
-    log.info("most of the audio is narrowband, so the model is for %d Hz", _NARROW_RATE)
-    return replace(recipe, mfcc=MfccSettings(rate=_NARROW_RATE))
-
-
-def fit_to_model(recipe: Recipe, model: Model) -> Recipe:
-    """A model that is trained further keeps its front end and topologies."""
-    own = recipe_of(model)
-    if recipe.mfcc not in (own.mfcc, MfccSettings()):
-        log.warning("the model keeps its front end, so the recipe's [analysis] has no effect")
-    return replace(own, stages=recipe.stages)
-
-
 def _go_on(
     start: Model, corpus: MergedCorpus, given: Recipe | None, work: Path, workers: Workers
 ) -> tuple[Model, Trained, list[Skipped]]:
     examples, skipped = transcribed_examples(corpus, start.lexicon(), start.language)
     lexicon = complete_lexicon(start.lexicon(), examples, work)
-    recipe = fit_to_model(given, start) if given else completed(recipe_of(start))
+    recipe = fit_to_model(given or completed(recipe_of(start)), start)
     durations = measure_durations([each.utterance.anchored() for each in examples], work, workers)
     hours = sum(each for each in durations if not isinstance(each, Skipped)) / 3600
     if not (given or allows_new_tree(start, recipe, hours)):

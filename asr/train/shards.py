@@ -19,9 +19,10 @@ from asr.acoustic.phones import Contexts
 from asr.acoustic.statistics import Frames
 from asr.base.files import write_text
 from asr.base.fingerprint import fingerprint
+from asr.base.kaldi_archives import ArchiveEntry
 from asr.base.store import Format, load_arrays, save_arrays
 from asr.base.types import Floats, Ints, Seconds
-from asr.corpus.utterance import Recording, Utterance
+from asr.corpus.utterance import Recording, StoredFeatures, Utterance
 from asr.frontend.mfcc import Cepstra
 from asr.frontend.normalisation import Normalisation
 from asr.search.phone_graph import PhoneGraph
@@ -144,7 +145,8 @@ def _to_row(example: Example) -> list[Any]:
     utterance, recording = example.utterance, example.utterance.recording
     source = str(recording.source), isinstance(recording.source, Path)
     where = [recording.id, *source, recording.offset, recording.scored_as]
-    span = [utterance.start, utterance.end, utterance.channel]
+    stored = utterance.features and [*utterance.features.entry[1:], utterance.features.step]
+    span = [utterance.start, utterance.end, utterance.channel, *(stored or ())]
     return [utterance.id, utterance.speaker, where, span, example.words, example.weights]
 
 
@@ -152,7 +154,8 @@ def _from_row(name: str, speaker: str, where: Any, span: Any, words: Any, weight
     recording_id, source, is_file, offset, scored_as = where
     source, scored_as = Path(source) if is_file else source, scored_as and tuple(scored_as)
     recording = Recording(recording_id, source, offset, scored_as)
-    utterance = Utterance(name, recording, speaker, None, *span)
+    stored = StoredFeatures(ArchiveEntry(source, *span[3:-1]), span[-1]) if span[3:] else None
+    utterance = replace(Utterance(name, recording, speaker, None, *span[:3]), features=stored)
     return Example(utterance, tuple(words), None if weights is None else tuple(weights))
 
 

@@ -35,6 +35,7 @@ from asr.train.masks import unit_weights
 from asr.train.shards import Shard, read, write
 
 _SPLICED_FRAMES = 25_000  # at a time, since they are wide
+_EDGE_FRAMES = 15
 _FMLLR_FRAMES = 15_000  # of a speaker; more would change little
 
 
@@ -105,12 +106,20 @@ def flat_moments(tying: Tying, share: float, shard: Shard) -> Moments:
         path = _one_path(graph.source, graph.target, graph.token, units)
         states = unit_states[path]
         trust = np.broadcast_to(unit_weight[path, None], states.shape)[states >= 0]
-        states, loud = states[states >= 0], np.flatnonzero(loud_frames(loudness[frames]))
+        states, loud = states[states >= 0], _likely_speech(loudness[frames])
         state[frames], weight[frames] = np.resize(pause[pause >= 0], frames.stop - frames.start), 1
         if len(states):
             place = np.arange(len(loud)) * len(states) // max(len(loud), 1)
             state[frames][loud], weight[frames][loud] = states[place], trust[place]
     return class_moments(Frames(features, state, weight), tying.states)
+
+
+def _likely_speech(loudness: Floats) -> Ints:
+    """Frame numbers. Stored features have no loudness, so there the ends are taken for pauses."""
+    if len(loudness) and not np.ptp(loudness):
+        margin = min(_EDGE_FRAMES, len(loudness) // 8)
+        return np.arange(margin, len(loudness) - margin)
+    return np.flatnonzero(loud_frames(loudness))
 
 
 def _one_path(source: Ints, target: Ints, token: Ints, units: Ints) -> list[int]:

@@ -46,7 +46,7 @@ def prepare_pool(
     long = [
         utterance
         for utterance, seconds in zip(fresh, durations, strict=True)
-        if not isinstance(seconds, Skipped) and seconds > LONGEST
+        if not isinstance(seconds, Skipped) and seconds > LONGEST and not utterance.features
     ]
     results = track(workers.map(partial(_pieces, folder, mfcc), long), "finding speech", len(long))
     cut = dict(zip((each.id for each in long), results, strict=True))

@@ -75,9 +75,10 @@ def fill_report(result: SelfTraining, out: OutputFolder, clips: int) -> None:
     _write_transcripts(result.labels, out.staging)
     lines = (f"{_place(label)} {errors:.1f} {label.text}\n" for label, errors in suggested)
     out.write("transcribe-next.txt", "".join(lines))
-    place = write_clips([label for label, _ in suggested[:clips]], out.folder / "transcribe-next")
-    if written := min(clips, len(suggested)):
-        log.info("the %d clips that are most worth correcting are in %s", written, place)
+    audible = [label for label, _ in suggested if not label.utterance.features][:clips]
+    place = write_clips(audible, out.folder / "transcribe-next")
+    if audible:
+        log.info("the %d clips that are most worth correcting are in %s", len(audible), place)
 
 
 def plot_rounds(rows: Sequence[dict[str, Any]], best: int, path: StrPath) -> None:

@@ -33,7 +33,7 @@ from asr.train.corpora import (
 )
 from asr.train.extraction import extract_corpus
 from asr.train.loop import blank_acoustics, holding_work_folder
-from asr.train.pipeline import fit_to_audio, fit_to_model, with_choices
+from asr.train.pipeline import with_choices
 from asr.train.recipe import Recipe, load_recipe
 from asr.train.selftraining.holdout import hold_out
 from asr.train.selftraining.labels import Label, LabelledShard, all_labels, label_pool
@@ -41,6 +41,7 @@ from asr.train.selftraining.models import RoundModel, RoundTrainer, TrainingJob
 from asr.train.selftraining.pool import Pool, prepare_pool
 from asr.train.selftraining.selection import Selection, Selector, select, weigh
 from asr.train.shards import Shard
+from asr.train.suiting import fit_to_corpus, fit_to_model
 
 log = logging.getLogger(__name__)
 
@@ -140,9 +141,9 @@ def self_train(
     examples, skipped = transcribed_examples(speech, lexicon, language)
     lm = lm or estimate_lm(example.words for example in examples)
     if start:
-        recipe = fit_to_model(plan.recipe, start) if plan.recipe else recipe_of(start)
+        recipe = fit_to_model(plan.recipe or recipe_of(start), start)
     else:
-        recipe = fit_to_audio(plan.recipe or load_recipe(), examples)
+        recipe = fit_to_corpus(plan.recipe or load_recipe(), examples)
     with holding_work_folder(folder):
         lexicon = complete_lexicon(lexicon, examples, folder)
         shards, front_end, unreadable = extract_corpus(examples, recipe.mfcc, folder, workers)
