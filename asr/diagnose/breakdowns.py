@@ -37,7 +37,7 @@ class SpeakerRow(NamedTuple):
 
 
 def breakdowns(table: WordTable) -> dict[str, list[WordGroup]]:
-    """By title. A feature that the model has no counts for is left out."""
+    """The words grouped in several ways, by title. Features without counts are left out."""
     column = table.columns
     phones, coverage = column["phones"], column["trigram_coverage"]
     lines = read_lines(data_path("lexicon/english/function_words.txt"))
@@ -63,6 +63,7 @@ def breakdowns(table: WordTable) -> dict[str, list[WordGroup]]:
 
 
 def errors_by_cause(examination: Examination) -> Counter[Cause]:
+    """The number of word errors of each cause, in the utterances that were aligned."""
     causes = Counter[Cause]()
     for each in examination.examined.values():
         for stretch in each.stretches:
@@ -71,11 +72,12 @@ def errors_by_cause(examination: Examination) -> Counter[Cause]:
 
 
 def unknown_words(table: WordTable) -> Counter[str]:
+    """How often each word was spoken that the recogniser cannot output."""
     return Counter(table.columns["word"][table.columns["kind"] != "other"].tolist())
 
 
 def speaker_rows(examination: Examination) -> list[SpeakerRow]:
-    """The highest error rate first."""
+    """Each speaker's errors, noise and speaking rate, the highest error rate first."""
     column = examination.table.columns
     names, index, words = np.unique(column["speaker"], return_inverse=True, return_counts=True)
     means = (np.bincount(index, column[name]) / words for name in ("snr", "words_per_second"))
@@ -104,7 +106,7 @@ def _ranges(counts: np.ndarray, starts: list[int]) -> dict[str, Bools]:
 
 
 def _bands(values: np.ndarray, decimals: int) -> dict[str, Bools]:
-    """Of about equal numbers of words."""
+    """Masks for ranges of the values that hold about equal numbers of words, by name."""
     if not len(known := values[np.isfinite(values)]):
         return {}
     cuts = np.unique(np.quantile(known, np.arange(1, _BANDS) / _BANDS).round(decimals))

@@ -54,6 +54,7 @@ class Distances:
         write_rows(path, chain([["", *self.words]], rows))
 
     def most_confusable(self, count: int) -> list[WordConfusion]:
+        """The `count` pairs in which a rival most often lies nearer than the spoken word."""
         found = []
         for word in np.unique(self.spoken):
             rows = self.values[self.spoken == word].astype(float).clip(-1e30, 1e30)

@@ -54,6 +54,7 @@ _FACTORS = (
 
 
 def findings(examination: Examination) -> list[Finding]:
+    """Up to four findings, the one with the largest share of the errors first."""
     finders = _missing, _causes, _factors, _speakers, _balance
     found = [finding for finder in finders for finding in finder(examination)]
     found.sort(key=lambda finding: -(finding.share or 0))

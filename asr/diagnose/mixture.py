@@ -47,7 +47,7 @@ class ErrorCurve(NamedTuple):
 
 
 def fit_mixture(curve: ErrorCurve, components: int) -> CurveFit:
-    """The paper's fit (section 3.3)."""
+    """Fit a mixture of so many components to the errors by least squares (section 3.3)."""
     from scipy.special import expit, logit, softmax
 
     def mixture(parameters: Floats) -> BinomialMixture:

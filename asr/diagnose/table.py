@@ -37,6 +37,7 @@ class WordTable:
         return {name: column for name, column in self.columns.items() if name not in LABELS}
 
     def fit(self, max_leaves: int = 16, smallest: bool = True) -> WordTree:
+        """Grow the tree that cross-validates best, or the `smallest` that is nearly as good."""
         groups = self.columns.get("utterance")
         return fit_tree(self.features, self.correct, groups, max_leaves, smallest)
 

@@ -29,6 +29,7 @@ _Updates = tuple[range, list[StepRecord]]
 def write_training_report(
     path: StrPath, title: str, run: Trained, skipped: Sequence[Skipped]
 ) -> None:
+    """Write one HTML page on a run: likelihoods, sizes, times and suspect transcripts."""
     stages = [list(records) for _, records in groupby(run.history, lambda record: record.stage)]
     steps = defaultdict[str, float](float)
     for record in run.history:

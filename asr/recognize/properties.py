@@ -37,7 +37,7 @@ class TimedSentences(NamedTuple):
 
 
 def signal_to_noise(loudness: Floats) -> float:
-    """Decibels from the quiet frames to the loud ones."""
+    """Decibels from the 5th to the 95th percentile of frame energies; NaN for digital silence."""
     sounding = loudness[loudness > BLANK]
     return float(np.ptp(np.percentile(sounding, [5, 95]))) if len(sounding) else np.nan
 
@@ -45,7 +45,10 @@ def signal_to_noise(loudness: Floats) -> float:
 def word_properties(
     spoken: TimedSentences, vocabulary: Vocabulary, model: Model, snr: Floats | float
 ) -> Columns:
-    """A row for each word. `snr` is by sentence. What the model has no counts for is NaN."""
+    """The features of these words, as named columns with a row for each word.
+
+    `snr` has a value for each sentence. A feature that needs counts which the model lacks is NaN.
+    """
     sentence, phones = rows_of(spoken.first), model.acoustics.model.phones
     numbers = word_numbers(model.lm, spoken.text)
     known = (numbers != UNKNOWN) & (np.diff(model.vocabulary.first_variant)[numbers] > 0)
@@ -85,7 +88,10 @@ def word_properties(
 
 
 def with_sentence_marks(numbers: Ints, first: Ints) -> tuple[Ints, Ints]:
-    """Sentences between their start and end marks, and where each word has gone."""
+    """Put a start and an end mark around each sentence of LM word numbers.
+
+    Returns the marked numbers, and the place of each word among them.
+    """
     sentences = np.arange(len(first) - 1)
     marked = np.full(len(numbers) + 2 * len(sentences), SENTENCE_END, np.int32)
     place = np.arange(len(numbers)) + 2 * rows_of(first) + 1

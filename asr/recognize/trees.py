@@ -20,13 +20,13 @@ DECODER_WEIGHT = 1.0  # the best on LibriSpeech dev
 
 
 def hypothesis_properties(model: Model, graph: WordGraph, edges: Ints, snr: float) -> Columns:
-    """A row for each of some word edges, which make up one sentence."""
+    """The tree's features, with a row for each of `edges`: the word edges of one sentence."""
     sentences = n_best(graph, model.decision.weights, LIST_LENGTH)
     return _properties(model, graph, [edges], sentences, snr)
 
 
 def tree_confidence(model: Model, graph: WordGraph, edges: Ints, snr: float) -> Floats:
-    """For each edge of a sentence; 1 for pauses."""
+    """The model's tree's confidence in each edge of one sentence. Pauses get 1."""
     tree, spoken, confidence = tree_of(model), graph.word[edges] != NO_WORD, np.ones(len(edges))
     if spoken.any():
         confidence[spoken] = tree.confidence(
@@ -50,7 +50,10 @@ def rate_sentences(model: Model, graph: WordGraph, snr: float) -> tuple[list[Sen
 def reorder(
     sentences: Sequence[Sentence], doubt: Floats, decoder_weight: float = DECODER_WEIGHT
 ) -> list[Sentence]:
-    """Best first. With a weight of 0, the decoder's own cost plays no part, as in the paper."""
+    """Sort the result of `rate_sentences`, best first, by `doubt` plus the weighted cost per word.
+
+    With a weight of 0, the decoder's own cost plays no part, as in the paper.
+    """
     costs = np.array([sentence.cost for sentence in sentences])
     words = max(len(sentences[0].words), 1)
     order = np.argsort(doubt + decoder_weight * costs / words, kind="stable")
@@ -58,6 +61,7 @@ def reorder(
 
 
 def tree_of(model: Model) -> WordTree:
+    """The model's confidence tree, or an InputError that says how to get one."""
     if model.tree is None:
         raise InputError("the model has no confidence tree; `asr confidence-tree` fits one")
     return model.tree

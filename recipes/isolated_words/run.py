@@ -90,7 +90,7 @@ def show_fits(parts: dict[str, Distances], picture: Path) -> None:
             whole, small = model_sizes(part), model_sizes(part, fit_up_to=FIT_UP_TO)
             errors = dict(zip(whole.measured.sizes.tolist(), whole.measured.standard, strict=True))
             size = len(part.words)
-            measured = (errors[each] for each in (10, 100, size))
+            measured = (errors.get(each) for each in (10, 100, size))
             rs = (f"{fit.r:.4f}" for fit in whole.fits)
             fits.append([name, size, len(part.spoken), *measured, *rs])
             guesses = (f"{e:.1f} ({e / errors[size] - 1:+.0%})" for (e,) in small.predict([size]))

@@ -45,7 +45,7 @@ def test_the_adaptation_study_runs(demo, demo_model, tmp_path, capsys):
     ("choice", "text", "least", "most"),
     [
         ({}, None, 0.95, 1),
-        ({"most_speech": 4}, None, 0.3, 0.55),
+        ({"most_speech": 7}, None, 0.48, 0.52),
         ({"method": "supervised"}, None, 1, 1),
         ({"method": "supervised"}, "", 0, 0),
         ({"method": "oracle"}, None, 0.9, 1),
