@@ -24,12 +24,26 @@ def test_importing_is_free():
 
 def test_every_name_exists_and_is_documented():
     page = set(re.findall(r"\w+", (DOCS / "api.md").read_text()))
-    assert sorted(asr.__all__) == sorted(" ".join(asr._MODULES.values()).split())
     assert all(getattr(asr, name) for name in asr.__all__) and page >= set(asr.__all__)
     assert not hasattr(asr, "Transcribe")
 
 
-@pytest.mark.parametrize("page", ["transcribing", "aligning", "api", "model-card"])
+def test_every_name_that_the_docs_import_is_in_asr_itself():
+    for page in DOCS.glob("*.md"):
+        assert not re.findall(r"(?m)^from asr\.\S+", page.read_text()), page
+
+
+def test_public_objects_have_short_reprs(demo, demo_model):
+    model, corpus = asr.load_model(demo_model), asr.read_corpus(demo / "test")
+    clip, transcriber, aligner = corpus.utterances[0], asr.Transcriber(model), asr.Aligner(model)
+    transcript = transcriber.transcribe(clip.recording.source)
+    values = [model, model.lm, model.lexicon(), corpus, clip, transcriber, transcriber.recognizer]
+    values += [transcriber.stream(16000), transcript, transcript.segments[0], aligner]
+    values += [aligner.align(clip.recording.source, clip.text), asr.load_recipe(), asr.Plan()]
+    assert [type(each) for each in values if len(repr(each)) > 300] == []
+
+
+@pytest.mark.parametrize("page", ["transcribing", "aligning", "exporting", "api", "model-card"])
 def test_the_examples_run(page, demo, tmp_path, monkeypatch, run_asr):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(demo / "test" / "m7", "corpus/m7")

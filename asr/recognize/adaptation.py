@@ -70,20 +70,3 @@ def identify_group(acoustics: Acoustics, features: Floats) -> str:
         return (sample @ rows.T).max(axis=1).sum()
 
     return max(acoustics.groups, key=fit)
-
-
-class Speaker(AdaptationState):  # TEMPORARY
-    def hear(self, features: Floats) -> Floats:
-        return self.apply(features)
-
-
-class Adapter:  # TEMPORARY
-    def __init__(self, acoustics: Acoustics, adaptation: Adaptation) -> None:
-        self.acoustics, self.adaptation = acoustics, adaptation
-        self.unadapted = Speaker(*AdaptationState.initial(acoustics))
-
-    def adapt(self, speech: list[Frames], earlier: Speaker) -> Speaker:
-        if not speech:
-            return earlier
-        frames = Frames.join(speech)
-        return Speaker(*estimate_adaptation(self.acoustics, self.adaptation, frames, earlier))

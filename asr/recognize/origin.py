@@ -99,12 +99,6 @@ def recorded_pruning(folder: StrPath) -> Pruning | None:
         raise InputError("its record of the beams is damaged", folder) from None
 
 
-def was_adapted(folder: StrPath) -> bool:
-    """Whether a decode adapted to its speakers. One without a record is taken to have."""
-    record = read_record(folder)
-    return not record or record.settings.get("adaptation", {}).get("method") != "none"
-
-
 def _source(path: Path | None) -> Source | None:
     """A pipe or a stored lexicon's folder has no digest."""
     if path is None:

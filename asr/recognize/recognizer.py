@@ -9,7 +9,6 @@ from typing import Any, Literal, NamedTuple
 from asr.base.errors import InputError
 from asr.base.workers import Workers
 from asr.corpus.utterance import Corpus, Skipped
-from asr.frontend.mfcc import Cepstra
 from asr.recognize.given import Given, GivenScoresSpeaker
 from asr.recognize.model import Model
 from asr.recognize.passes import run_passes
@@ -84,9 +83,6 @@ class Recognizer:
         ]
         finished = group.map(request.finish, transcripts) if request.finish else transcripts
         return [*(each for each in found if isinstance(each, Skipped)), *finished]
-
-    def recognize_speaker(self, cepstra: Sequence[Cepstra]) -> list[Hypothesis]:  # TEMPORARY
-        return run_passes(Speaker(self.model, self.settings), cepstra)
 
     def new_speaker(self, model: Model, speech: Sequence[SpeechSegment]) -> Speaker:
         """The speaker of these segments. A study can override this to adapt in another way."""

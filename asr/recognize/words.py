@@ -61,8 +61,3 @@ def timed_words(
         bounds = np.linspace(word.start * step, min(word.end * step, duration), len(parts) + 1)
         bounds = (np.floor((start + bounds) * 1000 + 1e-6) / 1000).tolist()
         yield from map(TimedWord, parts, bounds, bounds[1:], [score] * len(parts))
-
-
-def decide_words(hypothesis: tuple, model: Model) -> tuple[list[Word], dict]:  # TEMPORARY
-    decided = hypothesis[0] and Decided(hypothesis[0], hypothesis[1], model)
-    return (decided.words, decided.features()) if decided else ([], {})

@@ -16,7 +16,9 @@ from asr.frontend.extraction import read_cepstra
 from asr.lm.prune import prune_lm
 from asr.lm.scoring import perplexity
 from asr.recognize.model import load_model
-from asr.recognize.recognizer import Recognizer
+from asr.recognize.passes import run_passes
+from asr.recognize.settings import Settings
+from asr.recognize.speaker import Speaker
 
 ODD_FACTS = [None, -1, 10**30, float("nan"), "x", [], {}, [[]]]
 
@@ -54,7 +56,7 @@ def test_wrong_values_are_refused_or_still_decode(demo_model, demo, tmp_path, na
         else:
             save_arrays(path, kind, arrays, **facts | {key: wrong_fact(facts[key], chance)})
         with suppress(InputError):
-            Recognizer(model := load_model(folder)).recognize_speaker([cepstra])
+            run_passes(Speaker(model := load_model(folder), Settings()), [cepstra])
             decoded += 1
             if name == "lm.bin":
                 perplexity(prune_lm(model.lm, 400), [model.lm.words[3:9]])

@@ -62,13 +62,13 @@ COMMANDS = [
     Command(
         "tune",
         s.DECODED,
-        lambda i, n: [i.model, i.decoded(n) / "reference", "--graphs", i.decoded(n)],
+        lambda i, n: [i.model, i.decoded(n) / "reference", "--from-graphs", i.decoded(n)],
         output="model",
     ),
     Command("demo", s.fixed("its own corpus"), output="demo"),
     Command("validate", s.MANY_SPEAKERS, _speakers, "--lexicon cmudict"),
     Command("export-kaldi", s.MANY_SPEAKERS, _speakers, "--features", "data"),
-    Command("score", s.MANY_DECODED, _scored, "--speakers --confusions 10"),
+    Command("score", s.MANY_DECODED, _scored, "--by-speaker --confusions 10"),
     Command("compare", s.MANY_DECODED, lambda i, n: [*_scored(i, n), i.decoded(n) / "text"]),
     Command("diagnose", s.UTTERANCES, _decode_and_corpus, output="report.html"),
     Command(
