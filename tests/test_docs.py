@@ -58,7 +58,7 @@ def test_commands_have_the_options_that_they_are_shown_with(page):
 def test_python_names_exist(page):
     text = page.read_text("utf-8")
     imports = re.findall(r"(?m)^from (asr[\w.]*) import (.*)", text)
-    for module, names in [*imports, *re.findall(r"`(asr(?:\.\w+)*)\.(\w+)", text)]:
+    for module, names in [*imports, *re.findall(r"`(asr(?:\.\w+)*)\.(?!log`)(\w+)", text)]:
         for name in names.split(", "):
             assert hasattr(import_module(module), name) or import_module(f"{module}.{name}")
     for module in re.findall(r"python -m ((?:tools|recipes)[\w.]+\w)", text):

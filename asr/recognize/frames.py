@@ -98,7 +98,7 @@ def _align_group(model: Model, fmllr: bool, group: SpeakerGroup) -> list[FrameAl
     speaker.normalise([each.cepstra for each in speech])
 
     def align(number: int) -> tuple[FrameAlignment | None, StatePosteriors | None]:
-        (tokens, trust), (utterance, _, _, cepstra, _) = texts[number], speech[number]
+        (tokens, trust), (utterance, _, _, cepstra, *_) = texts[number], speech[number]
         features, acoustic = speaker.features(cepstra), speaker.acoustic_model
         if not tokens or not (forced := force(tokens, features, acoustic, vocabulary)):
             return None, None
