@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
+from enum import EnumType
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -50,6 +51,8 @@ def every_command() -> dict[str, Any]:
 def choices(annotation: Any) -> list[str]:
     if get_origin(annotation) is Literal:
         return list(get_args(annotation))
+    if isinstance(annotation, EnumType):
+        return [each.value for each in annotation.__members__.values()]
     return [choice for part in get_args(annotation) for choice in choices(part)]
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
@@ -82,8 +83,14 @@ class Ledger:
         return self._digests[key]
 
 
-def has_ledger(folder: Path) -> bool:
-    return (folder / PRIVATE).is_dir()
+def find_entry(path: Path) -> tuple[Ledger, str] | None:
+    """The nearest ledger that lists a file, and the file's name in it. `path` is absolute."""
+    for folder in path.parents:
+        if os.path.isdir(folder / PRIVATE):  # noqa: PTH112 (a folder above may be closed to us)
+            ledger, name = Ledger(folder), path.relative_to(folder).as_posix()
+            if name in ledger.files:
+                return ledger, name
+    return None
 
 
 def is_inner_name(name: str) -> bool:

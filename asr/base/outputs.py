@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 from urllib.parse import quote
 
 from asr.base.compression import plain_name
@@ -18,12 +18,12 @@ from asr.base.interrupts import DRAFTS, delete, draft, uninterrupted
 from asr.base.ledger import PRIVATE, Ledger, Written, is_inner_name
 from asr.base.locks import is_locked, locked
 from asr.base.types import StrPath
-from asr.base.unlisted import OLD_LEDGER
 
 Format = TypeVar("Format", bound=str)
 
 log = logging.getLogger(__name__)
 
+_READ_AS_A_WHOLE = {"decode": "lattices/", "graphs": "lattices/"}  # so no other kind may be there
 _RESERVED = frozenset('%/\\:*?"<>|')
 
 
@@ -46,13 +46,10 @@ class OutputFolder:
 
     staging: Path  # an absolute path: whatever is written below it becomes a result
 
-    def __new__(cls, folder: StrPath, kind: Any, *_: Any, **__: Any) -> Any:
-        return super().__new__(cls) if isinstance(kind, str) else _Immediate(folder, kind)
-
     def __init__(
         self,
         folder: StrPath,
-        kind: Any,
+        kind: str,
         names: Iterable[str] = (),
         *,
         replaces: Callable[[str], object] | None = None,
@@ -70,7 +67,7 @@ class OutputFolder:
             raise InputError("is a file, but the results need a folder", self.folder)
         check_writable(self.folder)
         self._ledger = Ledger(self.folder)
-        self._check(self._superseded())
+        self._check([*self._superseded(), *self._intruders()])
         private = self.folder.absolute() / PRIVATE
         with ExitStack() as stack:
             stack.callback(_remove_unused, private, _missing(private))
@@ -109,6 +106,12 @@ class OutputFolder:
         earlier = (name for name, each in self._ledger.files.items() if each.kind == self.kind)
         return self._names.union(filter(self._replaces, earlier))
 
+    def _intruders(self) -> list[str]:
+        """Results of other kinds that would be taken for this run's."""
+        inner = _READ_AS_A_WHOLE.get(self.kind, ())
+        others = (name for name, each in self._ledger.files.items() if each.kind != self.kind)
+        return [name for name in others if name.startswith(inner)]
+
     def _check(self, names: Iterable[str]) -> None:
         for name in sorted(names):
             if not is_inner_name(name):
@@ -121,7 +124,9 @@ class OutputFolder:
                 raise InputError("is an input, and would be overwritten", path)
             written = self._ledger.files.get(name)
             if written and written.kind != self.kind:
-                raise InputError(f"is a result of {written.kind}; choose another folder", path)
+                raise InputError(
+                    f"is a result of another kind ({written.kind}); choose another folder", path
+                )
             if not self._ledger.is_intact(name):
                 cause = "was edited since asr wrote it" if written else "was not written by asr"
                 raise InputError(f"{cause}; move it away, or choose another folder", path)
@@ -200,20 +205,3 @@ def file_name(id_: str, suffix: str) -> str:
     return (
         "".join(c if c.isprintable() and c not in _RESERVED else quote(c, "") for c in id_) + suffix
     )
-
-
-class _Immediate:
-    def __init__(self, path: StrPath, names: Iterable[str]) -> None:
-        self.path = Path(path)
-        if self.path.exists() and not self.path.is_dir():
-            raise InputError("is a file, but the results need a folder", path)
-        ledger = Ledger(self.path)
-        for name in names:
-            if (self.path / name).exists() and not ledger.is_intact(name):
-                message = "was not written by asr, or was edited since; choose another folder"
-                raise InputError(message, self.path / name)
-
-    def write(self, name: str, text: str) -> None:
-        write_text(self.path / name, text)
-        with (self.path / OLD_LEDGER).open("a") as ledger:
-            print(Ledger(self.path / "none").digest(self.path / name), file=ledger)

@@ -6,7 +6,6 @@ import importlib
 import inspect
 import logging
 import pkgutil
-import sys
 import time
 from collections.abc import Callable, Container
 from contextlib import ExitStack
@@ -16,21 +15,12 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 import asr.cli
-from asr.cli.commands import Task, command, declared, names_by_task
+from asr.cli.commands import declared, names_by_task
 from asr.cli.messages import version, work_log
 from asr.cli.options import Jobs, Verbose, work_folder
 
 log = logging.getLogger(__name__)
 
-_UNDECLARED: dict[Task, str] = {
-    "Recognise and align": "transcribe.transcribe align.align decode.decode demo.demo",
-    "Train and adapt": "train.train selftrain.self_train adapt.adapt adapt.tune",
-    "Models": "transcribe.bundled_model",
-    "Prepare data": "corpus.validate corpus.export_kaldi lexicon.app lm.app text.app",
-    "Evaluate": "score.score score.compare lattice.app",
-    "Explain errors": "diagnose.diagnose diagnose.error_tree diagnose.confidence_tree"
-    " diagnose.reorder isolated.distances isolated.vocabulary_size isolated.confusable",
-}
 _SHARED = {"jobs": (Jobs, None), "verbose": (Verbose, False)}
 
 
@@ -67,13 +57,6 @@ def assemble(needed: Container[str] | None = None) -> typer.Typer:
     """The `asr` command. To start sooner, commands that are not `needed` are only listed."""
     for module in pkgutil.iter_modules(asr.cli.__path__, "asr.cli."):
         importlib.import_module(module.name)
-    for task, places in _UNDECLARED.items():
-        for rank, place in enumerate(places.split(), 1):
-            home, attribute = place.split(".")
-            name = home if attribute == "app" else attribute.replace("_", "-")
-            target = getattr(sys.modules.get(f"asr.cli.{home}"), attribute, None)
-            if target and name not in declared:
-                command(task, name, rank)(target)
     app = typer.Typer(
         cls=_Commands,
         callback=_before_any_command,

@@ -6,16 +6,14 @@ from typing import Annotated
 import typer
 
 from asr.cli.commands import command
+from asr.cli.messages import work_log
 from asr.cli.options import Jobs
+
+Folder = Annotated[Path, typer.Option("--output", "-o", help="Where to work.")]
 
 
 @command("Recognise and align", rank=90)
-def demo(
-    output: Annotated[Path, typer.Option("--output", "-o", help="Where to work.")] = Path(
-        "work/demo"
-    ),
-    jobs: Jobs = None,
-) -> None:
+def demo(output: Folder = Path("work/demo"), jobs: Jobs = None) -> None:
     """Train on 13 minutes of synthetic speech, then decode and score three other voices."""
     from asr.base.files import data_path
     from asr.base.workers import Workers
@@ -29,9 +27,8 @@ def demo(
 
     corpus, workers = data_path("recipes/demo/corpus"), Workers(jobs)
     speech, held_out = read_corpus(corpus / "train"), read_corpus(corpus / "test")
-    model = train_model(
-        speech, load_lexicon("cmudict"), output / "model.work", workers=workers
-    ).model
+    with work_log(work := output / "model.work"):
+        model = train_model(speech, load_lexicon("cmudict"), work, workers=workers).model
     save_model(model, output / "model")
     for each in decode_corpus(Recognizer(model), held_out, output / "decoded", workers).decoded:
         print(each.utterance.id, *(f"{word.text}({word.confidence:.2f})" for word in each.words))

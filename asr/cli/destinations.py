@@ -53,17 +53,17 @@ def _paths(values: Iterable[Any]) -> Iterator[Path]:
 @contextmanager
 def _guarding_file(path: Path, kind: str, inputs: list[Path]) -> Iterator[None]:
     """A file among the inputs, or in a model, is replaced only if a ledger shows it to be ours."""
-    from asr.base.ledger import Ledger, has_ledger
+    from asr.base.ledger import Ledger, find_entry
 
     real = followed(path)
     home = next((each for each in [*inputs, *_models_around(real)] if is_within(path, each)), None)
-    ledger = Ledger(real.parent) if home or has_ledger(real.parent) else None
-    written = ledger.files.get(real.name) if ledger else None
+    ledger, name = find_entry(real) or (home and Ledger(real.parent), real.name)
+    written = ledger.files.get(name) if ledger else None
     if path.is_file():
         refuse_input(path)
         if _is_recording(path):
             raise InputError("is a recording, and would be overwritten", path)
-        if ledger and written and not ledger.is_intact(real.name):
+        if ledger and written and not ledger.is_intact(name):
             raise InputError("was edited since asr wrote it; move it away first", path)
         if home and not (written and written.kind == kind):
             raise InputError(f"is part of {home}, and would be overwritten", path)
@@ -71,8 +71,8 @@ def _guarding_file(path: Path, kind: str, inputs: list[Path]) -> Iterator[None]:
     try:
         yield
     finally:
-        if ledger and (home or written) and path.is_file() and _state(path) != before:
-            ledger.add(real.name, written.kind if written else kind)
+        if ledger and path.is_file() and _state(path) != before:
+            ledger.add(name, written.kind if written else kind)
 
 
 def _is_recording(path: Path) -> bool:

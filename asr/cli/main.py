@@ -1,6 +1,7 @@
 """The `asr` command. Command modules import the library inside functions, to start quickly."""
 
 import atexit
+import errno
 import gc
 import logging
 import os
@@ -13,6 +14,8 @@ from asr.cli.assembly import assemble
 from asr.cli.messages import show_messages
 
 log = logging.getLogger(__name__)
+
+_BAD_PATH = errno.EACCES, errno.EPERM, errno.EROFS, errno.ENAMETOOLONG
 
 
 def main() -> None:
@@ -30,7 +33,7 @@ def main() -> None:
         _fail(str(error), 2)
     except OSError as error:
         message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-        _fail(message or str(error), 2 if isinstance(error, PermissionError) else 1)
+        _fail(message or str(error), 2 if error.errno in _BAD_PATH else 1)
     except MemoryError:
         _fail("out of memory; fewer --jobs or smaller inputs need less", 1)
 

@@ -83,7 +83,6 @@ LeastMatch = Annotated[
 Jobs = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="The most threads. Default: every core.")
 ]
-OneThread = Jobs
 Verbose = Annotated[
     bool,
     typer.Option("--verbose", "-v", help="Report each step and its time.", callback=be_verbose),

@@ -59,9 +59,15 @@ def test_runs_that_add_supersede_only_their_own_recordings(tmp_path):
     assert contents(tmp_path) == {"a-3": "2", "b-1": "corrected"}
 
 
+def test_two_kinds_of_word_graphs_are_not_mixed(tmp_path):
+    run(tmp_path, {"lattices/a-00000000.slf": "1"}, "graphs", replaces=nothing)
+    assert refused(tmp_path, r"another kind \(graphs\)", "decode")
+    run(tmp_path, {"a.srt": "1"}, "subtitles", replaces=nothing)
+
+
 def test_refusals_come_before_any_work(tmp_path):
     run(tmp_path, {"text": "1", "graphs/a": "1"})
-    assert refused(tmp_path, "text: is a result of decode", "align", names=["text"])
+    assert refused(tmp_path, "text: is a result of another kind", "align", names=["text"])
     assert refused(tmp_path, "a: is an input", inputs=[None, tmp_path / "graphs"])
     (tmp_path / "mine").write_text("1")
     assert refused(tmp_path, "mine: was not written by asr", names=["mine"])

@@ -117,13 +117,14 @@ def test_a_model_is_kept_even_if_it_is_no_input(name):
     assert is_refused("is part of .*model", name)
 
 
-def test_a_correction_in_a_folder_of_results_is_kept():
+@pytest.mark.parametrize("name", ["a.srt", "anna/a.srt"])
+def test_a_correction_in_a_folder_of_results_is_kept(name):
     with OutputFolder("subtitles", "subtitles") as out:
-        out.write("a.srt", "first")
-    write("subtitles/a.srt")
-    write("subtitles/a.srt")
-    write_text("subtitles/a.srt", "corrected")
-    assert is_refused("was edited", "subtitles/a.srt")
+        out.write(name, "first")
+    write(path := Path("subtitles", name))
+    write(path)
+    write_text(path, "corrected")
+    assert is_refused("was edited", path)
 
 
 def test_a_single_file_elsewhere_is_replaced_and_leaves_no_ledger(tmp_path):
