@@ -1,6 +1,9 @@
 """Runs the Kaldi baseline, and keeps each result, because a full run takes hours of CPU."""
 
 import json
+import os
+import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +11,17 @@ from typing import Any
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 LIBRI = SHARED / "corpora" / "libri"
+_BASELINE = SHARED / "peers" / "kaldi_baseline.py"
+
+
+def run_kaldi(folder: Path, *commands: str) -> None:
+    """Run shell lines in a folder, with the programs of KALDI_PREFIX."""
+    path = f"{Path(os.environ['KALDI_PREFIX'], 'bin')}{os.pathsep}{os.environ['PATH']}"
+    shell = ["bash", "-e", "-o", "pipefail", "-c", "\n".join(commands)]
+    environment = os.environ | {"PATH": path, "LC_ALL": "C"}
+    done = subprocess.run(shell, cwd=folder, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr[-2000:])
 
 
 class Kaldi:
@@ -39,9 +53,24 @@ class Kaldi:
             out.name, "decode", self.models, stage, "small", LIBRI / part, out, *options
         )
 
+    def folder(self, stage: str) -> Path:
+        """The stage's model under the names that Kaldi's own scripts give its files."""
+        self.train()
+        (folder := self.work / f"kaldi_{stage}").mkdir(exist_ok=True)
+        names = {"model": "final.mdl", "unadapted": "final.alimdl", "projection": "final.mat"}
+        for path in filter(Path.is_file, (self.models / stage).iterdir()):
+            shutil.copyfile(path, folder / names.get(path.name, path.name))
+        phones = runpy.run_path(str(_BASELINE))["Lexicon"](self.models / "lexicon.txt").phones
+        lines = (
+            f"{phone}_{at}".removesuffix("_-") + f" {n}\n" for (phone, at), n in phones.items()
+        )
+        (folder / "phones.txt").write_text("".join(lines))
+        (folder / "mfcc.conf").write_text("--use-energy=false\n")
+        return folder
+
     def _run(self, name: str, *arguments: object) -> dict[str, Any]:
         result = self.work / f"kaldi_{name}.json"
         if not result.exists():
-            command = [sys.executable, SHARED / "peers" / "kaldi_baseline.py", *arguments]
+            command = [sys.executable, _BASELINE, *arguments]
             result.write_bytes(subprocess.check_output(list(map(str, command))))
         return json.loads(result.read_text())

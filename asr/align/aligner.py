@@ -13,7 +13,7 @@ from asr.align.alignment import Alignment, PlacedWord, as_written
 from asr.align.biased import BiasedDecoder
 from asr.align.fitting import align_passages
 from asr.align.passages import ONE_VOICE, Passage, find_passages
-from asr.align.tools import Check, Tools, with_garbage_model
+from asr.align.tools import Adapt, Check, Tools, with_garbage_model
 from asr.base.blas import one_blas_thread
 from asr.base.errors import InputError
 from asr.base.lazy import Lazy, locked_property
@@ -21,11 +21,12 @@ from asr.base.types import StrPath
 from asr.base.workers import Workers
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Corpus, Skipped, Utterance, script_of
-from asr.lexicon.lexicon import Pronunciation
+from asr.foreign.opening import open_model
+from asr.lexicon.lexicon import Lexicon, Pronunciation
 from asr.lexicon.words import Written
 from asr.lexicon.written import TextReader
 from asr.recognize.given import FrameScores, Given, GivenScoresSpeaker
-from asr.recognize.model import Model, load_model
+from asr.recognize.model import Model
 from asr.recognize.speaker import Speaker
 from asr.speech.groups import ADAPTED_TOGETHER, SpeakerGroup, by_speaker, even_runs, or_skipped
 from asr.speech.segments import find_segments
@@ -39,33 +40,42 @@ class Aligner:
     are read. A text is searched for faults where it fits badly; `check` can make that everywhere,
     or only where it does not fit at all. `workers`, such as a cluster, replace `jobs`.
     `scores` give each utterance's log likelihoods, in place of the model's mixtures.
+
+    With its `lexicon`, `model` may be an MFA zip or a Kaldi folder. `adapt` says whether to adapt
+    to each speaker. The default does, except with a model of MFA, whose own aligner does not.
     """
 
     def __init__(
         self,
         model: StrPath | Model | None = None,
         *,
+        lexicon: Lexicon | StrPath | None = None,
         words: Mapping[str, tuple[Pronunciation, ...]] | None = None,
         language: str | None = None,
         check: Check = "suspect",
+        adapt: Adapt | None = None,
         scores: FrameScores | None = None,
         jobs: int | None = None,
         workers: Workers | None = None,
     ) -> None:
         if check not in get_args(Check):
             raise InputError(f"check is one of: {', '.join(get_args(Check))}; not {check!r}")
+        if adapt not in (None, *get_args(Adapt)):
+            raise InputError(f"adapt is one of: {', '.join(get_args(Adapt))}; not {adapt!r}")
         if not isinstance(words, Mapping | None):
             raise InputError("words map each word to its pronunciations, as a Lexicon's entries do")
 
         def prepare(band: Model) -> Model:
-            lexicon = band.lexicon()
+            own = band.lexicon()
             if words:
-                lexicon = lexicon.extended({lexicon.find(w) or w: words[w] for w in words})
-            return replace(band, lexicon=lambda: lexicon, language=language or band.language)
+                own = own.extended({own.find(w) or w: words[w] for w in words})
+            return replace(band, lexicon=lambda: own, language=language or band.language)
 
-        self.model = load_model(model).in_each_band(prepare)
+        self.model = open_model(model, lexicon).in_each_band(prepare)
         for_notes = Lazy(partial(self.model.in_each_band, _for_notes))
-        self._new_job = partial(_Job, self.model, for_notes, check, Given(scores=scores))
+        is_mfa = str(self.model.training_data.get("imported_from")).startswith("MFA")
+        adapt = adapt or ("none" if is_mfa else "fmllr")
+        self._new_job = partial(_Job, self.model, for_notes, check, adapt, Given(scores=scores))
         self._workers = workers or Workers(jobs)
 
     def __repr__(self) -> str:
@@ -103,11 +113,12 @@ class _Job:
         model: Model,
         for_notes: Lazy[Model],
         check: Check,
+        adapt: Adapt,
         given: Given,
         utterances: Sequence[Utterance],
     ) -> None:
         self._model, self._for_notes, self._check, self._given = model, for_notes, check, given
-        self._utterances = utterances
+        self._adapt, self._utterances = adapt, utterances
         self._decoders: dict[Model, Lazy[BiasedDecoder]] = {}
 
     def align_group(self, group: SpeakerGroup) -> list[Alignment | Skipped]:
@@ -150,9 +161,8 @@ class _Job:
         decoder = self._decoders.setdefault(model, Lazy(partial(self._build_decoder, model)))
         if any(word.kind == "note" for text in texts for word in text.words):
             model = self._for_notes().for_rate(rate)
-        return Tools(
-            model, decoder, self._check, GivenScoresSpeaker if self._given.scores else Speaker
-        )
+        speaker_type = GivenScoresSpeaker if self._given.scores else Speaker
+        return Tools(model, decoder, self._check, speaker_type, self._adapt)
 
     @locked_property
     def _reader(self) -> TextReader:

@@ -34,7 +34,8 @@ class _Fitter:
         self._vocabulary = self._tools.vocabulary(
             [word for each in passages for word in each.words]
         )
-        self._speaker.adapt(list(self._first_pass(passages)))
+        if tools.adapt != "none":
+            self._speaker.adapt(list(self._first_pass(passages)))
 
     def fit(self, passage: Passage) -> list[PlacedWord]:
         features = self._speaker.features(passage.segment.cepstra)

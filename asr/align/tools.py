@@ -20,6 +20,7 @@ from asr.search.vocabulary import Vocabulary, transcript_vocabulary
 from asr.speech.segments import SpeechSegment
 
 Check = Literal["all", "suspect", "none"]
+Adapt = Literal["none", "fmllr"]
 
 _WIDENINGS = 1, 3, 9  # of the variance of all sound, for sounds that are unlike any speech
 
@@ -29,10 +30,11 @@ class Tools(NamedTuple):
     decoder: Callable[[], BiasedDecoder]  # built on first use
     check: Check
     speaker_type: type[Speaker] = Speaker
+    adapt: Adapt = "fmllr"
 
     def new_speaker(self, segments: Sequence[SpeechSegment]) -> Speaker:
         """Normalised for these segments, and not yet adapted."""
-        speaker = self.speaker_type(self.model, Settings(adaptation=Adaptation(method="fmllr")))
+        speaker = self.speaker_type(self.model, Settings(adaptation=Adaptation(method=self.adapt)))
         speaker.normalise(speech := [segment.cepstra for segment in segments])
         speaker.choose_group(speech)
         return speaker

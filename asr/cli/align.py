@@ -46,12 +46,19 @@ def align(
     ] = None,
     ipa: Annotated[bool, typer.Option("--ipa", help="Write ARPAbet phones in IPA.")] = False,
     model: OptionalModel = None,
+    lexicon: Annotated[
+        str | None, typer.Option(help="The dictionary, if --model is an MFA zip or a Kaldi folder.")
+    ] = None,
     words: Words = None,
     language: Annotated[str | None, typer.Option(help="For numbers in the text.")] = None,
     check: Annotated[
         Literal["all", "suspect", "none"],
         typer.Option(help="Where to look for faults in the text."),
     ] = "suspect",
+    adapt: Annotated[
+        Literal["none", "fmllr"] | None,
+        typer.Option(help="Default: fmllr, or none with a model of MFA."),
+    ] = None,
     scores: Annotated[
         Path | None,
         typer.Option(metavar="FILE.scp", help="Log likelihoods to use in place of the mixtures."),
@@ -68,6 +75,7 @@ def align(
     from asr.corpus.folders import read_audio_with_text
     from asr.corpus.layouts import read_corpus
     from asr.corpus.utterance import Corpus
+    from asr.foreign.opening import open_model
     from asr.lexicon.files import load_lexicon
     from asr.recognize.given import read_scores
     from asr.writers.alignments import REPORT, SUFFIXES, align_to_file, align_to_folder
@@ -84,10 +92,11 @@ def align(
     added = load_lexicon(words, encoding).entries if words else None
     with open_workers(jobs, scheduler, output.parent if is_file else output) as workers:
         aligner = Aligner(
-            model,
+            open_model(model, lexicon, encoding),
             words=added,
             language=language,
             check=check,
+            adapt=adapt,
             scores=read_scores(scores) if scores else None,
             workers=workers,
         )

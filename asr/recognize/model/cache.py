@@ -61,7 +61,7 @@ def cached_decoder(
     if len(lm.word) in _WORTH_STORING:
         inputs = acoustic.tying, acoustic.loop, lm.first_arc, lm.word, lm.cost
         words = vocabulary.first_variant, vocabulary.first_phone, vocabulary.phone
-        key = fingerprint(_code("search"), _code("acoustic"), inputs, words)
+        key = fingerprint(code_digest("search"), code_digest("acoustic"), inputs, words)
         network, lookahead = _cached("decoders", key, _Search, build)
     else:
         network, lookahead = build()
@@ -80,7 +80,7 @@ class _CachedG2P(G2P):
     def models(self) -> "GraphoneModels":
         from asr.lexicon.g2p_search import GraphoneModels, estimate_models
 
-        key = fingerprint(_code("lexicon"), _code("lm"), self.graphones, self.text)
+        key = fingerprint(code_digest("lexicon"), code_digest("lm"), self.graphones, self.text)
         return _cached(
             "g2p", key, GraphoneModels, lambda: estimate_models(self.graphones, self.text)
         )
@@ -99,7 +99,7 @@ def _cached(folder: str, key: str, kind: type[Tables], build: Callable[[], Table
 
 
 @cache
-def _code(layer: str) -> str:
+def code_digest(layer: str) -> str:
     """A digest of a package's source files."""
     paths = sorted(Path(__file__).parents[2].glob(f"{layer}/*.py"))
     return hashlib.sha256(b"".join(map(Path.read_bytes, paths))).hexdigest()

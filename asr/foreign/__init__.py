@@ -1,0 +1,1 @@
+"""Models that Kaldi or the Montreal Forced Aligner (MFA) trained."""
