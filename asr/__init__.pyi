@@ -16,7 +16,6 @@ from .corpus.utterance import Utterance as Utterance
 from .evaluate.alignment import align_words as align_words
 from .evaluate.origin import read_record as read_record
 from .evaluate.score import Score as Score
-from .evaluate.scoring import score_files as score_files
 from .lattice.confusion import confusion_network as confusion_network
 from .lattice.decide import decide as decide
 from .lattice.folder import read_lattices as read_lattices
@@ -49,6 +48,7 @@ from .recognize.stream import Stream as Stream
 from .recognize.transcript import Segment as Segment
 from .recognize.transcript import TimedWord as TimedWord
 from .recognize.transcript import Transcript as Transcript
+from .results.scoring import score_files as score_files
 from .search.decoder import Pruning as Pruning
 from .train.adapt import adapt_model as adapt_model
 from .train.pipeline import train_model as train_model

@@ -20,7 +20,6 @@ from asr.base.workers import Workers
 from asr.corpus.audio import read_audio
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Utterance
-from asr.evaluate.scoring import score_files
 from asr.frontend.augmentation import augment
 from asr.lexicon.files import load_lexicon
 from asr.lm.automaton import LanguageModel
@@ -30,6 +29,7 @@ from asr.lm.tokens import Tokens, read_tokens
 from asr.recognize.model import MANIFEST, Model, load_model, save_model
 from asr.recognize.recognizer import Recognizer
 from asr.recognize.settings import Adaptation, Settings
+from asr.results.scoring import score_files
 from asr.train.pipeline import train_model
 from asr.train.recipe import load_recipe
 from asr.train.tuning import tune_model

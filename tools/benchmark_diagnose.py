@@ -22,11 +22,11 @@ from asr.diagnose.examination import examine
 from asr.diagnose.findings import findings
 from asr.diagnose.report import tree_table
 from asr.evaluate.plain import plain_words
-from asr.evaluate.scoring import score_files
 from asr.lm.scoring import word_numbers
 from asr.recognize.model import Model, load_model
 from asr.recognize.recognizer import Recognizer
 from asr.recognize.settings import Settings
+from asr.results.scoring import score_files
 from asr.writers.decode_folder import decode_corpus
 from tools.measuring import run_asr
 

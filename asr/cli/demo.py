@@ -18,10 +18,10 @@ def demo(output: Folder = Path("work/demo"), jobs: Jobs = None) -> None:
     from asr.base.files import data_path
     from asr.base.workers import Workers
     from asr.corpus.layouts import read_corpus
-    from asr.evaluate.scoring import score_files
     from asr.lexicon.files import load_lexicon
     from asr.recognize.model import save_model
     from asr.recognize.recognizer import Recognizer
+    from asr.results.scoring import score_files
     from asr.train.pipeline import train_model
     from asr.writers.decode_folder import decode_corpus
 

@@ -73,7 +73,7 @@ def diagnose(
     from asr.diagnose.examination import examine
     from asr.diagnose.findings import findings
     from asr.diagnose.report import tree_table, write_report
-    from asr.evaluate.scoring import score_files
+    from asr.results.scoring import score_files
 
     loaded, corpus = _model(model, out, lm, encoding), read_corpus(ref, encoding, allow_commands)
     score = score_files(ref, out, encoding=encoding)

@@ -9,12 +9,12 @@ import typer
 
 from asr.base.errors import InputError
 from asr.cli.commands import command_group
-from asr.cli.graphs import Graphs, number, with_graphs, write_graphs
+from asr.cli.graphs import number, with_graphs, write_graphs
 from asr.cli.options import Encoding, Json, Measure, Output, Rule, show
-from asr.cli.sentences import sentences
 
 if TYPE_CHECKING:
     from asr.lattice.foreign import Lattice
+    from asr.results.graphs import GraphSet
 
 app = command_group("Evaluate", "lattice", "Inspect, rescore, search and convert word graphs.", 30)
 
@@ -24,7 +24,7 @@ Reference = typer.Option("--ref", help="What was said: a corpus, a table, or a t
 @app.command()
 @with_graphs
 def stats(
-    graphs: Graphs,
+    graphs: "GraphSet",
     ref: Annotated[Path | None, Reference] = None,
     as_json: Json = False,
     encoding: Encoding = "utf-8",
@@ -41,7 +41,9 @@ def stats(
 
 @app.command()
 @with_graphs
-def oracle(graphs: Graphs, ref: Annotated[Path, Reference], encoding: Encoding = "utf-8") -> None:
+def oracle(
+    graphs: "GraphSet", ref: Annotated[Path, Reference], encoding: Encoding = "utf-8"
+) -> None:
     """Print the sentence of each graph that is closest to the reference."""
     from asr.lattice.oracle import oracle_path
 
@@ -52,7 +54,7 @@ def oracle(graphs: Graphs, ref: Annotated[Path, Reference], encoding: Encoding =
 @app.command()
 @with_graphs
 def best(
-    graphs: Graphs,
+    graphs: "GraphSet",
     decision: Annotated[Rule | None, typer.Option(help="Default: the decode's, else map.")] = None,
     normalisation: Annotated[
         float | None, number("λ of the tfer rule. Default: the decode's, else 0.05.")
@@ -71,6 +73,7 @@ def best(
 
     from asr.confidence.measures import tag
     from asr.evaluate.ctm import format_ctm
+    from asr.results.sentences import sentences
 
     found = sentences(graphs, decision, normalisation, confidence)
     if form == "ctm":
@@ -99,7 +102,7 @@ def best(
 @app.command()
 @with_graphs
 def nbest(
-    graphs: Graphs,
+    graphs: "GraphSet",
     n: Annotated[int, typer.Option("-n", min=1, max=100_000, help="For each graph.")] = 10,
 ) -> None:
     """Print the best different sentences: id, rank, cost and words, parted by tabs."""
@@ -113,7 +116,7 @@ def nbest(
 @app.command()
 @with_graphs
 def confusion(
-    graphs: Graphs, least: Annotated[float, number("Leave out less likely words.")] = 0.01
+    graphs: "GraphSet", least: Annotated[float, number("Leave out less likely words.")] = 0.01
 ) -> None:
     """Print confusion networks, a JSON object a line."""
     from asr.lattice.confusion import confusion_network
@@ -127,7 +130,7 @@ def confusion(
 @app.command()
 @with_graphs
 def search(
-    graphs: Graphs,
+    graphs: "GraphSet",
     phrases: Annotated[
         list[str], typer.Argument(metavar="PHRASE...", help="Quote a phrase of several words.")
     ],
@@ -154,7 +157,7 @@ def search(
 @app.command()
 @with_graphs
 def prune(
-    graphs: Graphs,
+    graphs: "GraphSet",
     output: Output,
     beam: Annotated[float | None, number("Keep paths this near the best, in LM units.")] = None,
     density: Annotated[float | None, number("Keep this many word edges a word.")] = None,
@@ -173,7 +176,7 @@ def prune(
 @app.command()
 @with_graphs
 def reduce(
-    graphs: Graphs,
+    graphs: "GraphSet",
     output: Output,
     frames: Annotated[int, typer.Option(min=1, help="Consecutive frames to merge.")] = 3,
 ) -> None:
@@ -187,7 +190,7 @@ def reduce(
 @app.command()
 @with_graphs
 def rescore(
-    graphs: Graphs,
+    graphs: "GraphSet",
     output: Output,
     lm: Annotated[Path, typer.Option(help="The LM or grammar to apply.")],
     old_lm: Annotated[
@@ -221,7 +224,7 @@ def rescore(
 @app.command()
 @with_graphs
 def convert(
-    graphs: Graphs,
+    graphs: "GraphSet",
     output: Output,
     to: Annotated[
         Literal["slf", "kaldi", "openfst", "graphviz"] | None,
@@ -239,7 +242,7 @@ def convert(
 @app.command()
 @with_graphs
 def plot(
-    graphs: Graphs,
+    graphs: "GraphSet",
     output: Output,
     utterance: Annotated[str | None, typer.Option("--id", help="Default: the first.")] = None,
     audio: Annotated[Path | None, typer.Option(help="Its audio file, or the corpus.")] = None,

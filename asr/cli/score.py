@@ -1,6 +1,5 @@
 """`asr score` and `asr compare`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -8,12 +7,9 @@ import typer
 
 from asr.base.errors import InputError
 from asr.cli.commands import command
-from asr.cli.graphs import Graphs
 from asr.cli.options import Encoding, Json, exit_if_skipped, show, show_table
-from asr.cli.sentences import sentences
 
 if TYPE_CHECKING:
-    from asr.evaluate.decoded import DecodedWords
     from asr.evaluate.score import Score
 
 Units = Literal["word", "character", "phone"]
@@ -138,20 +134,15 @@ def _scores(
     plot: Path | None,
     reading: dict[str, Any],
 ) -> list["Score"]:
-    from asr.corpus.utterance import Skipped
     from asr.evaluate.plots import plot_confidences
-    from asr.evaluate.scoring import score_files
+    from asr.results.scoring import score_files
 
     options: dict[str, Any] = reading | {"unit": unit, "encoding": encoding}
     if unit == "phone":
         from asr.lexicon.files import load_lexicon
 
         options["lexicon"] = load_lexicon(lexicon, encoding)
-    scores = []
-    for hyp in hypotheses:
-        decided, skipped = _decide(graphs := Graphs(hyp)), graphs.skipped
-        result = score_files(ref, decided or hyp, **options)
-        scores.append(replace(result, skipped=[*result.skipped, *map(Skipped._make, skipped)]))
+    scores = [score_files(ref, hyp, **options) for hyp in hypotheses]
     if plot:
         measures = {
             str(hyp): each.confidences
@@ -162,18 +153,6 @@ def _scores(
             raise InputError("--plot needs word confidences, from a CTM file or a decode folder")
         plot_confidences(plot, measures)
     return scores
-
-
-def _decide(graphs: Graphs) -> "DecodedWords | None":
-    """The sentences of a hypothesis that has word graphs and no text; else None."""
-    from asr.evaluate.decoded import DecodedWords
-    from asr.lattice.folder import holds_graphs
-
-    if (graphs.path / "text").is_file() or not holds_graphs(graphs.path):
-        return None
-    timed = sentences(graphs)
-    texts = {name: " ".join(word.word for word in words) for name, words in timed.items()}
-    return DecodedWords(graphs.path, texts, timed, graphs.record)
 
 
 def _figures(result: "Score", resample: Samples, as_json: bool) -> dict[str, Any]:

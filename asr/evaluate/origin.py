@@ -59,14 +59,16 @@ class DecodeRecord(msgspec.Struct, frozen=True, kw_only=True):
     """All that is needed to repeat a decode, or to work on its word graphs."""
 
     asr_version: str = msgspec.field(default_factory=_installed_version)
-    model: Source | None  # None for a model that was never stored
+    model: Source | None  # None for a model that was never stored, and for a combination
     lm: Source | None = None  # None for the model's own
     rescoring_lm: Source | None = None  # the last LM applied to the graphs, if it is not `lm`
     words: Source | None = None  # a lexicon of added words
+    is_grammar: bool = False  # whether the graphs' LM allows only some sentences
     settings: dict[str, Any] = {}
     decision: RecordedDecision
     confidence: str = "calibrated"
     steps: tuple[str, ...] = ()  # the `asr lattice` commands that have changed the graphs since
+    systems: tuple[str, ...] = ()  # the decodes that a combination was made from
     utterances: dict[str, Place]
 
     def __repr__(self) -> str:
@@ -78,6 +80,7 @@ class DecodeRecord(msgspec.Struct, frozen=True, kw_only=True):
         sources = {"model": self.model, "lm": self.lm, "rescoring_lm": self.rescoring_lm}
         paths = {name: x.path for name, x in (sources | {"added_words": self.words}).items() if x}
         steps = {"steps": ", ".join(self.steps)} if self.steps else {}
+        paths |= {"systems": ", ".join(self.systems)} if self.systems else {}
         return paths | {"decision": self.decision.rule, **steps, "asr_version": self.asr_version}
 
 

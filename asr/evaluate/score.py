@@ -35,7 +35,7 @@ class Score:
     unit: Unit = "word"
     missing: Sequence[str] = ()  # utterances with no hypothesis, counted as deleted
     unmatched: Sequence[str] = ()  # hypotheses with no reference, not counted
-    skipped: Sequence[Skipped] = ()  # entries of the reference corpus that could not be read
+    skipped: Sequence[Skipped] = ()  # entries of the reference, and graphs, that could not be read
     origin: DecodeRecord | None = None  # what made the hypothesis, if it is a decode folder
 
     def __repr__(self) -> str:

@@ -23,7 +23,6 @@ from asr.diagnose.table import WordTable, read_table, stack_rows
 from asr.evaluate.alignment import align_words
 from asr.evaluate.plain import plain_words, recognized_correctly
 from asr.evaluate.score import Score
-from asr.evaluate.scoring import score_files
 from asr.evaluate.transcripts import read_transcripts
 from asr.frontend.extraction import read_cepstra
 from asr.lattice.decide import NORMALISATION, RULES, decide, decide_from
@@ -41,6 +40,7 @@ from asr.recognize.settings import Settings
 from asr.recognize.speaker import Speaker
 from asr.recognize.trees import rate_sentences, reorder
 from asr.recognize.words import Decided
+from asr.results.scoring import score_files
 from asr.writers.decode_folder import decode_corpus
 
 DENSITIES = (1.5, 2, 3, 5, 10, 20, 50, 10_000)  # the last prunes nothing

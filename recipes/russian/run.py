@@ -7,12 +7,12 @@ from asr.base.files import read_lines
 from asr.cli.options import show
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Corpus, Recording, Utterance
-from asr.evaluate.scoring import score_files
 from asr.lexicon.files import load_lexicon
 from asr.lm.automaton import LanguageModel
 from asr.lm.estimate import estimate_lm
 from asr.lm.interpolate import fit_weights, interpolate_lms
 from asr.recognize.model import Model
+from asr.results.scoring import score_files
 from asr.text.normalize import Normalizer
 from asr.train.pipeline import train_model
 from recipes.experiment import Experiment

@@ -12,11 +12,11 @@ from asr.diagnose.findings import findings
 from asr.diagnose.realign import SentenceAligner, sentence_graph
 from asr.evaluate.alignment import align_words
 from asr.evaluate.plain import plain_words
-from asr.evaluate.scoring import score_files
 from asr.frontend.extraction import read_cepstra
 from asr.lm.estimate import estimate_lm
 from asr.recognize.recognizer import Recognizer
 from asr.recognize.settings import Adaptation
+from asr.results.scoring import score_files
 from asr.search.viterbi import align
 from asr.search.vocabulary import transcript_vocabulary
 from asr.writers.decode_folder import decode_corpus

@@ -16,7 +16,6 @@ from asr.diagnose.examination import examine
 from asr.diagnose.realign import SentenceAligner
 from asr.diagnose.table import read_table
 from asr.evaluate.plain import plain_words
-from asr.evaluate.scoring import score_files
 from asr.frontend.extraction import read_cepstra
 from asr.lattice.folder import lattice_path, read_lattices
 from asr.lattice.graph import Weights, concatenate, pause_graph
@@ -26,6 +25,7 @@ from asr.lm.files import save_lm
 from asr.recognize.model import load_model, save_model
 from asr.recognize.recognizer import Recognizer
 from asr.recognize.settings import Adaptation
+from asr.results.scoring import score_files
 from asr.search.vocabulary import transcript_vocabulary
 from asr.writers.decode_folder import decode_corpus
 

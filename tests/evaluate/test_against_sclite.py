@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from asr.evaluate.scoring import score_files
+from asr.results.scoring import score_files
 
 
 @pytest.fixture

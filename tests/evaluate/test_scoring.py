@@ -10,10 +10,10 @@ from asr.base.errors import InputError
 from asr.evaluate.alignment import align_networks
 from asr.evaluate.ctm import CtmWord, read_ctm, write_ctm
 from asr.evaluate.plain import plain_words, recognized_correctly
-from asr.evaluate.scoring import score_files
 from asr.evaluate.tokens import phones
 from asr.evaluate.transcripts import read_transcripts
 from asr.lexicon.lexicon import Lexicon, Pronunciation
+from asr.results.scoring import score_files
 
 
 @pytest.mark.parametrize(

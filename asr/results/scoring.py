@@ -9,6 +9,7 @@ from typing import get_args
 
 from asr.base.errors import InputError
 from asr.base.types import StrPath
+from asr.corpus.utterance import Skipped
 from asr.evaluate.alignment import CLOSE, MARKS, OPEN, OPTIONAL, OR, align_networks
 from asr.evaluate.ctm import CtmWord
 from asr.evaluate.decoded import DecodedWords
@@ -27,7 +28,10 @@ from asr.evaluate.transcripts import (
     load_whole,
     whole_text,
 )
+from asr.lattice.folder import holds_graphs
 from asr.lexicon.lexicon import Lexicon
+from asr.results.graphs import GraphSet
+from asr.results.sentences import sentences
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +40,7 @@ _CTM_MARKS = {"<ALT_BEGIN>": (OPEN,), "<ALT>": (OR,), "<ALT_END>": (CLOSE,)}
 
 def score_files(
     reference: StrPath,
-    hypothesis: StrPath | DecodedWords,
+    hypothesis: StrPath,
     *,
     unit: Unit = "word",
     lexicon: Lexicon | None = None,
@@ -46,7 +50,7 @@ def score_files(
     ids: bool = False,
     encoding: str = "utf-8",
 ) -> Score:
-    """Count the errors of a hypothesis file or a decode folder, as `asr score` does.
+    """Count the errors of a hypothesis file, a decode folder or word graphs, as `asr score` does.
 
     `spelling` defaults to sclite's for a trn or STM reference, and to plain for any other.
     Phones need a `lexicon`. With `whole`, each side is one running text. With `ids`, each line of
@@ -63,7 +67,8 @@ def score_files(
     utterances = [each for each in said.utterances if not is_ignored(each)]
     if not utterances:
         raise InputError("the reference holds no utterances", reference)
-    matched = _match(said, hypothesis, whole, ids, encoding)
+    given, unread = _decided(Path(hypothesis))
+    matched = _match(said, given, whole, ids, encoding)
 
     references = [reader.text(each.text, nist) for each in utterances]
     hypotheses, confidences = zip(
@@ -99,13 +104,22 @@ def score_files(
         _report("utterances that differ from words.ctm, and so are without confidences", unrated)
     if nist and not optional_words and any("(" in each.text for each in utterances):
         log.warning("(words) in brackets count like any other; --optional-words forgives them")
-    return Score(scored, unit, missing, matched.unmatched, said.skipped, matched.record)
+    return Score(scored, unit, missing, matched.unmatched, (*said.skipped, *unread), matched.record)
+
+
+def _decided(hypothesis: Path) -> tuple[Path | DecodedWords, list[Skipped]]:
+    """The sentences of word graphs that come without a text, and the graphs that are unusable."""
+    if (hypothesis / "text").is_file() or not holds_graphs(hypothesis):
+        return hypothesis, []
+    timed = sentences(graphs := GraphSet(hypothesis))
+    texts = {name: " ".join(word.word for word in words) for name, words in timed.items()}
+    unread = list(map(Skipped._make, graphs.skipped))
+    return DecodedWords(hypothesis, texts, timed, graphs.record), unread
 
 
 def _match(
-    said: TextEntries, hypothesis: StrPath | DecodedWords, whole: bool, ids: bool, encoding: str
+    said: TextEntries, given: Path | DecodedWords, whole: bool, ids: bool, encoding: str
 ) -> Matched:
-    given = hypothesis if isinstance(hypothesis, DecodedWords) else Path(hypothesis)
     if whole:
         if isinstance(given, DecodedWords):
             path, _, (text,), _ = whole_text(given.path, list(given.texts.values()))

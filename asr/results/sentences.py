@@ -1,32 +1,33 @@
-"""Each word graph's sentence, on its recording's clock, for `asr lattice best` and `asr score`."""
+"""Each word graph's sentence, on its recording's clock."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
-from asr.cli.graphs import Graphs
-from asr.cli.options import Rule
-
-if TYPE_CHECKING:
-    from asr.evaluate.ctm import CtmWord
-    from asr.evaluate.origin import Place
-    from asr.lattice.foreign import Lattice
+from asr.base.types import Floats
+from asr.confidence.calibration import UNTUNED
+from asr.confidence.features import graph_features
+from asr.confidence.measures import measure
+from asr.evaluate.ctm import CtmWord
+from asr.evaluate.decoded import read_decoded
+from asr.evaluate.origin import Place
+from asr.lattice.decide import NORMALISATION, Rule, Word, decide_from
+from asr.lattice.foreign import Lattice
+from asr.lattice.graph import WordGraph
+from asr.lattice.posteriors import Posteriors
+from asr.results.graphs import GraphSet
 
 
 def sentences(
-    graphs: Graphs,
+    graphs: GraphSet,
     rule: Rule | None = None,
     normalisation: float | None = None,
     confidence: Any = None,
-) -> dict[str, list["CtmWord"]]:
+) -> dict[str, list[CtmWord]]:
     """The timed words of each utterance. What is not given is as the decode had it.
 
     If nothing differs from the decode, these are its own words, since their confidence may have
     drawn on the audio and the model as well as on the graph.
     """
-    from asr.evaluate.decoded import read_decoded
-    from asr.evaluate.origin import Place
-    from asr.lattice.decide import NORMALISATION
-
     record, home = graphs.record, graphs.home
     own = read_decoded(home).timed if home and (home / "text").is_file() else {}
     usual: tuple[Any, ...] = (None, None, None)
@@ -47,7 +48,7 @@ def sentences(
             named = [word[:2] for word in own.get(name, ()) if word.recording == name]
             place = record and record.utterances.get(name)
             place = place or Place(*(named[0] if named else (name, "A")), 0.0, float("inf"))
-            found[name] = list(_decided(lattice, place, rule, normalisation, confidence))
+            found[name] = decided_words(lattice, place, rule, normalisation, confidence)
     if home and graphs.path.is_dir():  # the decode also lists what it found no words in
         silent = {name for name, words in own.items() if not words}.union(graphs.rejected)
         silent -= {name for name, _ in graphs.skipped}
@@ -55,26 +56,36 @@ def sentences(
     return found
 
 
-def _decided(
-    lattice: "Lattice", place: "Place", rule: Rule, normalisation: float, confidence: Any
-) -> Iterator["CtmWord"]:
-    from asr.confidence.calibration import UNTUNED
-    from asr.confidence.features import graph_features
-    from asr.confidence.measures import measure
-    from asr.evaluate.ctm import CtmWord
-    from asr.lattice.decide import decide_from
-    from asr.lattice.posteriors import Posteriors
-
-    posteriors = Posteriors(graph := lattice.graph, lattice.weights)
+def decided_words(
+    lattice: Lattice, place: Place, rule: Rule, normalisation: float, confidence: Any
+) -> list[CtmWord]:
+    """The words that a rule picks from a graph, with confidence from the graph alone."""
+    posteriors = Posteriors(lattice.graph, lattice.weights)
     words = decide_from(posteriors, rule, normalisation)
     if confidence in (None, "calibrated", "tree"):  # a tree needs the model and the audio
         values = UNTUNED.apply(graph_features(posteriors, words))
     else:
         values = measure(confidence, posteriors, words).clip(0, 1)
-    for word, value in zip(words, values.tolist(), strict=True):
+    return on_clock(lattice.graph, words, values, place)
+
+
+def on_clock(
+    graph: WordGraph, words: Sequence[Word], confidence: Floats, place: Place
+) -> list[CtmWord]:
+    """A graph's decided words on their recording's clock. A phrase such as `of_the` is split."""
+    timed = []
+    for word, value in zip(words, confidence.tolist(), strict=True):
         start = place.start + graph.seconds(word.start)
         end = max(min(place.start + graph.seconds(word.end), place.end), start)
-        parts = word.text.split("_") if word.text.strip("_") == word.text else [word.text]
+        parts = phrase_words(word.text)
         length = (end - start) / len(parts)
-        for number, part in enumerate(parts):
-            yield CtmWord(place.file, place.channel, start + number * length, length, part, value)
+        timed += [
+            CtmWord(place.file, place.channel, start + number * length, length, part, value)
+            for number, part in enumerate(parts)
+        ]
+    return timed
+
+
+def phrase_words(token: str) -> list[str]:
+    """The words of a token that joins them with underscores."""
+    return list(filter(None, token.split("_"))) if token.strip("_") == token else [token]
