@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from asr.acoustic.statistics import Frames, mixture_moments
+from asr.lattice.graph import pause_graph
 from asr.lattice.rescore import apply_lm
 from asr.search.decoder import Decoder, Pruning, Search
 from asr.search.network import build_network
@@ -54,3 +55,15 @@ def test_an_update_raises_the_objective(contrast):
     mixtures, statistics = contrast
     before = statistics(mixtures)
     assert statistics(extended_baum_welch(mixtures, before, 20)).objective > before.objective + 0.1
+
+
+def test_a_pause_too_short_for_its_topology_pays_for_its_frames(make_world):
+    """A lattice of only such a pause is the transcript itself, so nothing is left to gain."""
+    world = make_world(1, 2)
+    model, state = world.model, world.model.tying.child[world.model.tying.root[0, 0]]
+    truth = Frames(world.features, np.full(2, state, np.int32), np.ones(2, "f4"))
+    contrast, objective = contrast_frames(pause_graph(2, 0.01), truth, model, world.vocabulary)
+    assert not len(contrast.state)
+    assert (
+        0 <= objective * WEIGHTS.lm_weight <= 2 * model.stay_cost[state] + model.leave_cost[state]
+    )
