@@ -17,6 +17,7 @@ from asr.lexicon.lexicon import TAG, Lexicon
 from asr.lexicon.written import guess_language
 from asr.recognize.model import Model
 from asr.recognize.transcripts import spoken_words
+from asr.text.rules import language_data
 from asr.train.corrections import is_unchecked
 from asr.train.identity import audio_of
 from asr.train.shards import Example
@@ -81,6 +82,7 @@ def _distinct(names: Iterable[str], taken: set[str]) -> dict[str, str]:
 def transcript_language(lexicon: Lexicon, language: str | None) -> str | None:
     """The language in which transcripts are read, for the model to record. None if unknown."""
     language = language or guess_language(lexicon)
+    language_data(language)  # refuses what is no language code
     return None if language == "und" else language
 
 

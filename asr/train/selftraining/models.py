@@ -18,17 +18,17 @@ from asr.base.types import Seconds
 from asr.base.workers import Workers
 from asr.corpus.utterance import Skipped, Utterance
 from asr.evaluate.alignment import Counts
+from asr.frontend.projection import FrontEnd
 from asr.lexicon.files import store_lexicon
 from asr.lexicon.lexicon import Lexicon
-from asr.lm.automaton import LanguageModel
 from asr.recognize.model import Decision, Model, load_model, save_model
 from asr.recognize.settings import Settings
 from asr.train.assembly import assemble_model, recorded_recipe
 from asr.train.continuation import continuation
 from asr.train.identity import audio_of
-from asr.train.loop import applicable, final_state, first_state, run_stages
-from asr.train.recipe import Recipe
+from asr.train.loop import applicable, blank_acoustics, final_state, first_state, run_stages
 from asr.train.selftraining.leave_out import pool_parts, without_each
+from asr.train.setup import Setup
 from asr.train.shards import CACHE, Shard, total_frames
 from asr.train.stages import Stage
 from asr.train.tuning import count_errors, fit_model, recognize_dev
@@ -69,10 +69,7 @@ class TrainingJob(NamedTuple):
 class RoundTrainer:
     """Makes models that share all of these. The caller holds `folder`."""
 
-    lexicon: Lexicon
-    lm: LanguageModel
-    language: str | None
-    recipe: Recipe
+    setup: Setup
     dev: Sequence[Utterance]
     settings: Settings  # for decoding dev
     seed_names: Sequence[str]  # of the corpora
@@ -80,16 +77,19 @@ class RoundTrainer:
     folder: Path
     workers: Workers
 
-    def given(self, model: Model) -> RoundModel:
-        """Tune and score a model that already has the lexicon and the LM."""
-        model = replace(model, recipe=model.recipe or recorded_recipe(self.recipe, model))
+    def first(self, seed: list[Shard], front_end: FrontEnd) -> RoundModel:
+        """The model to start from, or else one trained on the seed, whose front end is given."""
+        if not (model := self.setup.start):
+            blank = blank_acoustics(self.setup.lexicon, self.setup.recipe, front_end)
+            return self.trained(TrainingJob(blank, Decision(), self.setup.recipe.stages, seed, []))
+        model = replace(model, recipe=model.recipe or recorded_recipe(self.setup.recipe, model))
         fitted = model.decision, model.calibration, model.constants, model.pause_probability
         identity = model.acoustics, model.vocabulary.cost, fitted, model.training_data
         return self._cached(identity, lambda: (model, []))
 
     def next_job(self, earlier: RoundModel, seed: list[Shard], pool: list[Shard]) -> TrainingJob:
         model = load_model(earlier.folder)
-        stages = continuation(applicable(self.recipe.stages, seed + pool, model.acoustics))
+        stages = continuation(applicable(self.setup.recipe.stages, seed + pool, model.acoustics))
         return TrainingJob(model.acoustics, model.decision, stages, seed, pool)
 
     def trained(self, job: TrainingJob) -> RoundModel:
@@ -104,35 +104,37 @@ class RoundTrainer:
         paths = [folder / str(number) for number in range(len(parts))]
         members = [[job.pool[number] for number in part] for part in parts]
         updating = [stage for stage in job.stages if {"update", "grow"} & set(stage.steps)]
-        first, stage = (
-            first_state(job.start, job.shards, self.lexicon),
-            (updating or job.stages)[-1],
-        )
+        first = first_state(job.start, job.shards, self.setup.lexicon)
         try:
             with final_state(first, job.stages, self.folder, self.workers) as (state, _):
-                for path, acoustics in zip(
-                    paths, without_each(state, members, stage, self.workers), strict=True
-                ):
+                estimated = without_each(state, members, (updating or job.stages)[-1], self.workers)
+                for path, acoustics in zip(paths, estimated, strict=True):
                     save_acoustics(acoustics, path)
             yield [path for path, part in zip(paths, parts, strict=True) for _ in part]
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
     def _train(self, job: TrainingJob) -> tuple[Model, list[Skipped]]:
-        run = run_stages(job.start, job.shards, self.lexicon, job.stages, self.folder, self.workers)
-        model = assemble_model(run, self.lexicon, self.lm)
+        run = run_stages(
+            job.start, job.shards, self.setup.lexicon, job.stages, self.folder, self.workers
+        )
+        model = assemble_model(run, self.setup.lexicon, self.setup.lm)
         data = run.amounts._asdict() | {"corpora": list(self.seed_names)}
         if job.pool:
-            hours = round(total_frames(job.pool) * self.recipe.mfcc.step / 3600, 4)
+            hours = round(total_frames(job.pool) * self.setup.recipe.mfcc.step / 3600, 4)
             data["pool"] = {"hours": hours, "corpora": list(self.pool_names)}
-        model = replace(model, language=self.language, recipe=recorded_recipe(self.recipe, model))
+        model = replace(
+            model, language=self.setup.language, recipe=recorded_recipe(self.setup.recipe, model)
+        )
         return replace(model, decision=job.decision, training_data=data), run.skipped
 
     @cached_property
     def _key(self) -> str:
         dev = [(each.id, each.speaker, each.text, audio_of(each)) for each in self.dev]
-        origin = self.language, self.recipe.names, self.seed_names, self.pool_names
-        return fingerprint(CACHE, _stored_form(self.lexicon), self.lm, self.settings, dev, origin)
+        origin = self.setup.language, self.setup.recipe.names, self.seed_names, self.pool_names
+        return fingerprint(
+            CACHE, _stored_form(self.setup.lexicon), self.setup.lm, self.settings, dev, origin
+        )
 
     def _cached(
         self, identity: object, make: Callable[[], tuple[Model, list[Skipped]]]

@@ -16,32 +16,25 @@ from asr.base.workers import Workers
 from asr.corpus.utterance import Corpus, Skipped
 from asr.lexicon.lexicon import Lexicon
 from asr.lm.automaton import LanguageModel
-from asr.lm.estimate import estimate_lm
-from asr.recognize.model import Decision, Model, load_model
+from asr.recognize.model import Model, load_model
 from asr.recognize.settings import Adaptation, Settings
 from asr.recognize.transcripts import spoken_words
 from asr.search.decoder import Pruning
 from asr.train.arguments import check_arguments, check_dev
-from asr.train.bands import is_for_narrowband, variant, with_variant
-from asr.train.continuation import recipe_of
 from asr.train.corpora import (
     Corpora,
-    complete_lexicon,
     merge_corpora,
-    transcribed_examples,
-    transcript_language,
 )
 from asr.train.extraction import extract_corpus
-from asr.train.loop import blank_acoustics, holding_work_folder
-from asr.train.pipeline import with_choices
-from asr.train.recipe import Recipe, load_recipe
+from asr.train.loop import holding_work_folder
+from asr.train.recipe import Recipe
 from asr.train.selftraining.holdout import hold_out
 from asr.train.selftraining.labels import Label, LabelledShard, all_labels, label_pool
-from asr.train.selftraining.models import RoundModel, RoundTrainer, TrainingJob
+from asr.train.selftraining.models import RoundModel, RoundTrainer
 from asr.train.selftraining.pool import Pool, prepare_pool
 from asr.train.selftraining.selection import Selection, Selector, select, weigh
+from asr.train.setup import Setup, set_up
 from asr.train.shards import Shard
-from asr.train.suiting import fit_to_corpus, fit_to_model
 
 log = logging.getLogger(__name__)
 
@@ -125,45 +118,26 @@ def self_train(
     `start` takes the place of a model trained on the seed, and supplies the lexicon, LM, recipe
     and language that are not given. `work` caches every step.
     """
-    given = {"lexicon": lexicon, "lm": lm, "dev": dev, "start": start, "workers": workers}
-    check_arguments("pool", pool=pool, **given)
+    check_arguments("pool", pool=pool, dev=dev, workers=workers)
     plan, merged = _checked(plan, pool), merge_corpora(seed, "seed")
     workers, folder = workers or Workers(), Path(work).resolve()
     speech, dev = (merged, dev) if dev else _hold_out(merged, start)
     check_dev(dev)
-    whole = with_choices(start, lexicon, lm, language) if start else None
-    is_narrow = bool(whole and is_for_narrowband(whole, speech.utterances))
-    if start := whole and variant(whole, is_narrow):
-        lexicon, lm, language = start.lexicon(), start.lm, start.language
-    if not lexicon:
-        raise InputError("self-training needs a lexicon, or a model to start from")
-    language = transcript_language(lexicon, language)
-    examples, skipped = transcribed_examples(speech, lexicon, language)
-    lm = lm or estimate_lm(example.words for example in examples)
-    if start:
-        recipe = fit_to_model(plan.recipe or recipe_of(start), start)
-    else:
-        recipe = fit_to_corpus(plan.recipe or load_recipe(), examples)
     with holding_work_folder(folder):
-        lexicon = complete_lexicon(lexicon, examples, folder)
-        shards, front_end, unreadable = extract_corpus(examples, recipe.mfcc, folder, workers)
-        taken = [*speech.utterances, *dev.utterances]
-        pieces = prepare_pool(pool, taken, recipe.mfcc, folder, workers)
+        setup = set_up(speech, lexicon, lm, language, plan.recipe, start, folder)
+        mfcc, taken = setup.recipe.mfcc, [*speech.utterances, *dev.utterances]
+        shards, front_end, unreadable = extract_corpus(setup.examples, mfcc, folder, workers)
+        pieces = prepare_pool(pool, taken, mfcc, folder, workers)
         names = merged.sources, [pool.name] if pool.name else []
-        shared = lexicon, lm, language, recipe, dev.utterances, plan.dev_decoding, *names
-        trainer = RoundTrainer(*shared, folder, workers)
-        if start:
-            first = trainer.given(start)
-        else:
-            blank = blank_acoustics(lexicon, recipe, front_end)
-            first = trainer.trained(TrainingJob(blank, Decision(), recipe.stages, shards, []))
-        rounds, labels = _run_rounds(first, shards, pieces, plan, trainer)
-        best = _best(rounds)
-        kept, ids = rounds[best].model, {example.utterance.id for example in examples}
-        skipped += [*unreadable, *(each for each in kept.unaligned if each.id in ids)]
-        skipped += [*pieces.skipped, *dev.skipped, *kept.unread]
-        model = load_model(kept.folder)
-    model = with_variant(whole, is_narrow, model) if whole else model
+        trainer = RoundTrainer(setup, dev.utterances, plan.dev_decoding, *names, folder, workers)
+        rounds, labels = _run_rounds(
+            trainer.first(shards, front_end), shards, pieces, plan, trainer
+        )
+        kept = rounds[best := _best(rounds)].model
+        model = setup.with_other_band(load_model(kept.folder))
+    ids = {example.utterance.id for example in setup.examples}
+    skipped = [*setup.skipped, *unreadable, *(each for each in kept.unaligned if each.id in ids)]
+    skipped += [*pieces.skipped, *dev.skipped, *kept.unread]
     return SelfTraining(model, rounds, best, labels, skipped)
 
 
@@ -189,7 +163,7 @@ def _run_rounds(
 ) -> tuple[list[Round], Sequence[LabelledShard]]:
     """The rounds, and the labels by the best of the models that have recognised the pool."""
     rounds, labellings, left_out = [Round(first)], [], None
-    selector = _selector(plan, trainer)
+    selector = _selector(plan, trainer.setup)
     log.info("seed model: dev WER %.2f", first.dev_wer)
     while len(rounds) <= min(plan.rounds, _best(rounds) + plan.patience):
         earlier, place = rounds[-1].model, (trainer.folder, trainer.workers)
@@ -205,11 +179,11 @@ def _run_rounds(
     return rounds, labellings[_best(rounds[: len(labellings)])]
 
 
-def _selector(plan: Plan, trainer: RoundTrainer) -> Selector:
+def _selector(plan: Plan, setup: Setup) -> Selector:
     if not isinstance(plan.selection, Selection):
         return plan.selection
     texts = list(dict.fromkeys(plan.captions.values()))  # the sides of a call share one
-    words = spoken_words(texts, trainer.lexicon, trainer.language)
+    words = spoken_words(texts, setup.lexicon, setup.language)
     spoken = dict(zip(texts, map(" ".join, words), strict=True))
     captions = {name: spoken[text] for name, text in plan.captions.items()}
     return partial(weigh, plan.selection, captions)
