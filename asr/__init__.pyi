@@ -58,6 +58,7 @@ from .train.selftraining.report import write_report as write_report
 from .train.selftraining.rounds import Plan as Plan
 from .train.selftraining.rounds import self_train as self_train
 from .train.selftraining.selection import Selection as Selection
+from .train.tuning import tune_model as tune_model
 from .transcriber import Transcriber as Transcriber
 from .writers.alignments import align_to_folder as align_to_folder
 from .writers.alignments import alignment_textgrid as alignment_textgrid

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from asr.base.errors import InputError
 from asr.cli.commands import command
 from asr.cli.options import (
     AllowCommands,
@@ -65,6 +66,9 @@ def train(
     from asr.train.pipeline import train_model
 
     start, work = starting_model(model, lexicon, output), work_folder(output, work)
+    page = report or work / "report.html"
+    if not report and page.exists() and not (work / ".lock").exists():  # never a work folder
+        raise InputError("was not written by asr; name another page with --report", page)
     with open_workers(jobs, scheduler, work) as workers:
         training = train_model(
             [read_corpus(each, encoding, allow_commands) for each in corpora],
@@ -78,14 +82,12 @@ def train(
             workers=workers,
         )
     store_model(training.model, output)
-    page = report or work / "report.html"
     write_training_report(page, str(output), training.run, training.skipped)
     exit_if_skipped(training.skipped)
 
 
 def starting_model(model: Path | None, lexicon: str | None, output: Path) -> "Model | None":
     """Load --model, after the checks that should come before any work."""
-    from asr.base.errors import InputError
     from asr.recognize.model import check_destination, load_model
 
     if not (lexicon or model):

@@ -30,6 +30,11 @@ class StepRecord(NamedTuple):
     gaussians: int
     log_likelihood: float | None  # per frame, for the steps that update mixtures
 
+    def __str__(self) -> str:
+        fit = "" if self.log_likelihood is None else f", log likelihood {self.log_likelihood:.2f}"
+        sizes = f"{self.states} states, {self.gaussians} Gaussians"
+        return f"{self.stage} {self.step}: {sizes}{fit}, {self.seconds:.2f} s"
+
     @classmethod
     def of(cls, stage: str, step: str, seconds: float, state: TrainingState) -> "StepRecord":
         mixtures = state.model.mixtures

@@ -142,3 +142,9 @@ def test_an_interrupt_leaves_nothing_half_written(demo, tmp_path):
         assert "Traceback" not in process.stderr.read()
     assert process.returncode == 130
     assert not list(tmp_path.rglob("*.partial")) and not (tmp_path / "model").exists()
+
+
+def test_a_page_of_the_users_in_the_work_folder_is_kept(train, demo, tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    assert train(demo / "train", MONO, "cmudict", "--work", tmp_path)[0] == 2
+    assert (tmp_path / "report.html").read_text() == "mine"
