@@ -83,7 +83,7 @@ def trials(
 
 def features_of(transcriber: Transcriber, clip: Clip) -> tuple[str, np.ndarray | None]:
     """The words that the grammar gives a clip, and their `match_losses`."""
-    model = transcriber.model.for_rate(clip.rate)
+    model = transcriber.recognizer.model.for_rate(clip.rate)
     (source,) = open_sources(clip.samples, clip.rate)
     (segment,) = find_segments(source, model.acoustics.front_end.mfcc, surely_speech=True)
     speaker = Speaker(model, Settings().suited_to(model.lm))

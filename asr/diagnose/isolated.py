@@ -100,7 +100,7 @@ def corpus_distances(
     word_list = cache(partial(WordList, entries=[" ".join(phrase) for phrase in phrases]))
     words = word_list(model)
 
-    def score(group: SpeakerGroup) -> list[_Row | Skipped]:
+    def score(group: SpeakerGroup) -> list[_TokenRow | Skipped]:
         band = model.for_rate(group.sources[0].rate)
         return _score_tokens(band, word_list(band), group)
 
@@ -108,26 +108,28 @@ def corpus_distances(
     transcribed = [utterance for utterance in utterances if phrase_of[utterance.id]]
     results = list(by_speaker(score, transcribed, model.for_rate, workers, "scoring"))
     skipped += [each for each in results if isinstance(each, Skipped)]
-    if not (rows := [each for each in results if isinstance(each, _Row)]):
+    if not (rows := [each for each in results if isinstance(each, _TokenRow)]):
         raise InputError("the corpus has no short, transcribed utterance that can be read")
     column = {phrase: number for number, phrase in enumerate(words.phrases)}
     spoken = np.array([column[phrase_of[row.utterance]] for row in rows])
     return Distances(np.array([row.distances for row in rows]), words.names, spoken), skipped
 
 
-class _Row(NamedTuple):
+class _TokenRow(NamedTuple):
     utterance: str
     distances: Floats
 
 
-def _score_tokens(model: Model, words: WordList, group: SpeakerGroup) -> list[_Row | Skipped]:
+def _score_tokens(model: Model, words: WordList, group: SpeakerGroup) -> list[_TokenRow | Skipped]:
     def read(source: AudioSource) -> Cepstra:
         if source.duration > _LONGEST_TOKEN:
             raise InputError("it is too long for a token")
         return read_cepstra(source.utterance, model.acoustics.front_end.mfcc)[0]
 
-    def row(name: str) -> _Row:
-        return _Row(name, words.distances(speaker.acoustic_model, speaker.features(tokens[name])))
+    def row(name: str) -> _TokenRow:
+        return _TokenRow(
+            name, words.distances(speaker.acoustic_model, speaker.features(tokens[name]))
+        )
 
     found = {s.utterance.id: or_skipped(s.utterance, partial(read, s)) for s in group.sources}
     tokens = {name: each for name, each in found.items() if not isinstance(each, Skipped)}

@@ -91,9 +91,9 @@ def show_fits(parts: dict[str, Distances], picture: Path) -> None:
             errors = dict(zip(whole.measured.sizes.tolist(), whole.measured.standard, strict=True))
             size = len(part.words)
             measured = (errors.get(each) for each in (10, 100, size))
-            rs = (f"{fit.r:.4f}" for fit in whole.fits)
+            rs = (fit.r and f"{fit.r:.4f}" for fit in whole.fits)
             fits.append([name, size, len(part.spoken), *measured, *rs])
-            guesses = (f"{e:.1f} ({e / errors[size] - 1:+.0%})" for (e,) in small.predict([size]))
+            guesses = (_against(guess, errors[size]) for (guess,) in small.predict([size]))
             predictions.append([name, errors[size], *guesses])
             draw_size_model(axes, small)
             axes.set_title(name)
@@ -102,6 +102,10 @@ def show_fits(parts: dict[str, Distances], picture: Path) -> None:
     show_table(["", "words", "tokens", "at 10", "at 100", "at all", *names], fits)
     print(f"\nError at the full vocabulary, predicted from sizes up to {FIT_UP_TO}")
     show_table(["", "measured", *names], predictions)
+
+
+def _against(guess: float, measured: float) -> str:
+    return f"{guess:.1f}" + (f" ({guess / measured - 1:+.0%})" if measured else "")
 
 
 def show_pair_check(model: Model, distances: Distances, workers: Workers) -> None:
