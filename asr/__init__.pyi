@@ -48,6 +48,11 @@ from .recognize.stream import Stream as Stream
 from .recognize.transcript import Segment as Segment
 from .recognize.transcript import TimedWord as TimedWord
 from .recognize.transcript import Transcript as Transcript
+from .results.combination import combine_graphs as combine_graphs
+from .results.interpolation import Interpolation as Interpolation
+from .results.interpolation import tune_interpolation as tune_interpolation
+from .results.rescoring import rescore_nbest as rescore_nbest
+from .results.rover import rover as rover
 from .results.scoring import score_files as score_files
 from .search.decoder import Pruning as Pruning
 from .train.adapt import adapt_model as adapt_model

@@ -66,9 +66,7 @@ def write_graphs(
     from asr.evaluate.origin import write_report
     from asr.lattice.convert import write_lattices
 
-    source = graphs.path.resolve()
-    if (output / "lattices").resolve() in (source, source.parent, (source / "lattices").resolve()):
-        raise InputError("holds the input's graphs, which would be overwritten", output)
+    graphs.refuse_as_output(output)
     report = None
     if record := graphs.record:
         decision = replace(record.decision, **graphs.new_weights)

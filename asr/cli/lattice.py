@@ -101,20 +101,6 @@ def best(
 
 @app.command()
 @with_graphs
-def nbest(
-    graphs: "GraphSet",
-    n: Annotated[int, typer.Option("-n", min=1, max=100_000, help="For each graph.")] = 10,
-) -> None:
-    """Print the best different sentences: id, rank, cost and words, parted by tabs."""
-    from asr.lattice.nbest import n_best
-
-    for utterance, graph, weights in graphs:
-        for rank, sentence in enumerate(n_best(graph, weights, n), 1):
-            print(utterance, rank, f"{sentence.cost:.3f}", " ".join(sentence.words), sep="\t")
-
-
-@app.command()
-@with_graphs
 def confusion(
     graphs: "GraphSet", least: Annotated[float, number("Leave out less likely words.")] = 0.01
 ) -> None:

@@ -58,6 +58,11 @@ def read_ctm(path: StrPath, encoding: str = "utf-8") -> list[CtmWord]:
     return words
 
 
+def channel_number(name: str) -> str:
+    """One name for a channel, which tools call either `A` or `1`."""
+    return {"a": "1", "b": "2"}.get(name.lower(), name.lower())
+
+
 def finite(text: str) -> float:
     if not abs(value := float(text)) < 1e30:  # so that sums and products stay finite too
         raise ValueError(text)

@@ -11,12 +11,10 @@ import numpy as np
 
 from asr.base.errors import InputError
 from asr.corpus.listing import as_id
-from asr.evaluate.ctm import CtmWord, read_ctm
+from asr.evaluate.ctm import CtmWord, channel_number, read_ctm
 from asr.evaluate.decoded import DecodedWords, read_decoded
 from asr.evaluate.origin import DecodeRecord
 from asr.evaluate.transcripts import TextEntries, TextEntry, layout_of, load_transcripts
-
-_CHANNEL_NUMBERS = {"a": "1", "b": "2"}
 
 
 class Matched(NamedTuple):
@@ -104,9 +102,9 @@ def _by_time(
 ) -> tuple[dict[str, list[CtmWord]], list[str]]:
     segments: dict[tuple[str | None, str | None], list[TextEntry]] = defaultdict(list)
     for each in utterances:
-        segments[each.recording, each.channel and _channel(each.channel)].append(each)
+        segments[each.recording, each.channel and channel_number(each.channel)].append(each)
         if each.scored_as and each.scored_as[0] != each.recording:
-            segments[each.scored_as[0], _channel(each.scored_as[1])].append(each)
+            segments[each.scored_as[0], channel_number(each.scored_as[1])].append(each)
     recordings = _Names(recording or "" for recording, _ in segments)
     ids = _Names(each.id for each in utterances)
     channels = defaultdict(list)
@@ -117,7 +115,7 @@ def _by_time(
     unmatched = []
     for (recording, channel), stream in channels.items():
         known = recordings.find(recording)
-        keys = [key for key in ((known, _channel(channel)), (known, None)) if key in segments]
+        keys = [key for key in ((known, channel_number(channel)), (known, None)) if key in segments]
         if keys:
             streams[keys[0]] += stream
         elif name := ids.find(recording):  # Kaldi's tools also write a CTM by utterance
@@ -127,10 +125,6 @@ def _by_time(
     for key, stream in streams.items():
         heard |= _cut(stream, sorted(segments[key], key=lambda each: each.start))
     return heard, unmatched
-
-
-def _channel(name: str) -> str:
-    return _CHANNEL_NUMBERS.get(name.lower(), name.lower())
 
 
 def _cut(words: list[CtmWord], segments: list[TextEntry]) -> dict[str, list[CtmWord]]:

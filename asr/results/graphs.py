@@ -5,10 +5,14 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 
+from asr.base.errors import InputError
 from asr.base.types import Seconds, StrPath
-from asr.evaluate.origin import DecodeRecord, read_record, read_report
+from asr.evaluate.ctm import CtmWord
+from asr.evaluate.decoded import read_decoded
+from asr.evaluate.origin import DecodeRecord, Place, read_record, read_report
 from asr.evaluate.transcripts import read_transcripts
 from asr.lattice.folder import read_lattices
 from asr.lattice.foreign import Lattice
@@ -36,6 +40,9 @@ class GraphSet:
     skipped: list[tuple[str, str]] = field(default_factory=list, init=False)
     reweighted: set[str] = field(default_factory=set, init=False)  # whose weights were replaced
 
+    def __fspath__(self) -> str:
+        return str(self.path)
+
     @cached_property
     def home(self) -> Path | None:
         """The decode folder that the graphs are in, if any."""
@@ -52,6 +59,12 @@ class GraphSet:
     def rejected(self) -> frozenset[str]:
         """The utterances that the decode found to be outside its grammar."""
         return frozenset(map(str, read_report(self.home).get("rejected", ()) if self.home else ()))
+
+    @cached_property
+    def decoded(self) -> dict[str, list[CtmWord]]:
+        """The decode's own timed words, by utterance."""
+        home = self.home
+        return read_decoded(home).timed if home and (home / "text").is_file() else {}
 
     @property
     def new_weights(self) -> dict[str, float]:
@@ -70,6 +83,28 @@ class GraphSet:
         """The graphs without the silence edges that would count a pause twice."""
         return (each._replace(graph=drop_redundant_silence(each.graph)) for each in self)
 
+    def accepted(self) -> Iterator[Lattice]:
+        """`for_posteriors`, without the utterances that a grammar rejected."""
+        return (each for each in self.for_posteriors() if each.utterance not in self.rejected)
+
+    def recorded_place(self, utterance: str) -> Place | None:
+        return self.record.utterances.get(utterance) if self.record else None
+
+    def place(self, lattice: Lattice) -> Place:
+        """Where its speech lies. Without a record, an utterance is a recording of its own."""
+        name, graph = lattice.utterance, lattice.graph
+        if place := self.recorded_place(name):
+            return place
+        named = (word[:2] for word in self.decoded.get(name, ()) if word.recording == name)
+        return Place(*next(named, (name, "A")), 0.0, graph.seconds(graph.frames))
+
+    def refuse_as_output(self, folder: Path) -> None:
+        """Raise an InputError if graphs that are written to `folder` would replace these."""
+        source = self.path.resolve()
+        places = source, source.parent, (source / "lattices").resolve()
+        if (folder / "lattices").resolve() in places:
+            raise InputError("holds the input's graphs, which would be overwritten", folder)
+
     def with_references(self, path: StrPath, encoding: str) -> Iterator[tuple[Lattice, list[str]]]:
         """Each graph that has a reference in `path`, with that reference's plain words."""
         references = read_transcripts(path, encoding)
@@ -80,3 +115,10 @@ class GraphSet:
                 self.skipped.append((lattice.utterance, f"no line of {path} has this id"))
         if references:
             log.warning("%d references have no graph and are left out", len(references))
+
+
+def as_graph_set(graphs: StrPath) -> GraphSet:
+    """The graphs at a path. A GraphSet counts as a path, and keeps its options."""
+    if not isinstance(graphs, str | PathLike):
+        raise InputError(f"expected the path of word graphs, not {type(graphs).__name__}")
+    return graphs if isinstance(graphs, GraphSet) else GraphSet(Path(graphs))

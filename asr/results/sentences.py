@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from asr.base.types import Floats
-from asr.confidence.calibration import UNTUNED
+from asr.confidence.calibration import UNTUNED, Calibration
 from asr.confidence.features import graph_features
 from asr.confidence.measures import measure
 from asr.evaluate.ctm import CtmWord
-from asr.evaluate.decoded import read_decoded
 from asr.evaluate.origin import Place
 from asr.lattice.decide import NORMALISATION, Rule, Word, decide_from
 from asr.lattice.foreign import Lattice
@@ -28,8 +27,7 @@ def sentences(
     If nothing differs from the decode, these are its own words, since their confidence may have
     drawn on the audio and the model as well as on the graph.
     """
-    record, home = graphs.record, graphs.home
-    own = read_decoded(home).timed if home and (home / "text").is_file() else {}
+    record, home, own = graphs.record, graphs.home, graphs.decoded
     usual: tuple[Any, ...] = (None, None, None)
     if record:
         usual = record.decision.rule, record.decision.normalisation, record.confidence
@@ -45,9 +43,7 @@ def sentences(
         elif is_same and name in own and name not in graphs.reweighted:
             found[name] = own[name]
         else:
-            named = [word[:2] for word in own.get(name, ()) if word.recording == name]
-            place = record and record.utterances.get(name)
-            place = place or Place(*(named[0] if named else (name, "A")), 0.0, float("inf"))
+            place = graphs.place(lattice)
             found[name] = decided_words(lattice, place, rule, normalisation, confidence)
     if home and graphs.path.is_dir():  # the decode also lists what it found no words in
         silent = {name for name, words in own.items() if not words}.union(graphs.rejected)
@@ -57,13 +53,18 @@ def sentences(
 
 
 def decided_words(
-    lattice: Lattice, place: Place, rule: Rule, normalisation: float, confidence: Any
+    lattice: Lattice,
+    place: Place,
+    rule: Rule,
+    normalisation: float,
+    confidence: Any,
+    calibration: Calibration = UNTUNED,
 ) -> list[CtmWord]:
     """The words that a rule picks from a graph, with confidence from the graph alone."""
     posteriors = Posteriors(lattice.graph, lattice.weights)
     words = decide_from(posteriors, rule, normalisation)
     if confidence in (None, "calibrated", "tree"):  # a tree needs the model and the audio
-        values = UNTUNED.apply(graph_features(posteriors, words))
+        values = calibration.apply(graph_features(posteriors, words))
     else:
         values = measure(confidence, posteriors, words).clip(0, 1)
     return on_clock(lattice.graph, words, values, place)
