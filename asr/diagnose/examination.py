@@ -83,6 +83,10 @@ def examine(
     foreign = np.array(recognized)[word_numbers(model.lm, recognized) == UNKNOWN].tolist()
     if foreign and not score.origin:
         log.warning("the LM lacks the recognised word %s; give the decode's --lm", foreign[0])
+    if score.origin and any(map(score.origin.settings.get, ("scores", "interpolation"))):
+        log.warning(
+            "outside scores chose these words, but the causes are judged by the model's own"
+        )
     words = [*recognized, *(word for each in alignments for word in each.reference)]
 
     @cache

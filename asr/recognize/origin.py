@@ -12,6 +12,7 @@ from asr.evaluate.origin import DecodeRecord, Place, RecordedDecision, Source, r
 from asr.lattice.graph import Weights
 from asr.lexicon.files import load_lexicon
 from asr.lm.files import load_lm
+from asr.lm.ngrams import is_ngram
 from asr.recognize.model import Decision, Model
 from asr.recognize.recognizer import Recognizer
 from asr.recognize.transcript import Transcript
@@ -36,12 +37,17 @@ class LanguageFiles(NamedTuple):
 
 
 def record_of(
-    recognizer: Recognizer, transcripts: Sequence[Transcript], files: LanguageFiles
+    recognizer: Recognizer,
+    transcripts: Sequence[Transcript],
+    files: LanguageFiles,
+    has_scores: bool = False,
 ) -> DecodeRecord:
+    """`has_scores` says that outside frame scores took the place of the model's."""
     model, settings = recognizer.model, recognizer.settings
     weights, rule, normalisation = model.decision_in_use
     plain = vars(settings) | {"rescoring_lm": settings.rescoring_lm is not None}
     plain |= {"encoding": files.encoding, "language_digest": _language_digest(model)}
+    plain |= {"scores": has_scores}
     places = {
         utterance.id: Place(*utterance.file_and_channel, utterance.start, round(end, 6))
         for utterance, end in ((t.utterance, t.utterance.start + t.duration) for t in transcripts)
@@ -51,6 +57,7 @@ def record_of(
         lm=_source(files.lm),
         words=_source(files.words),
         rescoring_lm=_source(files.rescoring_lm),
+        is_grammar=not is_ngram(settings.rescoring_lm or model.lm),
         settings=plain,
         decision=RecordedDecision(**weights._asdict(), rule=rule, normalisation=normalisation),
         confidence=settings.confidence,
@@ -67,6 +74,10 @@ def decoded_with(
     another LM is refused.
     """
     record = read_record(folder)
+    if record and record.systems:
+        raise InputError(
+            "is a combination, which no one model made; use one of its decodes", folder
+        )
     if record is None or record.model is None:
         return LanguageFiles(lm, encoding=encoding).apply(model)
     if record.model.digest != _acoustic_digest(model):

@@ -69,7 +69,8 @@ def decode_corpus(
             log.info("No match in the grammar for %d, such as %s", len(rejected), rejected[0])
         figures = report._asdict() | {"decoded": len(decoded), "rejected": rejected}
         figures["skipped"] = [each._asdict() for each in skipped]
-        write_report(out.staging, record_of(recognizer, decoded, files), **figures)
+        record = record_of(recognizer, decoded, files, scores is not None)
+        write_report(out.staging, record, **figures)
     return report
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 
+from asr import combine_graphs, rescore_nbest
 from asr.base.errors import InputError
 from asr.base.workers import Workers
 from asr.corpus.layouts import read_corpus
@@ -55,6 +56,17 @@ def test_diagnosis_takes_the_lm_from_the_record(run_asr, demo_model, poorer, tmp
     (out / "report.json").write_text('{"format": "asr decode folder", "version": 1}')
     assert json.loads(run_asr(*command, "--lm", moved, "--adapt", "none")[1])["causes"] == causes
     assert "does not record its model" in page.read_text("utf-8")
+
+
+def test_results_that_the_model_did_not_make_alone(run_asr, demo_model, poorer, tmp_path, caplog):
+    (corpus, _, out), rescored, combined = poorer, tmp_path / "rescored", tmp_path / "combined"
+    rescore_nbest(out, lambda texts: [-len(each) for each in texts], rescored, n=3)
+    combine_graphs([out, rescored], combined)
+    options = "--ref", corpus, "-o", tmp_path / "page.html"
+    assert run_asr("diagnose", demo_model, rescored, *options)[0] == 0
+    assert "outside scores" in caplog.text
+    status, _, errors = run_asr("diagnose", demo_model, combined, *options)
+    assert status == 2 and "is a combination" in errors
 
 
 def test_adaptation_that_contradicts_the_record_is_refused(model, decoded):
