@@ -3,18 +3,19 @@
 python -m tools.benchmark_boundaries ../shared/corpora WORK_FOLDER [dev|test] [--model MODEL]
 
 The references are synthetic sentences with the synthesiser's own segment times, and real words
-that are cut to their audible extent and set into silence. Each is also put in noise and in a room.
+set into silence. Beside a pause, a true boundary is where the clean sound is no longer audible,
+as a phonetician would place it. Each example is also put in noise and in a room.
 It needs Debian's festival, festvox-kallpc16k, festvox-kdlpc16k and festvox-us-slt-hts.
 """
 
 import argparse
 import subprocess
 from collections.abc import Iterator
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import soundfile
+from scipy.ndimage import uniform_filter1d
 from scipy.signal import oaconvolve
 
 from asr.base.types import Floats
@@ -28,11 +29,12 @@ from tools.measuring import RATE, run_asr
 VOICES = "kal_diphone", "ked_diphone", "cmu_us_slt_arctic_hts"
 CONDITIONS = {"quiet": 45.0, "noise": 15.0, "room": 35.0}  # decibels of speech over the noise
 
-_SENTENCES = 48  # of each voice
+_SENTENCES = 64  # of each voice
 _PER_SPEAKER = 8  # sentences that are adapted to together, as in a small corpus
 _WORDS = 120
-_AUDIBLE = 30.0  # decibels below a real word's loudest 5 ms
-_TAIL = 6.0  # decibels of a room's first 3 ms over the rest
+_AUDIBLE = {"synthetic": 40.0, "real": 33.0}  # decibels below the loudest sound
+_CLEAN = 45.0  # decibels by which a real word must rise above its clip's first and last 50 ms
+_TAIL = 9.0  # decibels of a room's first 3 ms over the rest
 _SCRIPT = """(voice_{voice})
 (define (say text)
   (let ((u (utt.synth (eval (list 'Utterance 'Text text)))))
@@ -58,32 +60,51 @@ def synthetic(corpora: Path, part: str, voice: str, folder: Path) -> Iterator[Ex
     )
     rows = [line.split() for line in done.stdout.splitlines()]
     for number, text in enumerate(chosen):
-        own = [("", "", "", "0"), *(row for row in rows if row[0] == str(number))]
+        own = [row for row in rows if row[0] == str(number)]
+        for n in reversed(range(1, len(own))):  # one voice splits the phone ER in two
+            if own[n][1:3] == ["r", "0"]:
+                own[n - 1][3] = own.pop(n)[3]
+        samples = as_audio(*soundfile.read(folder / f"{number}.wav"), RATE).samples
+        audible = np.flatnonzero(levels(samples) > -_AUDIBLE["synthetic"]) / 1000
         phones, words = [], {}
-        for before, (_, phone, word, end) in pairwise(own):
+        for before, (_, phone, word, until), after in zip(own, own[1:], own[2:], strict=False):
+            start, end = float(before[3]), float(until)
             if phone != "pau":
-                phones.append(Interval(float(before[3]), float(end), phone.replace("ax", "ah")))
-                words[word] = words.get(word, phones[-1][:1])[0], float(end)
+                if before[1] == "pau":
+                    start = min(audible[audible >= start].min(initial=end), end - 0.005)
+                if after[1] == "pau":
+                    end = max(audible[audible <= end].max(initial=start), start + 0.005)
+                phones.append(Interval(start, end, phone.replace("ax", "ah")))
+                words[word] = words.get(word, (start,))[0], end
         if len(words) == len(text.split()):
             timed = [Interval(*t, w) for t, w in zip(words.values(), text.split(), strict=True)]
-            samples = as_audio(*soundfile.read(folder / f"{number}.wav"), RATE).samples
             name = f"{voice}-{number // _PER_SPEAKER}/{voice}-{number}"
             yield name, samples, [Tier("words", timed), Tier("phones", phones)]
 
 
 def real_words(corpora: Path, part: str) -> Iterator[Example]:
     """Those clips of single words that are clean enough to show where the word is."""
-    found, step, pause = 0, RATE // 200, np.zeros(RATE // 2, np.float32)
+    found, pause = 0, np.zeros(RATE // 2, np.float32)
     clips = read_corpus(corpora / "commands" / part).utterances
     for each in (clips[n] for n in np.random.default_rng(0).permutation(len(clips))):
-        samples = read_audio(each, RATE).samples
-        emphasised = np.diff(samples)[: (len(samples) - 1) // step * step]
-        level = 10 * np.log10(np.square(emphasised.reshape(-1, step)).mean(axis=1) + 1e-12)
-        first, last = np.flatnonzero(level > level.max() - _AUDIBLE)[[0, -1]]
-        if first > 10 and last < len(level) - 10 and 40 < last - first < 120 and found < _WORDS:
-            word, found = samples[first * step : (last + 1) * step], found + 1
-            times = Interval(0.5, 0.5 + len(word) / RATE, each.id.split("_")[0])
-            yield f"{each.id}/{each.id}", np.hstack([pause, word, pause]), [Tier("words", [times])]
+        level = levels(samples := read_audio(each, RATE).samples)
+        audible = np.flatnonzero(level > -_AUDIBLE["real"]) / 1000
+        is_clean = max(level[:50].mean(), level[-50:].mean()) < -_CLEAN
+        is_whole = 0.2 < np.ptp(audible) < 0.7 and np.diff(audible).max() < 0.12
+        if is_clean and is_whole and (found := found + 1) <= _WORDS:
+            word = Interval(0.5 + audible[0], 0.5 + audible[-1], each.id.split("_")[0])
+            yield (
+                f"{each.id}/{each.id}",
+                np.hstack([pause, samples, pause]),
+                [Tier("words", [word])],
+            )
+
+
+def levels(samples: Floats) -> Floats:
+    """Decibels below the loudest, each millisecond: with or without pre-emphasis, the higher."""
+    power = np.square([samples - samples.mean(), np.diff(samples, prepend=0)])
+    power = uniform_filter1d(power, RATE // 125)[:, :: RATE // 1000].clip(1e-14)
+    return 10 * np.log10((power / power.max(axis=1, keepdims=True)).max(axis=0))
 
 
 def altered(samples: Floats, condition: str, rooms: list[Floats], number: int) -> Floats:

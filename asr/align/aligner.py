@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 
 from asr.align.alignment import Alignment, PlacedWord, as_written
 from asr.align.biased import BiasedDecoder
+from asr.align.boundaries import can_refine
 from asr.align.fitting import align_passages
 from asr.align.passages import ONE_VOICE, Passage, find_passages
-from asr.align.tools import Adapt, Check, Tools, with_garbage_model
+from asr.align.tools import Adapt, Check, Options, Tools, with_garbage_model
 from asr.base.blas import one_blas_thread
 from asr.base.errors import InputError
 from asr.base.lazy import Lazy, locked_property
@@ -25,9 +26,8 @@ from asr.foreign.opening import open_model
 from asr.lexicon.lexicon import Lexicon, Pronunciation
 from asr.lexicon.words import Written
 from asr.lexicon.written import TextReader
-from asr.recognize.given import FrameScores, Given, GivenScoresSpeaker
+from asr.recognize.given import FrameScores, Given
 from asr.recognize.model import Model
-from asr.recognize.speaker import Speaker
 from asr.speech.groups import ADAPTED_TOGETHER, SpeakerGroup, by_speaker, even_runs, or_skipped
 from asr.speech.segments import find_segments
 from asr.speech.sources import AudioSource, open_sources
@@ -43,6 +43,7 @@ class Aligner:
 
     With its `lexicon`, `model` may be an MFA zip or a Kaldi folder. `adapt` says whether to adapt
     to each speaker. The default does, except with a model of MFA, whose own aligner does not.
+    `refine` says whether to refine boundaries. The default does, except with an imported model.
     """
 
     def __init__(
@@ -54,6 +55,7 @@ class Aligner:
         language: str | None = None,
         check: Check = "suspect",
         adapt: Adapt | None = None,
+        refine: bool | None = None,
         scores: FrameScores | None = None,
         jobs: int | None = None,
         workers: Workers | None = None,
@@ -72,10 +74,18 @@ class Aligner:
             return replace(band, lexicon=lambda: own, language=language or band.language)
 
         self.model = open_model(model, lexicon).in_each_band(prepare)
+        source = str(self.model.training_data.get("imported_from", ""))
+        is_refinable = can_refine(self.model) and not scores
+        if refine and not is_refinable:
+            raise InputError(
+                "refining boundaries needs MFCCs at about 10 ms, and no outside scores"
+            )
+        adapt = adapt or ("none" if source.startswith("MFA") else "fmllr")
+        refine = is_refinable and not source if refine is None else refine
         for_notes = Lazy(partial(self.model.in_each_band, _for_notes))
-        is_mfa = str(self.model.training_data.get("imported_from")).startswith("MFA")
-        adapt = adapt or ("none" if is_mfa else "fmllr")
-        self._new_job = partial(_Job, self.model, for_notes, check, adapt, Given(scores=scores))
+        self._new_job = partial(
+            _Job, self.model, for_notes, Options(check, adapt, refine, Given(scores=scores))
+        )
         self._workers = workers or Workers(jobs)
 
     def __repr__(self) -> str:
@@ -112,25 +122,24 @@ class _Job:
         self,
         model: Model,
         for_notes: Lazy[Model],
-        check: Check,
-        adapt: Adapt,
-        given: Given,
+        options: Options,
         utterances: Sequence[Utterance],
     ) -> None:
-        self._model, self._for_notes, self._check, self._given = model, for_notes, check, given
-        self._adapt, self._utterances = adapt, utterances
+        self._model, self._for_notes, self._options = model, for_notes, options
+        self._utterances = utterances
+        self._texts: dict[tuple[str, str | None], Written] = {}
         self._decoders: dict[Model, Lazy[BiasedDecoder]] = {}
 
     def align_group(self, group: SpeakerGroup) -> list[Alignment | Skipped]:
-        texts = {id(each): self._reader.read(script_of(each.utterance)) for each in group.sources}
+        texts = {id(each): self._read(each.utterance) for each in group.sources}
         tools = self._tools(group.sources[0].rate, texts.values())
-        model, whole = tools.model, math.inf if self._given.scores else ONE_VOICE
+        model, whole = tools.model, math.inf if self._options.given.scores else ONE_VOICE
 
         def prepare(source: AudioSource) -> tuple[Written, list[Passage]]:
             if not (written := texts[id(source)]).words:
                 raise InputError("it has no transcript, or one without words")
             found = find_segments(source, model.acoustics.front_end.mfcc, whole, surely_speech=True)
-            segments = [self._given.attach(segment, model) for segment in found]
+            segments = [self._options.given.attach(segment, model) for segment in found]
             return find_passages(written, segments, tools, group.map if len(texts) == 1 else map)
 
         results = list(
@@ -161,15 +170,20 @@ class _Job:
         decoder = self._decoders.setdefault(model, Lazy(partial(self._build_decoder, model)))
         if any(word.kind == "note" for text in texts for word in text.words):
             model = self._for_notes().for_rate(rate)
-        speaker_type = GivenScoresSpeaker if self._given.scores else Speaker
-        return Tools(model, decoder, self._check, speaker_type, self._adapt)
+        return Tools(model, decoder, self._options)
+
+    def _read(self, utterance: Utterance) -> Written:
+        key = utterance.id, utterance.text
+        if key not in self._texts:
+            self._texts[key] = self._reader.read(script_of(utterance))
+        return self._texts[key]
 
     @locked_property
     def _reader(self) -> TextReader:
         return TextReader(self._model.lexicon(), self._model.language)
 
     def _build_decoder(self, model: Model) -> BiasedDecoder:
-        texts = (self._reader.read(script_of(each)) for each in self._utterances)
+        texts = (self._read(each) for each in self._utterances)
         readings = (reading for text in texts for word in text.words for reading in word.readings)
         return BiasedDecoder(model, {word for reading in readings for word in reading.words})
 

@@ -18,7 +18,7 @@ class AlignedPhone(NamedTuple):
     name: str
     start: Seconds
     end: Seconds
-    goodness: float  # from 0 to 1: how well the audio fits. It is no probability
+    goodness: float  # the probability that this phone was said
     rival: str = ""  # the likeliest other phone
 
 

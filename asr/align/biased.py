@@ -25,7 +25,7 @@ _OWN_SHARE = 0.3  # of the unigrams' probability, for the text's words
 _FOLLOWS = 0.7  # the probability that the text goes on as written, at each order
 _ENDS = 0.05
 _WEIGHTS = Weights(LM_WEIGHT)
-_PRUNING = Pruning(beam=14.0, max_active=500, graph_beam=0.5)
+_PRUNING = Pruning(beam=11.5, max_active=250, graph_beam=0.5)
 
 
 class Recognised(NamedTuple):

@@ -9,7 +9,8 @@ import numpy as np
 
 from asr.acoustic.decodable import Decodable
 from asr.align.anchors import is_anchored, share_text
-from asr.align.repair import frame_costs, nearby_sum
+from asr.align.goodness import ScoredAudio
+from asr.align.repair import nearby_sum
 from asr.align.tools import Tools
 from asr.base.ragged import offsets_of
 from asr.base.types import Bools, Floats, Ints, Seconds
@@ -134,7 +135,7 @@ def _force_stretch(
     forced = force(tokens, features, acoustic, tools.vocabulary(spoken))
     if forced is None:
         return _Stretch([0] * len(words), {}, {})
-    is_sound = _is_sound(forced, frame_costs(forced, features, acoustic))
+    is_sound = _is_sound(forced, _gop_costs(forced, parts, acoustic))
     readings = forced.readings(tokens)
     astray = set(np.repeat(forced.token, np.diff(forced.first_frame))[~is_sound].tolist())
     if doubtful := {n for n in astray - {PAUSE} if readings[n] and words[n].kind != "word"}:
@@ -153,6 +154,13 @@ def _force_stretch(
         {n: first_words[n] for n in range(1, len(parts)) if is_sound[edges[n]]},
         {word + 1: place for word, place in enumerate(places) if is_sound[gaps[word]]},
     )
+
+
+def _gop_costs(forced: Forced, parts: list[Floats], acoustic: Decodable) -> Floats:
+    """A segment at a time, which bounds the memory."""
+    states = np.split(forced.states, offsets_of([len(part) for part in parts])[1:-1])
+    pairs = zip(parts, states, strict=True)
+    return np.concatenate([ScoredAudio.of(x, acoustic).gop_costs(own) for x, own in pairs])
 
 
 def _is_sound(forced: Forced, costs: Floats) -> Bools:

@@ -6,20 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.acoustic.decodable import Decodable
-from asr.acoustic.phones import NOISE_PHONE
 from asr.align.alignment import Status
 from asr.align.anchors import match_words
 from asr.align.biased import Recognised
+from asr.align.goodness import ScoredAudio
 from asr.base.types import Bools, Floats
 from asr.lexicon.written import NOISE_WORD
-from asr.recognize.forced import Forced, TextToken, force, forced_costs, gop_costs
+from asr.recognize.forced import Forced, TextToken, force, forced_costs
 from asr.search.phone_graph import PAUSE
 from asr.search.vocabulary import Vocabulary
 
-_SUSPECT = 11.0  # a mean GOP cost over _WINDOW frames
+_SUSPECT = 10.0  # a mean GOP cost over _WINDOW frames
 _SUSPECT_RATIO, _SURELY_SUSPECT = 4.0, 17.0  # it rises with the mean cost of all speech, up to this
 _WINDOW = 20
+_HARMLESS = 3.0, 8.0  # the GOP cost of a frame in a pause, and in a word, that raises no doubt
+_PER_WRONG_PHONE, _LEAST_DOUBT = 150.0, 240.0  # less seldom proves to be a fault
 _REACH = 20  # frames on each side, as a fault pushes its neighbours about
 
 # The acoustic cost by which recognised words must win. They were picked for their fit, so some is
@@ -45,12 +46,6 @@ class Part(NamedTuple):
     heard: Sequence[str] = ()
 
 
-def frame_costs(forced: Forced, features: Floats, model: Decodable) -> Floats:
-    """Each frame's GOP cost. Noise stands for any sound, so it has none."""
-    is_noise = model.tying.state_phone[forced.states] == NOISE_PHONE
-    return np.where(is_noise, 0, gop_costs(forced.states, features, model))
-
-
 def nearby_sum(values: Floats | Bools, width: int) -> Floats:
     return np.convolve(values, np.ones(width))[width // 2 :][: len(values)]
 
@@ -60,16 +55,21 @@ def is_suspect(costs: Floats, limit: float = _SUSPECT) -> Bools:
     return nearby_sum(costs, _WINDOW) >= limit * min(_WINDOW, len(costs))
 
 
-def suspect_stretches(forced: Forced, costs: Floats) -> Iterator[tuple[slice, slice]]:
-    """The words and the frames of each. No word is cut."""
+def suspect_stretches(
+    forced: Forced, costs: Floats, goodness: Floats
+) -> Iterator[tuple[slice, slice]]:
+    """The words and frames that are worth a search, by GOP costs and goodness. No word is cut."""
     word = np.repeat(forced.word, np.diff(forced.first_frame))
     usual = costs[word != PAUSE].mean() if forced.words else 0
     limit = np.clip(_SUSPECT_RATIO * usual, _SUSPECT, _SURELY_SUSPECT)
+    doubt = np.maximum(costs - np.where(word == PAUSE, *_HARMLESS), 0)
+    doubt[forced.first_frame[:-1][forced.word != PAUSE]] += _PER_WRONG_PHONE * (1 - goodness)
     near = nearby_sum(is_suspect(costs, limit), 2 * _REACH) > 0
     near |= np.isin(word, word[near]) & (word != PAUSE)
     for start, end in np.flatnonzero(np.diff(near, prepend=False, append=False)).reshape(-1, 2):
-        first, last = (word[:frame].max(initial=PAUSE) + 1 for frame in (start, end))
-        yield slice(first, last), slice(start, end)
+        if doubt[start:end].sum() >= _LEAST_DOUBT:
+            first, last = (word[:frame].max(initial=PAUSE) + 1 for frame in (start, end))
+            yield slice(first, last), slice(start, end)
 
 
 class Comparison(NamedTuple):
@@ -77,8 +77,7 @@ class Comparison(NamedTuple):
 
     text: Sequence[str]
     heard: Recognised
-    features: Floats
-    model: Decodable
+    audio: ScoredAudio
     vocabulary: Vocabulary  # of both, and of NOISE_WORD
 
     def faults(self) -> list[Fault]:
@@ -89,7 +88,9 @@ class Comparison(NamedTuple):
         if not (differences := [(ours, theirs) for ours, theirs in gaps if ours or theirs]):
             return []
         trials = [trial for difference in differences for trial in self._trials(*difference)]
-        costs = forced_costs(trials, self.features, self.model, self.vocabulary).tolist()
+        costs = forced_costs(
+            trials, self.audio.features, self.audio.model, self.vocabulary
+        ).tolist()
         due, faults = self._due_by_frame(), []
         for n, (ours, theirs) in enumerate(differences):
             margin = _MARGIN + _MARGIN_PER_WORD * len(theirs) + due[slice(*trials[2 * n][1:])].sum()
@@ -123,7 +124,7 @@ class Comparison(NamedTuple):
             return []
         (starts, ends), after = forced.word_frames(), np.cumsum([len(run.heard) for _, run in runs])
         starts, ends = starts[[0, *after[:-1]]], ends[after - 1]
-        cuts = [0, *(ends[:-1] + starts[1:]) // 2, len(self.features)]
+        cuts = [0, *(ends[:-1] + starts[1:]) // 2, len(self.audio.features)]
         return [
             self._part(*run, slice(*spoken), slice(*room))
             for run, spoken, room in zip(
@@ -147,20 +148,16 @@ class Comparison(NamedTuple):
         words, starts, ends = self.heard
         before, after = words[max(theirs.start - 1, 0) : theirs.start], words[theirs.stop :][:1]
         start = starts[theirs.start - 1] if before else 0
-        end = ends[theirs.stop] if after else len(self.features)
+        end = ends[theirs.stop] if after else len(self.audio.features)
         rivals = self.text[ours.start : ours.stop], words[theirs.start : theirs.stop]
         return [([*before, *each, *after], start, end) for each in rivals]
 
     def _due_by_frame(self) -> Floats:
         forced = self._force(self.heard.words, slice(None)) if self.heard.words else None
         if forced is None:
-            return np.zeros(len(self.features))
+            return np.zeros(len(self.audio.features))
         is_word = np.repeat(forced.word != PAUSE, np.diff(forced.first_frame))
-        return (
-            is_word
-            * _MARGIN_PER_COST
-            * frame_costs(forced, self.features, self.model)[is_word].mean()
-        )
+        return is_word * _MARGIN_PER_COST * self.audio.gop_costs(forced.states)[is_word].mean()
 
     def _narrowed(self, ours: range, theirs: range) -> list[Fault]:
         """A few words in the place of much speech get the piece of it that suits them best."""
@@ -170,7 +167,9 @@ class Comparison(NamedTuple):
             return [Fault(ours, words)]
         noise: TextToken = [((), 0.0), ((NOISE_WORD,), 0.0)]
         tokens = [noise, *self.text[ours.start : ours.stop], noise]
-        forced = force(tokens, self.features[starts[0] : ends[-1]], self.model, self.vocabulary)
+        forced = force(
+            tokens, self.audio.features[starts[0] : ends[-1]], self.audio.model, self.vocabulary
+        )
         if forced is None:
             return [Fault(ours, words)]
         rows = np.flatnonzero((forced.token > 0) & (forced.token <= len(ours)))
@@ -185,13 +184,13 @@ class Comparison(NamedTuple):
         return [fault for fault in faults if fault.words or fault.heard]
 
     def _force(self, words: Sequence[str], frames: slice) -> Forced | None:
-        inputs = words, self.features[frames], self.model, self.vocabulary
+        inputs = words, self.audio.features[frames], self.audio.model, self.vocabulary
         return force(*inputs) or force(*inputs, _LAST_BEAM)
 
     def _squeeze(self, words: Sequence[str], frames: slice) -> Forced | None:
         """Align with phones as short as one frame."""
-        slowed = self.features[frames].repeat(_SQUEEZE, axis=0)
-        forced = force(words, slowed, self.model, self.vocabulary)
+        slowed = self.audio.features[frames].repeat(_SQUEEZE, axis=0)
+        forced = force(words, slowed, self.audio.model, self.vocabulary)
         if forced is None or not np.diff(first := forced.first_frame // _SQUEEZE).all():
             return None
         return forced._replace(first_frame=first, states=forced.states[_SQUEEZE - 1 :: _SQUEEZE])

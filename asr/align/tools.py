@@ -13,6 +13,7 @@ from asr.acoustic.phones import NOISE_PHONE
 from asr.acoustic.statistics import Moments
 from asr.align.biased import BiasedDecoder
 from asr.base.ragged import offsets_of, spread
+from asr.recognize.given import Given, GivenScoresSpeaker
 from asr.recognize.model import Model
 from asr.recognize.settings import Adaptation, Settings
 from asr.recognize.speaker import Speaker
@@ -25,16 +26,22 @@ Adapt = Literal["none", "fmllr"]
 _WIDENINGS = 1, 3, 9  # of the variance of all sound, for sounds that are unlike any speech
 
 
+class Options(NamedTuple):
+    check: Check
+    adapt: Adapt
+    refine: bool  # whether boundaries are moved to where the sound changes
+    given: Given  # any outside scores
+
+
 class Tools(NamedTuple):
     model: Model  # for the audio's bandwidth
     decoder: Callable[[], BiasedDecoder]  # built on first use
-    check: Check
-    speaker_type: type[Speaker] = Speaker
-    adapt: Adapt = "fmllr"
+    options: Options
 
     def new_speaker(self, segments: Sequence[SpeechSegment]) -> Speaker:
         """Normalised for these segments, and not yet adapted."""
-        speaker = self.speaker_type(self.model, Settings(adaptation=Adaptation(method=self.adapt)))
+        kind = GivenScoresSpeaker if self.options.given.scores else Speaker
+        speaker = kind(self.model, Settings(adaptation=Adaptation(method=self.options.adapt)))
         speaker.normalise(speech := [segment.cepstra for segment in segments])
         speaker.choose_group(speech)
         return speaker

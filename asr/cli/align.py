@@ -59,6 +59,10 @@ def align(
         Literal["none", "fmllr"] | None,
         typer.Option(help="Default: fmllr, or none with a model of MFA."),
     ] = None,
+    refine: Annotated[
+        bool | None,
+        typer.Option(help="Move boundaries to where the sound changes. Default: unless imported."),
+    ] = None,
     scores: Annotated[
         Path | None,
         typer.Option(metavar="FILE.scp", help="Log likelihoods to use in place of the mixtures."),
@@ -97,6 +101,7 @@ def align(
             language=language,
             check=check,
             adapt=adapt,
+            refine=refine,
             scores=read_scores(scores) if scores else None,
             workers=workers,
         )

@@ -1,4 +1,4 @@
-"""Forced alignment of given words, as phones with times, and how well each frame fits."""
+"""Forced alignment of given words, as phones with times."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -7,15 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.acoustic.decodable import Decodable
-from asr.acoustic.mixtures import expanded
-from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import BEGINS_WORD, Contexts
 from asr.base.types import Cost, Floats, Ints
 from asr.search.phone_graph import PAUSE, transcript_graph
 from asr.search.viterbi import align, aligned_states
 from asr.search.vocabulary import Vocabulary
 
-_SAMPLED = 600  # tied states; more change the ratios little, and cost more than the alignment
 _TRIAL_BEAM = 400.0  # a lost path would count against its words
 
 
@@ -90,17 +87,3 @@ def forced_costs(
     starts, ends = np.array([trial[1:] for trial in trials]).T.copy()
     graph = transcript_graph(sentences, vocabulary, model.phones)
     return align(model, graph, features, starts, ends, _TRIAL_BEAM).cost
-
-
-def gop_costs(states: Ints, features: Floats, model: Decodable) -> Floats:
-    """Goodness of pronunciation (GOP) by frame, as a cost from 0 up.
-
-    It is the log likelihood of the best of a sample of all states, less that of the aligned state.
-    """
-    if not isinstance(model, AcousticModel):  # the features are scores
-        return features.max(axis=1) - features[np.arange(len(states)), states]
-    rows = model.coarse.mixtures.densities.rows
-    sample = np.ascontiguousarray(rows[:: len(rows) // _SAMPLED + 1])
-    frames = expanded(features)
-    own = np.einsum("ij,ij->i", frames, rows[states])
-    return np.maximum((sample @ frames.T).max(axis=0) - own, 0)

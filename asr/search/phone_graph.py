@@ -46,6 +46,13 @@ def chain_graph(vocabulary: Vocabulary, chosen: Ints, left: Ints, right: Ints) -
     return PhoneGraph(first_unit, source, source + 1, contexts, free, token, chosen[span])
 
 
+def phone_spans(contexts: Contexts) -> PhoneGraph:
+    """A span for each phone in context, of no pronunciation."""
+    number = np.arange(len(contexts.phone) + 1, dtype=np.int32)
+    source, free = 2 * number[:-1], np.zeros(len(number) - 1, np.float32)
+    return PhoneGraph(number, source, source + 1, contexts, free, 0 * source, 0 * source + PAUSE)
+
+
 def transcript_graph(
     transcripts: Sequence[Sequence[TranscriptToken]], vocabulary: Vocabulary, phones: PhoneSet
 ) -> PhoneGraph:

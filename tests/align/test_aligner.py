@@ -154,8 +154,8 @@ def test_suspect_stretches_hold_every_bad_frame_and_cut_no_word(rows):
     token = np.where(is_word, np.cumsum(is_word) - 1, PAUSE)
     forced = Forced(token, token, None, np.append(0, np.cumsum(lengths)), None, [])
     loss, by_frame = np.repeat(is_bad * 30.0, lengths), np.repeat(token, lengths)
-    left = is_suspect(loss, 17)
-    for words, frames in suspect_stretches(forced, loss):
+    left = is_suspect(loss, 17) & (len(loss) >= 20)
+    for words, frames in suspect_stretches(forced, loss, np.ones(is_word.sum())):
         inside = set(range(words.start, words.stop))
         assert set(by_frame[frames]) - {PAUSE} == inside
         assert inside.isdisjoint(np.delete(by_frame, frames))

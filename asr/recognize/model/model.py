@@ -45,6 +45,13 @@ class Constants(NamedTuple):
     match_bias: float = 9.7
     match_mean_weight: float = -0.72
     match_worst_weight: float = -1.3
+    boundary_lateness: float = 0.0125  # seconds; expected until the aligner has measured it
+    # The logistic regression of `align.goodness`, from tools/benchmark_goodness.py --fit.
+    goodness_bias: float = 3.46
+    goodness_best_weight: float = 0.44
+    goodness_rivals_weight: float = 0.17
+    goodness_rough_weight: float = 0.3
+    goodness_duration_weight: float = 0.84
 
 
 @dataclass(frozen=True, eq=False, repr=False)
