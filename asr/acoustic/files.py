@@ -12,6 +12,7 @@ from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import MOST_HMM_STATES, MOST_PHONES, POSITIONS, PhoneSet, Topology
 from asr.acoustic.sgmm import Sgmm
 from asr.acoustic.sgmm_estimation import MAX_UBM_GAUSSIANS
+from asr.acoustic.tdnn import Tdnn
 from asr.acoustic.tying import LEAF, Transitions, Tying
 from asr.base.checks import checked, in_range, is_offsets, refusing_damage, require
 from asr.base.store import Format, load_arrays, save_arrays
@@ -31,6 +32,7 @@ class Acoustics:
     unadapted: Mixtures | None = None  # for a first pass, if the model expects fMLLR features
     sgmm: Sgmm | None = None  # for rescoring, on the same states and features
     groups: Mapping[str, "Acoustics"] = field(default_factory=dict)  # such as genders
+    tdnn: Tdnn | None = None  # a neural network for the same states, which then does the search
 
     @cached_property
     def first_pass(self) -> AcousticModel:
@@ -49,6 +51,8 @@ def save_acoustics(acoustics: Acoustics, path: StrPath) -> None:
     if tying.transitions is not None:
         arrays["transition_keys"], arrays["transition_cost"] = tying.transitions
     arrays |= {"loop": model.loop, "occupancy": model.occupancy}
+    if acoustics.tdnn:
+        arrays |= {f"tdnn_{name}": array for name, array in acoustics.tdnn.arrays.items()}
     sets = {"": acoustics} | {f"{n}_": each for n, each in enumerate(acoustics.groups.values())}
     for group, each in sets.items():
         for prefix, mixtures in (
@@ -93,7 +97,9 @@ def load_acoustics(path: StrPath) -> Acoustics:
             return Acoustics(front_end, model, unadapted, sgmm)
 
         groups = {str(name): acoustics(f"{n}_") for n, name in enumerate(facts.get("groups", ()))}
-        return replace(acoustics(""), groups=groups)
+        weights = {name[5:]: array for name, array in arrays.items() if name.startswith("tdnn_")}
+        tdnn = Tdnn.checked(weights, len(front_end.silence_mean), shape[0]) if weights else None
+        return replace(acoustics(""), groups=groups, tdnn=tdnn)
 
 
 def _front_end(arrays: dict[str, Floats], mfcc: MfccSettings) -> FrontEnd:

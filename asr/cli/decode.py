@@ -57,6 +57,9 @@ def decode(
         typer.Option(help="Which frames to adapt on. Default: graph."),
     ] = None,
     cache: Annotated[bool, typer.Option(help="Favour words that the speaker has used.")] = True,
+    network: Annotated[
+        bool, typer.Option(help="Use the model's neural network, if it has one.")
+    ] = True,
     decision: Annotated[Rule | None, typer.Option(help="Default: the model's.")] = None,
     confidence: Annotated[
         Literal["calibrated", "tree", Measure],
@@ -100,6 +103,8 @@ def decode(
         return replace(old, decision=old.decision._replace(**changes))
 
     loaded = files.apply(load_model(model)).in_each_band(with_choices)
+    if scores or not network:
+        loaded = loaded.without_network()
     preset = (FAST if fast else Settings()).suited_to(loaded.lm)
     settings = Settings(
         replace(preset.pruning, **given(beam=beam, graph_beam=graph_beam)),

@@ -74,7 +74,7 @@ class SentenceAligner:
         word_weights = trust or [np.ones(len(words)) for words in sentences]
         for _ in range(_ADAPTATION_ROUNDS):
             found = self._align(graph)
-            states = aligned_states(self.speaker.acoustic_model.tying, graph, found)
+            states = aligned_states(self.speaker.search_model.tying, graph, found)
             posteriors = []
             for cepstra, units, state, weights in zip(
                 self._speech, np.split(found.unit, cuts), np.split(states, cuts), word_weights,
@@ -104,7 +104,7 @@ class SentenceAligner:
         sides = graph.contexts.left[units[first]], graph.contexts.right[units[last]]
         chosen = np.where(spoken == PAUSE, len(self._vocabulary.cost), spoken)
         chains = chain_graph(self._vocabulary.with_pause, chosen, *sides)
-        alone = align(self.speaker.acoustic_model, chains, self._features, start, end)
+        alone = align(self.speaker.search_model, chains, self._features, start, end)
         offset = first_frame[first_frame.searchsorted(start, side="right") - 1]
         variant = np.add.reduceat(graph.cost[units], first)
         columns = spoken, start - offset, end - offset, alone.cost, variant
@@ -121,7 +121,7 @@ class SentenceAligner:
         That pass adds the SGMM, whose costs compare only within one word graph, so they form one.
         """
         vocabulary, speaker, cepstra = self._vocabulary, self.speaker, self._speech[utterance]
-        if speaker.model.acoustics.sgmm is None:
+        if not (speaker.model.acoustics.sgmm or speaker.model.acoustics.tdnn):
             return list(paths)
         spoken, _, end, acoustic, _ = map(np.concatenate, zip(*paths, strict=True))
         first, edges = offsets_of([len(path.end) for path in paths]), np.arange(len(end))
@@ -132,7 +132,7 @@ class SentenceAligner:
         # The LM's column is free here, and carries each edge's place through the graph's sorting.
         columns: dict[str, Any] = {"variant": variant, "acoustic": acoustic, "language": edges}
         graph = build_graph(vocabulary.words, np.r_[0, end], source, target, word, **columns)
-        features, coarse = self.features(utterance), speaker.acoustic_model.coarse
+        features, coarse = self.features(utterance), speaker.search_model.coarse
         evidence = Evidence(features, coarse, np.zeros(len(features)), cepstra.loudness)
         graph = speaker.rescore(cepstra, Hypothesis(graph, evidence)).graph
         if graph and len(graph.word) == len(edges):
@@ -141,14 +141,14 @@ class SentenceAligner:
         return [path._replace(acoustic=cost) for path, cost in zip(paths, costs, strict=True)]
 
     def _adapted_features(self) -> Floats:
-        return np.concatenate([self.speaker.features(each) for each in self._speech])
+        return np.concatenate([self.speaker.search_features(each) for each in self._speech])
 
     def _graph(self, sentences: Sentences) -> PhoneGraph:
         return sentence_graph(sentences, self._vocabulary, self.speaker.model)
 
     def _align(self, graph: PhoneGraph) -> StateAlignment:
         spans = self._first_frame[:-1], self._first_frame[1:]
-        return align(self.speaker.acoustic_model, graph, self._features, *spans)
+        return align(self.speaker.search_model, graph, self._features, *spans)
 
 
 def sentence_graph(sentences: Sentences, vocabulary: Vocabulary, model: Model) -> PhoneGraph:

@@ -171,7 +171,7 @@ class MfccSettings:
             spectra += self._dither_spectrum
         energies = np.maximum(spectra @ self.filter_bank, _FLOOR)
         if self.kind == "mfcc":
-            return np.log(energies) @ self._cosines
+            return np.log(energies) @ self.cosines
         mel = np.linspace(*np.log1p(np.array([self.low, self.top]) / 700), self.filters + 2)
         return plp_cepstra(energies, 700 * np.expm1(mel[1:-1]), self.cepstra) * self._lifter
 
@@ -193,7 +193,8 @@ class MfccSettings:
         return 1 + self.lifter / 2 * np.sin(np.pi * order / (self.lifter or 1))
 
     @cached_property
-    def _cosines(self) -> Floats:
+    def cosines(self) -> Floats:
+        """float32[filters, cepstra]: from a log spectrum to MFCCs."""
         order = np.arange(self.cepstra)
         matrix = np.cos(np.pi / self.filters * np.outer(np.arange(self.filters) + 0.5, order))
         matrix *= np.sqrt(np.where(order == 0, 1, 2) / self.filters)

@@ -65,6 +65,7 @@ class GivenScoresSpeaker(Speaker):
 
     def __init__(self, model: Model, settings: Settings) -> None:
         super().__init__(model, replace(settings, adaptation=Adaptation(method="none")))
+        self._tdnn = None
         self._hmms = GivenScores(model.acoustics.model.tying, model.acoustics.model.loop)
 
     @property

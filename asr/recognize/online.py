@@ -4,6 +4,7 @@ from collections import deque
 from dataclasses import replace
 from typing import NamedTuple
 
+from asr.acoustic.tdnn import STRIDE
 from asr.base.types import Seconds
 from asr.frontend.mfcc import Cepstra
 from asr.frontend.online import slice_cepstra
@@ -35,7 +36,7 @@ class OnlinePasses:
     def __init__(self, model: Model, settings: Settings) -> None:
         self._speaker = Speaker(model, settings)
         self._pruning = replace(settings.pruning, chunk=_CHUNK, horizon=_HORIZON)
-        self._context = model.acoustics.front_end.context
+        self._context = (model.acoustics.tdnn or model.acoustics.front_end).context
         self._memories: deque[_Memory] = deque()
         self._new: Seconds = 0.0  # remembered since the last adaptation
         self._search: Search | None = None
@@ -58,7 +59,7 @@ class OnlinePasses:
         if search and self._remembered >= _SETTLED:
             speaker = self._speaker
             self._feed(search, cepstra, len(cepstra.values))
-            found = speaker.finish_search(search, cepstra, speaker.features(cepstra))
+            found = speaker.finish_search(search, cepstra, speaker.search_features(cepstra))
             found = self._with_cache(speaker.rescore(cepstra, found))
         else:  # the search began before the speaker was known
             speaker = Speaker(self._speaker.model, self._speaker.settings)
@@ -91,9 +92,10 @@ class OnlinePasses:
         self._new = 0.0
 
     def _feed(self, search: Search, cepstra: Cepstra, until: int) -> None:
-        """A frame's features need the frames that are spliced to it on either side."""
+        """A frame's features need some frames on either side."""
         first, until = max(self._searched - self._context, 0), max(until, self._searched)
-        features = self._speaker.features(slice_cepstra(cepstra, first))
+        first -= first % STRIDE  # so that a neural network's steps fall as in the whole segment
+        features = self._speaker.search_features(slice_cepstra(cepstra, first))
         search.feed(features[self._searched - first : until - first])
         self._searched = until
 

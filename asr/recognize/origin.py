@@ -47,7 +47,7 @@ def record_of(
     weights, rule, normalisation = model.decision_in_use
     plain = vars(settings) | {"rescoring_lm": settings.rescoring_lm is not None}
     plain |= {"encoding": files.encoding, "language_digest": _language_digest(model)}
-    plain |= {"scores": has_scores}
+    plain |= {"scores": has_scores, "network": model.acoustics.tdnn is not None}
     places = {
         utterance.id: Place(*utterance.file_and_channel, utterance.start, round(end, 6))
         for utterance, end in ((t.utterance, t.utterance.start + t.duration) for t in transcripts)
@@ -80,6 +80,8 @@ def decoded_with(
         )
     if record is None or record.model is None:
         return LanguageFiles(lm, encoding=encoding).apply(model)
+    if model.acoustics.tdnn and not record.settings.get("network"):
+        model = model.without_network()
     if record.model.digest != _acoustic_digest(model):
         raise InputError(
             f"was decoded with another model: {record.model.path or 'unsaved'}", folder
@@ -128,7 +130,8 @@ def _path(source: Source | None, folder: StrPath, moved: Path | None = None) -> 
 
 def _acoustic_digest(model: Model) -> str:
     """Tuning and calibrating leave it unchanged."""
-    return fingerprint(model.acoustics.model.mixtures.mean)
+    network = [tdnn.output_bias] if (tdnn := model.acoustics.tdnn) else []
+    return fingerprint(model.acoustics.model.mixtures.mean, *network)
 
 
 def _language_digest(model: Model) -> str:

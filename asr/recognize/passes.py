@@ -48,6 +48,9 @@ def run_passes(
     seconds = np.cumsum([len(each.values) for each in speech]) * step
     if adaptation.method == "none" or seconds[-1] < adaptation.least_speech:
         return _with_cache(speaker, rescore(search(pruning, len(speech))))
+    if not speaker.adapts_search:
+        adapt(found := search(pruning, len(speech)))
+        return _with_cache(speaker, rescore(found))
     narrow = replace(pruning, beam=max(pruning.beam - _FIRST_PASS_NARROWING, pruning.beam / 2))
     adapt(search(narrow, int(np.searchsorted(seconds[:-1], adaptation.first_pass_speech)) + 1))
     for searches_left in reversed(range(adaptation.searches)):

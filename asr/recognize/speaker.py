@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.acoustic.decodable import Decodable
-from asr.acoustic.sgmm_rescoring import SgmmRescorer
+from asr.acoustic.rescoring import MixtureRescorer, Rescorer, SgmmRescorer
 from asr.acoustic.statistics import Frames
 from asr.base.types import Floats, Ints
 from asr.confidence.acoustic import Evidence
@@ -61,12 +61,14 @@ class Speaker:
 
     Until `normalise` is called, cepstra are taken to be normalised already. `normalise` and `adapt`
     change the speaker; between those calls any number of threads may use it.
+
+    If the model has a neural network, that does the searching and the mixtures only rescore.
     """
 
     def __init__(self, model: Model, settings: Settings) -> None:
         self.model, self.settings, self._acoustics = model, settings, model.acoustics
         self.lm = settings.rescoring_lm or model.lm  # of the word graphs
-        self._front_end = model.acoustics.front_end
+        self._front_end, self._tdnn = model.acoustics.front_end, model.acoustics.tdnn
         self._normalisation: Normalisation | None = None
         self._state = AdaptationState.initial(model.acoustics)
 
@@ -78,6 +80,22 @@ class Speaker:
     def features(self, cepstra: Cepstra) -> Floats:
         """Normalised, projected and adapted."""
         return self._state.apply(self._unadapted(cepstra))
+
+    @property
+    def search_model(self) -> Decodable:
+        """What scores the result of `search_features`."""
+        return (self._tdnn and self.model.output_layer) or self.acoustic_model
+
+    @property
+    def adapts_search(self) -> bool:
+        """Whether `adapt` changes what a search finds."""
+        return self._tdnn is None
+
+    def search_features(self, cepstra: Cepstra) -> Floats:
+        """The neural network's embeddings, or else `features`."""
+        if self._tdnn:
+            return self._tdnn.embed(self._normalised(cepstra), self._front_end)
+        return self.features(cepstra)
 
     def normalise(self, speech: Sequence[Cepstra]) -> None:
         """Take the cepstral mean from this speech."""
@@ -101,7 +119,7 @@ class Speaker:
 
     def start_search(self, pruning: Pruning) -> Search:
         pruning = confidence_pruning(pruning)
-        return Search(self.model.decoder, self.acoustic_model, self._search_weights, pruning)
+        return Search(self.model.decoder, self.search_model, self._search_weights, pruning)
 
     def finish_search(self, search: Search, cepstra: Cepstra, features: Floats) -> Hypothesis:
         """End a search that has been fed these features, and apply the LM to its word graph."""
@@ -113,7 +131,7 @@ class Speaker:
         self, cepstra: Cepstra, pruning: Pruning, within: WordGraph | None = None
     ) -> Hypothesis:
         """Search the whole network, or only score the paths `within` an earlier word graph."""
-        features, acoustic = self.features(cepstra), self.acoustic_model
+        features, acoustic = self.search_features(cepstra), self.search_model
         if within is None:
             search = self.start_search(pruning)
             search.feed(features)
@@ -128,23 +146,25 @@ class Speaker:
         if found.graph is None:
             return None
         edges, weights = self._trusted_edges(found.graph, cepstra)
-        acoustic, features = self.acoustic_model, found.evidence.features
+        acoustic, features = self.search_model, found.evidence.features
         aligned = align_edges(found.graph, edges, features, acoustic, self.model.vocabulary)
         return StatePosteriors(cepstra, *aligned.state_posteriors(acoustic, weights))
 
     def rescore(self, cepstra: Cepstra, found: Hypothesis) -> Hypothesis:
         """Score a graph again with the present transforms, and with the SGMM where it serves."""
-        sgmm, constants, rescorer = self._acoustics.sgmm, self.model.constants, None
-        if sgmm and self._state.is_normalised:  # it harms speech that is not
-            scales = constants.sgmm_scale, constants.sgmm_floor
-            rescorer = SgmmRescorer(sgmm, self._acoustics.model, *scales)
-        is_adapted = self._state.transform is not None or self.settings.adaptation.method == "mllr"
-        if found.graph is None or not (rescorer or is_adapted):
+        if found.graph is None:
             return found
-        inputs = self.features(cepstra), self.acoustic_model, self.model.vocabulary
-        return found._replace(
-            graph=rescore_acoustics(found.graph, *inputs, rescorer) or found.graph
-        )
+        constants, features, sgmm = self.model.constants, self.features(cepstra), self._sgmm()
+        rescorer: Rescorer | None = sgmm
+        is_adapted = self._state.transform is not None or self.settings.adaptation.method == "mllr"
+        if self._tdnn:
+            weights = constants.network_weight, constants.mixture_weight
+            rescorer = MixtureRescorer(self.acoustic_model, features, sgmm, *weights)
+            features = found.evidence.features
+        elif not (sgmm or is_adapted):
+            return found
+        inputs = features, self.search_model, self.model.vocabulary, rescorer
+        return found._replace(graph=rescore_acoustics(found.graph, *inputs) or found.graph)
 
     def best_words(self, graph: WordGraph) -> WeightedWords:
         """The best path's words with their posteriors, for the LM's cache."""
@@ -181,8 +201,18 @@ class Speaker:
     def _search_weights(self) -> Weights:
         return self.settings.search_weights or Weights(self.model.constants.search_lm_weight)
 
+    def _normalised(self, cepstra: Cepstra) -> Cepstra:
+        return self._normalisation(cepstra) if self._normalisation else cepstra
+
     def _unadapted(self, cepstra: Cepstra) -> Floats:
-        return self._front_end(self._normalisation(cepstra) if self._normalisation else cepstra)
+        return self._front_end(self._normalised(cepstra))
+
+    def _sgmm(self) -> SgmmRescorer | None:
+        """None until the features are like those of its training, since it harms other speech."""
+        sgmm, constants = self._acoustics.sgmm, self.model.constants
+        if not (sgmm and self._state.is_normalised):
+            return None
+        return SgmmRescorer(sgmm, self._acoustics.model, constants.sgmm_scale, constants.sgmm_floor)
 
     def _with_lm(self, graph: WordGraph | None, pruning: Pruning) -> WordGraph | None:
         beam = confidence_pruning(pruning).graph_beam

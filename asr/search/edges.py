@@ -7,7 +7,7 @@ import numpy as np
 
 from asr.acoustic.decodable import Decodable
 from asr.acoustic.phones import SILENCE_PHONE
-from asr.acoustic.sgmm_rescoring import SgmmRescorer
+from asr.acoustic.rescoring import Rescorer, cost_changes
 from asr.base.errors import InputError
 from asr.base.ragged import spread
 from asr.base.types import Bools, Floats, Ints
@@ -97,14 +97,14 @@ def rescore_acoustics(
     features: Floats,
     model: Decodable,
     vocabulary: Vocabulary,
-    sgmm: SgmmRescorer | None = None,
+    rescorer: Rescorer | None = None,
 ) -> WordGraph | None:
     """Replace the acoustic costs by another model's. Words too short for it are dropped."""
     aligned = align_edges(graph, np.arange(len(graph.word)), features, model, vocabulary)
     cost = aligned.alignment.cost
-    if sgmm:  # along the model's alignments
+    if rescorer:  # along the model's alignments
         span, frame, state = aligned.visits(model)
-        changes = sgmm.cost_changes(model, features, frame, state)
+        changes = cost_changes(rescorer, model, features, frame, state)
         cost = cost + np.bincount(span, changes, len(cost))
     cost = cost[aligned.span].astype(np.float32)
     return keep_edges(replace(graph, acoustic=cost), np.isfinite(cost))

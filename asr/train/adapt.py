@@ -133,6 +133,7 @@ def _with_groups(
 def _adapted(model: Model, acoustics: Acoustics, amounts: Amounts, corpus: MergedCorpus) -> Model:
     data = {**model.training_data, "adaptation": recorded_data(amounts, corpus)}
     recipe = model.recipe or recorded_recipe(recipe_of(model), model)
+    acoustics = replace(acoustics, tdnn=model.acoustics.tdnn)
     return replace(model, acoustics=acoustics, recipe=recipe, training_data=data)
 
 

@@ -26,11 +26,13 @@ from asr.search.vocabulary import transcript_vocabulary
 from asr.train import checkpoints
 from asr.train.checkpoints import StepRecord
 from asr.train.extraction import extract_corpus
+from asr.train.identity import audio_of
 from asr.train.recipe import Recipe, check_flat_start
 from asr.train.shards import CACHE, Example, Shard, total_frames
 from asr.train.stages import Stage
 from asr.train.steps import STEPS
 from asr.train.steps.data import learned_pronunciations, prepare
+from asr.train.steps.network import noise_recordings
 from asr.train.steps.state import StepRunner, TrainingState
 from asr.train.summary import (
     Amounts,
@@ -130,7 +132,8 @@ def final_state(
     data = [(shard.identity, shard.listing.name) for shard in state.shards]
     key, runners = fingerprint(CACHE, data, state.vocabulary, state.acoustics), []
     for stage in applicable(stages, state.shards, state.acoustics):
-        key = fingerprint(key, stage.self_contained(state.model.phones.names))
+        noises = [audio_of(each) for each in noise_recordings(stage)]
+        key = fingerprint(key, stage.self_contained(state.model.phones.names), noises)
         runners.append(StepRunner(stage, workers, folder, folder / "stages" / key))
     finished = [checkpoints.finished_steps(runner.folder) for runner in runners]
     last = max((number for number, steps in enumerate(finished) if steps), default=0)
@@ -160,7 +163,9 @@ def _run_stage(
     stage, steps = runner.stage, [STEPS[name] for name in runner.stage.steps]
     for number in track(range(first, len(steps)), stage.name, len(steps) - first):
         started = time.perf_counter()
-        state = runner.run(state.with_acoustics(sgmm=None), steps, number)  # any step outdates it
+        if stage.steps[number] != "network":  # any other step outdates the SGMM
+            state = state.with_acoustics(sgmm=None)
+        state = runner.run(state, steps, number)
         seconds = time.perf_counter() - started
         history = [*history, StepRecord.of(stage.name, stage.steps[number], seconds, state)]
         log.debug("%s", history[-1])

@@ -24,6 +24,7 @@ from asr.train.extraction import measure_durations
 from asr.train.loop import Trained, train_acoustics
 from asr.train.recipe import Recipe
 from asr.train.setup import Setup, set_up
+from asr.train.steps.network import check_network_needs
 from asr.train.suiting import fit_to_model
 from asr.train.tuning import tune_model
 
@@ -95,6 +96,7 @@ def _train(
 ) -> tuple[Model, Trained]:
     start, recipe = setup.start, setup.recipe
     if start:
+        check_network_needs(recipe.stages)
         recipe = replace(recipe, stages=continuation(recipe.stages))
     acoustics = start.acoustics if start else None
     run = train_acoustics(setup.examples, setup.lexicon, recipe, work, workers, acoustics)

@@ -15,7 +15,8 @@ from asr.train.stages import HmmSettings, Size, Stage, StepName
 
 Tables = Mapping[str, Any]
 
-_TABLES = "analysis", "hmms", "stage", "all_stages"
+_TABLES = "analysis", "hmms", "stage", "added_stage", "all_stages"
+_PATHS = {"phone_classes": Path.is_file, "network_noises": Path.exists}
 _MOST_REPEATS = 1000
 _BLANK = Stage("", ())
 
@@ -114,9 +115,7 @@ def read_recipe(tables: Tables, base: Recipe, folder: Path = Path()) -> Recipe:
     if "hmms" in tables:
         hmms = changed(HmmSettings(), _table(tables, "hmms"))
     if isinstance(listed := tables.get("stage"), list):
-        if not all(isinstance(each, dict) and {"name", "steps"} <= each.keys() for each in listed):
-            raise InputError("each stage needs `name` and `steps`")
-        stages = [_stage(_BLANK, each | shared, folder) for each in listed]
+        stages = _new_stages(listed, shared, folder)
     else:
         stages, named = (
             [_stage(each, shared, folder) for each in base.stages],
@@ -125,7 +124,15 @@ def read_recipe(tables: Tables, base: Recipe, folder: Path = Path()) -> Recipe:
         for name in named:
             number = base.number_of(name)
             stages[number] = _stage(stages[number], _table(named, name), folder)
+    added = tables.get("added_stage", [])
+    stages += _new_stages(added if isinstance(added, list) else [added], shared, folder)
     return Recipe(mfcc, hmms, tuple(stage for stage in stages if stage.steps))
+
+
+def _new_stages(listed: list[Any], shared: Tables, folder: Path) -> list[Stage]:
+    if not all(isinstance(each, dict) and {"name", "steps"} <= each.keys() for each in listed):
+        raise InputError("each stage needs `name` and `steps`")
+    return [_stage(_BLANK, each | shared, folder) for each in listed]
 
 
 def _table(tables: Tables, name: str) -> dict[str, Any]:
@@ -140,7 +147,7 @@ def _stage(old: Stage, table: Tables, folder: Path) -> Stage:
         for key, value in table.items():
             if key == "steps":
                 values[key] = _steps(value)
-            elif key == "phone_classes" and isinstance(value, str) and (folder / value).is_file():
+            elif key in _PATHS and isinstance(value, str) and _PATHS[key](folder / value):
                 values[key] = str(folder / value)
             elif isinstance(size := getattr(old, key, None), Size):
                 values[key] = _size(size, key, value)

@@ -16,6 +16,7 @@ from asr.train.continuation import recipe_of
 from asr.train.corpora import complete_lexicon, transcribed_examples, transcript_language
 from asr.train.recipe import Recipe, load_recipe
 from asr.train.shards import Example
+from asr.train.steps.network import check_network_needs
 from asr.train.suiting import fit_to_corpus, fit_to_model
 
 
@@ -49,6 +50,7 @@ def set_up(
 ) -> Setup:
     """Whatever is None comes from the model `given`, or else from the corpus and the defaults."""
     check_arguments(lexicon=lexicon, lm=lm, recipe=recipe, start=given)
+    check_network_needs(recipe.stages if recipe else ())
     start, is_narrow = None, False
     if given:
         given = given.with_language(lm, lexicon) if lm or lexicon else given

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from asr.acoustic.phones import TOPOLOGIES
+from asr.acoustic.tdnn import MOST_BLOCKS
 from asr.base.errors import InputError
 from asr.frontend.augmentation import EFFECTS
 from asr.lexicon.phones import is_among, read_phone_classes
@@ -14,7 +15,7 @@ from asr.train.settings import check_fields
 
 StepName = Literal[
     "flat", "align", "tie", "grow", "update", "lda", "mllt", "fmllr", "unadapted",
-    "pronunciations", "augment", "mmi", "subspace",
+    "pronunciations", "augment", "mmi", "subspace", "network",
 ]  # fmt: skip
 Amount = Annotated[float, Meta(ge=0, le=1e12)]
 Frames = Annotated[float, Meta(ge=1, le=1e12)]
@@ -75,6 +76,11 @@ class Stage:
     mmi_iterations: Annotated[int, Meta(ge=0, le=1000)] = 4
     mmi_smoothing: Amount = 100.0
     augmentations: tuple[str, ...] = ()
+    network_epochs: Annotated[int, Meta(ge=1, le=1000)] = 8
+    network_units: Annotated[int, Meta(ge=16, le=4096)] = 384
+    network_blocks: Annotated[int, Meta(ge=1, le=MOST_BLOCKS)] = 8
+    network_noises: str | None = None  # a folder of recordings without speech
+    network_seed: Annotated[int, Meta(ge=0, le=2**32)] = 0
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -93,5 +99,5 @@ class Stage:
         return {name: listed for name, listed in members.items() if listed}
 
     def self_contained(self, phones: Iterable[str]) -> "Stage":
-        """The same stage, with the contents of its file of phone classes in place of the name."""
-        return replace(self, phone_classes=self.classes_among(phones) or None)
+        """The same stage, with the contents of its file of phone classes, and without noises."""
+        return replace(self, phone_classes=self.classes_among(phones) or None, network_noises=None)

@@ -40,7 +40,10 @@ def tune_on_decode(
 
     `lm` says where that LM is now, if it has moved or the folder has no record of it.
     """
+    tdnn = model.acoustics.tdnn
     model, unread = decoded_with(model, folder, lm, encoding), list[tuple[str, str]]()
+    if tdnn and not model.acoustics.tdnn:
+        raise InputError("was decoded without the model's neural network; decode with it", folder)
     references, lattices = load_transcripts(dev, encoding), list(read_lattices(folder, unread))
     texts = {each.id: each.text for each in references.utterances}
     pruning, results = recorded_pruning(folder), {}

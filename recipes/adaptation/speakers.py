@@ -76,7 +76,7 @@ class OracleSpeaker(Speaker):
         edges = best_path(graph, graph.costs(self.model.decision.weights))
         reference, weights = plain_words(" ".join(self._words[id(cepstra)])), np.ones(len(edges))
         weights[graph.word[edges] != NO_WORD] = recognized_correctly(reference, graph.spell(edges))
-        acoustic, features = self.acoustic_model, found.evidence.features
+        acoustic, features = self.search_model, found.evidence.features
         aligned = align_edges(graph, edges, features, acoustic, self.model.vocabulary)
         return StatePosteriors(cepstra, *aligned.state_posteriors(acoustic, weights))
 
@@ -98,9 +98,7 @@ class SupervisedSpeaker(Speaker):
 
     def state_posteriors(self, cepstra: Cepstra, found: Hypothesis) -> StatePosteriors | None:
         words, features = self._words.get(id(cepstra)), found.evidence.features
-        if not (
-            words and (forced := force(words, features, self.acoustic_model, self._vocabulary))
-        ):
+        if not (words and (forced := force(words, features, self.search_model, self._vocabulary))):
             return None
         frames = np.arange(len(features), dtype=np.int32)
         return StatePosteriors(cepstra, frames, forced.states, np.ones(len(frames), np.float32))

@@ -54,7 +54,7 @@ def cut_words(model: Model, group: SpeakerGroup) -> list[tuple[str, Token]]:
     aligner = SentenceAligner(model, vocabulary, cepstra, Adaptation(method="fmllr"))
     aligner.adapt(sentences)
     return [
-        (word, (aligner.speaker.acoustic_model, aligner.features(number)[start:end]))
+        (word, (aligner.speaker.search_model, aligner.features(number)[start:end]))
         for number, path in enumerate(aligner.paths(sentences))
         if path
         for word, start, end in zip(

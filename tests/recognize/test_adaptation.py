@@ -1,6 +1,6 @@
 import numpy as np
 
-from asr.acoustic.sgmm_rescoring import SgmmRescorer
+from asr.acoustic.rescoring import SgmmRescorer, cost_changes
 from asr.acoustic.statistics import Frames, score_frames
 from asr.corpus.audio import read_audio
 from asr.corpus.layouts import read_corpus
@@ -38,7 +38,9 @@ def test_the_sgmm_reorders_states_and_keeps_each_frames_best_cost(demo_model):
     features = mixtures.merged.mean[-20:]
     pairs = Frames(features[frame], state, np.ones(len(state), np.float32))
     before = -score_frames(mixtures, pairs)[0].reshape(20, -1)
-    changes = rescorer.cost_changes(acoustics.model, features, np.tile(frame, 2), np.tile(state, 2))
+    changes = cost_changes(
+        rescorer, acoustics.model, features, np.tile(frame, 2), np.tile(state, 2)
+    )
     once, again = changes.reshape(2, 20, -1)
     np.testing.assert_array_equal(once, again)
     np.testing.assert_allclose((before + once).min(axis=1), before.min(axis=1), atol=1e-3)

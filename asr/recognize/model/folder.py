@@ -133,6 +133,7 @@ def _settings(manifest: dict[str, Any]) -> dict[str, Any]:
     require(abs(weights.word_penalty) < 1e3 and 0 < float(manifest["pause_probability"]) < 1)
     constants = Constants(**{k: float(v) for k, v in manifest.get("constants", {}).items()})
     require(all(map(math.isfinite, constants)) and 0.1 < constants.search_lm_weight < 1e3)
+    require(0.01 < constants.network_scale < 100)
     require(isinstance(manifest.get("language"), str | None))
     return {
         "decision": decision,

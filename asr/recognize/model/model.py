@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from asr.acoustic.files import Acoustics
+from asr.acoustic.tdnn import OutputLayer
 from asr.base.errors import InputError
 from asr.base.lazy import Lazy, locked_property
 from asr.base.spelling import as_field
@@ -41,6 +42,9 @@ class Constants(NamedTuple):
     search_lm_weight: float = LM_WEIGHT  # apart from the tuned one, which would move the beam
     sgmm_scale: float = 1.33  # SGMM scores are flatter, and the same LM weight should serve
     sgmm_floor: float = -2.5  # full covariances are too sure on speech unlike their training
+    network_scale: float = 1.6  # on a neural network's scores, so that the same LM weight serves
+    network_weight: float = 0.6  # of those scaled scores, when the mixtures rescore a graph
+    mixture_weight: float = 0.4  # of the mixtures' scores beside them
     # The logistic regression of `recognize.rejection`, from tools/benchmark_rejection.py --fit.
     match_bias: float = 9.7
     match_mean_weight: float = -0.72
@@ -96,6 +100,12 @@ class Model:
         step = self.acoustics.front_end.mfcc.step
         return cached_decoder(self.acoustics.model, self.vocabulary, self.lm.automaton, step)
 
+    @locked_property
+    def output_layer(self) -> OutputLayer | None:
+        """The last layer of the neural network, if the model has one, as a search takes it."""
+        tdnn, hmms, scale = self.acoustics.tdnn, self.acoustics.model, self.constants.network_scale
+        return tdnn.output_layer(hmms.tying, hmms.loop, scale) if tdnn else None
+
     @property
     def decision_in_use(self) -> Decision:
         """Consensus mixes paths and so could leave a grammar; `tfer` then takes its place."""
@@ -108,6 +118,16 @@ class Model:
         changed = replace(self, acoustics=acoustics)
         vars(changed)["decoder"] = self.decoder
         return changed
+
+    def without_network(self) -> "Model":
+        """With mixtures alone. Confidence that was fitted with a neural network goes with it."""
+
+        def change(old: Model) -> Model:
+            if not old.acoustics.tdnn:
+                return old
+            return replace(old, acoustics=replace(old.acoustics, tdnn=None), calibration=None)
+
+        return self.in_each_band(change)
 
     def for_rate(self, rate: int) -> "Model":
         """The variant for audio sampled at this rate: the narrowband one if needed, else this."""

@@ -23,6 +23,7 @@ def describe_model(model: Model) -> dict[str, Any]:
     """Plain values by name. A model of format 1 has no recipe or training data to show."""
     acoustics, (weights, rule, normalisation) = model.acoustics, model.decision
     front_end, acoustic, sgmm = acoustics.front_end, acoustics.model, acoustics.sgmm
+    tdnn = acoustics.tdnn
     mfcc = {field.name: getattr(front_end.mfcc, field.name) for field in fields(front_end.mfcc)}
     return {
         "language": model.language or guess_language(model.lexicon()),
@@ -32,6 +33,7 @@ def describe_model(model: Model) -> dict[str, Any]:
         "contexts": "cross-word" if acoustic.tying.cross_word else "within-word",
         "speaker_adaptive": acoustics.unadapted is not None,
         "sgmm": sgmm and {"ubm_gaussians": len(sgmm.basis), "substates": len(sgmm.weight)},
+        "neural_network": tdnn and {"blocks": len(tdnn.down), "weights": tdnn.size},
         "groups": list(acoustics.groups),
         "narrowband": model.narrowband is not None,
         "words": len(model.lm.words) - len(MARKERS),

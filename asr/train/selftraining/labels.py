@@ -100,6 +100,7 @@ def label_pool(
     ]
     if todo := [number for number, each in enumerate(labelled) if not each.path.exists()]:
         model = load_model(model_folder)
+        model = model.without_network() if left_out else model
         _ = model.decoder  # built here, so that the workers share it
         with left_out() if left_out else nullcontext([None] * len(labelled)) as acoustics:
             items = [(labelled[number], acoustics[number]) for number in todo]

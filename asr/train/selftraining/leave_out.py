@@ -2,6 +2,7 @@
 
 A model that was trained on automatic transcripts repeats their errors on the same audio, and is
 sure of them. Statistics are sums, so those of a part can be taken from those of all the data.
+A neural network cannot forget a part in that way, so these acoustics have none.
 """
 
 from collections.abc import Iterator, Sequence
@@ -81,7 +82,7 @@ def _statistics(acoustics: Acoustics, shard: Shard) -> _Statistics:
 
 def _estimate(old: Acoustics, total: _Statistics, own: _Statistics, stage: Stage) -> Acoustics:
     mixtures = updated(old.model.mixtures, _less(total.mixtures, own.mixtures), stage)
-    new = replace(old, model=old.model.with_mixtures(mixtures))
+    new = replace(old, model=old.model.with_mixtures(mixtures), tdnn=None)
     if old.unadapted and total.unadapted and own.unadapted:
         rest = _less(total.unadapted, own.unadapted)
         new = replace(new, unadapted=updated(old.unadapted, rest, stage))

@@ -35,6 +35,7 @@ from asr.train.selftraining.pool import Pool, prepare_pool
 from asr.train.selftraining.selection import Selection, Selector, select, weigh
 from asr.train.setup import Setup, set_up
 from asr.train.shards import Shard
+from asr.train.steps.network import check_network_needs
 
 log = logging.getLogger(__name__)
 
@@ -125,6 +126,7 @@ def self_train(
     check_dev(dev)
     with holding_work_folder(folder):
         setup = set_up(speech, lexicon, lm, language, plan.recipe, start, folder)
+        check_network_needs(setup.recipe.stages)
         mfcc, taken = setup.recipe.mfcc, [*speech.utterances, *dev.utterances]
         shards, front_end, unreadable = extract_corpus(setup.examples, mfcc, folder, workers)
         pieces = prepare_pool(pool, taken, mfcc, folder, workers)

@@ -1,7 +1,7 @@
 """The steps that a recipe can name. Each is a function from a state and settings to a new state."""
 
 from asr.train.stages import StepName
-from asr.train.steps import data, mixtures, transforms, tying
+from asr.train.steps import data, mixtures, network, transforms, tying
 from asr.train.steps.state import Step
 
 STEPS: dict[StepName, Step] = {
@@ -15,6 +15,7 @@ STEPS: dict[StepName, Step] = {
     "unadapted": mixtures.unadapted,
     "mmi": mixtures.mmi,
     "subspace": mixtures.subspace,
+    "network": network.network,
     "lda": transforms.lda,
     "mllt": transforms.mllt,
     "fmllr": transforms.fmllr,

@@ -26,6 +26,6 @@ def tie(state: TrainingState, settings: StepSettings) -> TrainingState:
         size = stage.states(state.aligned_hours), stage.state_frames
         questions = make_questions(phones, classes)
         tying = grow_by_likelihood(phones, moments, questions, *size, cross_word)
-    state = state.with_acoustics(model=replace(state.model, tying=tying), unadapted=None)
+    state = state.with_acoustics(model=replace(state.model, tying=tying), unadapted=None, tdnn=None)
     relabelled = settings.map(state.shards, tasks.relabel, settings.prefix, tying)
     return restart(with_alignments(state, relabelled), settings)

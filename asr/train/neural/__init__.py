@@ -1,0 +1,1 @@
+"""Training the neural network. Only `module` and `fitting` import PyTorch."""
