@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from numpy.typing import ArrayLike
 
@@ -13,6 +13,7 @@ from asr.align.alignment import Alignment, PlacedWord, as_written
 from asr.align.biased import BiasedDecoder
 from asr.align.boundaries import can_refine
 from asr.align.fitting import align_passages
+from asr.align.overlaps import overlapping, with_overlapped_words
 from asr.align.passages import ONE_VOICE, Passage, find_passages
 from asr.align.tools import Adapt, Check, Options, Tools, with_garbage_model
 from asr.base.blas import one_blas_thread
@@ -25,11 +26,18 @@ from asr.corpus.utterance import Corpus, Skipped, Utterance, script_of
 from asr.foreign.opening import open_model
 from asr.lexicon.lexicon import Lexicon, Pronunciation
 from asr.lexicon.words import Written
-from asr.lexicon.written import TextReader
+from asr.lexicon.written import NOISE_WORD, TextReader
 from asr.recognize.given import FrameScores, Given
 from asr.recognize.model import Model
-from asr.speech.groups import ADAPTED_TOGETHER, SpeakerGroup, by_speaker, even_runs, or_skipped
-from asr.speech.segments import find_segments
+from asr.speech.groups import (
+    ADAPTED_TOGETHER,
+    Mapper,
+    SpeakerGroup,
+    by_speaker,
+    even_runs,
+    or_skipped,
+)
+from asr.speech.segments import SpeechSegment, find_segments
 from asr.speech.sources import AudioSource, open_sources
 
 
@@ -82,9 +90,9 @@ class Aligner:
             )
         adapt = adapt or ("none" if source.startswith("MFA") else "fmllr")
         refine = is_refinable and not source if refine is None else refine
-        for_notes = Lazy(partial(self.model.in_each_band, _for_notes))
+        with_garbage = Lazy(partial(self.model.in_each_band, _with_garbage))
         self._new_job = partial(
-            _Job, self.model, for_notes, Options(check, adapt, refine, Given(scores=scores))
+            _Job, self.model, with_garbage, Options(check, adapt, refine, Given(scores=scores))
         )
         self._workers = workers or Workers(jobs)
 
@@ -108,11 +116,10 @@ class Aligner:
         """A result for each utterance, a speaker at a time."""
         corpus = corpus if isinstance(corpus, Corpus) else read_corpus(corpus)
         yield from corpus.skipped
-        work, band_of = (
-            self._new_job(corpus.utterances).align_group,
-            self.model.for_rate,
+        work = self._new_job(corpus.utterances).align_group
+        yield from by_speaker(
+            work, corpus.utterances, self.model.for_rate, self._workers, "aligning"
         )
-        yield from by_speaker(work, corpus.utterances, band_of, self._workers, "aligning")
 
 
 class _Job:
@@ -121,55 +128,44 @@ class _Job:
     def __init__(
         self,
         model: Model,
-        for_notes: Lazy[Model],
+        with_garbage: Lazy[Model],
         options: Options,
         utterances: Sequence[Utterance],
     ) -> None:
-        self._model, self._for_notes, self._options = model, for_notes, options
-        self._utterances = utterances
+        self._model, self._with_garbage, self._options = model, with_garbage, options
+        self._utterances, self._overlapping = utterances, overlapping(utterances)
         self._texts: dict[tuple[str, str | None], Written] = {}
         self._decoders: dict[Model, Lazy[BiasedDecoder]] = {}
 
     def align_group(self, group: SpeakerGroup) -> list[Alignment | Skipped]:
-        texts = {id(each): self._read(each.utterance) for each in group.sources}
-        tools = self._tools(group.sources[0].rate, texts.values())
-        model, whole = tools.model, math.inf if self._options.given.scores else ONE_VOICE
-
-        def prepare(source: AudioSource) -> tuple[Written, list[Passage]]:
-            if not (written := texts[id(source)]).words:
-                raise InputError("it has no transcript, or one without words")
-            found = find_segments(source, model.acoustics.front_end.mfcc, whole, surely_speech=True)
-            segments = [self._options.given.attach(segment, model) for segment in found]
-            return find_passages(written, segments, tools, group.map if len(texts) == 1 else map)
-
-        results = list(
-            group.map(lambda s: or_skipped(s.utterance, partial(prepare, s)), group.sources)
-        )
-        passages = [p for each in results if not isinstance(each, Skipped) for p in each[1]]
+        sources = group.sources
+        tools = self._tools(sources[0].rate, [self._read(each.utterance) for each in sources])
+        prepare = partial(self._prepare, tools, group.map if len(sources) == 1 else map)
+        results = list(group.map(lambda s: or_skipped(s.utterance, partial(prepare, s)), sources))
+        passages = [p for each in results if isinstance(each, _Prepared) for p in each.passages]
         placed: dict[Passage, list[PlacedWord]] = {}
-        for run in group.track(_adapted_together(passages, group.sources)):
-            found = align_passages(run, tools, group.map)
-            placed.update(zip(run, found, strict=True))
-
-        def finish(source: AudioSource, written: Written, own: list[Passage]) -> Alignment:
-            words = [word for passage in own for word in placed[passage]]
-            items = tuple(as_written(written, words, source.utterance.start))
-            said = (
-                w for each in written.words if each.kind == "word" for w in each.readings[0].words
-            )
-            unlisted = tuple(word for word in said if not model.lexicon().find(word))
-            return Alignment(source.utterance, source.duration, items, unlisted, written.script)
-
+        for run in group.track(_adapted_together(passages, sources)):
+            placed.update(zip(run, align_passages(run, tools, group.map), strict=True))
         return [
-            found if isinstance(found, Skipped) else finish(source, *found)
-            for source, found in zip(group.sources, results, strict=True)
+            each if isinstance(each, Skipped) else _finish(each, placed, tools) for each in results
         ]
+
+    def _prepare(self, tools: Tools, mapper: Mapper, source: AudioSource) -> "_Prepared":
+        if not (written := self._read(source.utterance)).words:
+            raise InputError("it has no transcript, or one without words")
+        given, mfcc = self._options.given, tools.model.acoustics.front_end.mfcc
+        found = find_segments(source, mfcc, math.inf if given.scores else ONE_VOICE, True)
+        segments = [given.attach(segment, tools.model) for segment in found]
+        said, passages = find_passages(written, segments, tools, mapper)
+        if source.utterance.id in self._overlapping:  # a bad fit is then the other voice
+            passages = [replace(each, is_right=True) for each in passages]
+        return _Prepared(source, said, segments, passages)
 
     def _tools(self, rate: int, texts: Iterable[Written]) -> Tools:
         model = self._model.for_rate(rate)
         decoder = self._decoders.setdefault(model, Lazy(partial(self._build_decoder, model)))
-        if any(word.kind == "note" for text in texts for word in text.words):
-            model = self._for_notes().for_rate(rate)
+        if any(word.kind == "note" or word.speaker for text in texts for word in text.words):
+            model = self._with_garbage().for_rate(rate)
         return Tools(model, decoder, self._options)
 
     def _read(self, utterance: Utterance) -> Written:
@@ -185,10 +181,30 @@ class _Job:
     def _build_decoder(self, model: Model) -> BiasedDecoder:
         texts = (self._read(each) for each in self._utterances)
         readings = (reading for text in texts for word in text.words for reading in word.readings)
-        return BiasedDecoder(model, {word for reading in readings for word in reading.words})
+        return BiasedDecoder(model, {NOISE_WORD, *(w for each in readings for w in each.words)})
 
 
-def _for_notes(model: Model) -> Model:
+class _Prepared(NamedTuple):
+    source: AudioSource
+    said: Written
+    segments: list[SpeechSegment]
+    passages: list[Passage]
+
+
+def _finish(
+    prepared: _Prepared, placed: Mapping[Passage, list[PlacedWord]], tools: Tools
+) -> Alignment:
+    (utterance, duration, *_), said, segments, passages = prepared
+    words = [word for passage in passages for word in placed[passage]]
+    if any(word.speaker for word in said.words):
+        words = with_overlapped_words(said, words, segments, tools)
+    spoken = (w for each in said.words if each.kind == "word" for w in each.readings[0].words)
+    unlisted = tuple(word for word in spoken if not tools.model.lexicon().find(word))
+    items = tuple(as_written(said, words, utterance.start))
+    return Alignment(utterance, duration, items, unlisted, said.script)
+
+
+def _with_garbage(model: Model) -> Model:
     return replace(model, acoustics=with_garbage_model(model.acoustics))
 
 

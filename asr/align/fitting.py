@@ -89,9 +89,9 @@ def _judge(
 
     forced = force(words, audio.features, audio.model, vocabulary)
     whole = judged(Part(range(len(words)), frames, "ok", forced))
-    if forced and (tools.options.check == "none" or passage.was_recognised):
+    if forced and (tools.options.check == "none" or passage.is_right):
         return [whole]
-    if forced and tools.options.check == "suspect" and passage.was_recognised is None:
+    if forced and tools.options.check == "suspect" and passage.is_right is None:
         # Most suspicions are false, and searching just their stretch shows that cheaply.
         stretches = suspect_stretches(forced, audio.gop_costs(forced.states), whole.goodness)
         if not any(compare(words[own], audio.part(at)).faults() for own, at in stretches):

@@ -38,7 +38,7 @@ class Passage:
     words: list[str]
     first_word: int  # the place of its words in the whole text
     speaker: str | None  # the text's label
-    was_recognised: bool | None  # whether a search found just these words; None if none ran
+    is_right: bool | None  # whether its words are known to stand, or to be in doubt
 
     @property
     def duration(self) -> Seconds:
@@ -116,6 +116,13 @@ def find_passages(
     return said, [*_passages(said, segments, first, gaps, heard, tools.model)]
 
 
+def segment_part(segment: SpeechSegment, first: int, stop: int, step: Seconds) -> SpeechSegment:
+    """The part of a segment between two of its frames."""
+    end = segment.duration if stop >= len(segment.cepstra.values) else stop * step
+    cepstra, start = slice_cepstra(segment.cepstra, first, stop), first * step
+    return segment._replace(start=segment.start + start, duration=end - start, cepstra=cepstra)
+
+
 def _has_choices(words: Sequence[WrittenWord]) -> bool:
     return any(len(word.readings) > 1 or word.speaker != words[0].speaker for word in words)
 
@@ -188,15 +195,11 @@ def _passages(
     for number, (segment, (low, high)) in enumerate(
         zip(segments, pairwise(first.tolist()), strict=True)
     ):
-        was_recognised = said.spoken[low:high] == heard[number] if len(segments) > 1 else None
+        is_right = said.spoken[low:high] == heard[number] if len(segments) > 1 else None
         turns = [n for n in range(low + 1, high) if labels[n] != labels[n - 1] and n in gaps]
         cuts = [(n, gaps[n][1]) for n in turns if gaps[n][0] == number]
         ends = [(low, 0), *cuts, (high, len(segment.cepstra.values))]
         for (start, begin), (stop, end) in pairwise(ends):
-            part = segment._replace(
-                start=segment.start + begin * step,
-                duration=(segment.duration if stop == high else end * step) - begin * step,
-                cepstra=slice_cepstra(segment.cepstra, begin, end),
-            )
+            part = segment_part(segment, begin, end, step)
             label = labels[min((start + stop) // 2, len(labels) - 1)]
-            yield Passage(part, said.spoken[start:stop], start, label, was_recognised)
+            yield Passage(part, said.spoken[start:stop], start, label, is_right)

@@ -28,12 +28,18 @@ _REACH = 20  # frames on each side, as a fault pushes its neighbours about
 _MARGIN, _MARGIN_PER_WORD, _MARGIN_PER_COST = 50.0, 10.0, 0.48
 _NO_ROOM = 1.6  # margins by which leaving words out must win, or they are timed and marked
 _LAST_BEAM = 3000.0  # a long sound that is unlike speech can hold a narrower one in the wrong word
+_BY_CHANCE = 2  # words
 _SQUEEZE = 3  # a phone's usual least frames
 
 
 class Fault(NamedTuple):
     words: range  # of the text
     heard: Sequence[str]  # what was said in their place
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether the text has far more words than were said."""
+        return len(self.words) > 2 * len(self.heard) + bool(self.heard)
 
 
 class Part(NamedTuple):
@@ -103,7 +109,7 @@ class Comparison(NamedTuple):
                 faults.append(Fault(ours, text[ours.start : ours.stop]))
             else:
                 faults += self._narrowed(ours, theirs)
-        return faults
+        return self._merged(faults)
 
     def parts(self, faults: Sequence[Fault]) -> list[Part]:
         """Align the text, each word with its own phones. Words that have no room are left out.
@@ -132,12 +138,27 @@ class Comparison(NamedTuple):
             )
         ]
 
+    def _merged(self, faults: list[Fault]) -> list[Fault]:
+        """Join words that lack room with surplus speech nearby: a word or two match by chance."""
+        merged: list[Fault] = []
+        for fault in faults:
+            if merged and 0 < fault.words.start - (last := merged[-1]).words.stop <= _BY_CHANCE:
+                pair = sorted((last, fault), key=lambda each: len(each.heard) - len(each.words))
+                if pair[0].is_crowded and len(pair[1].heard) > len(pair[1].words):
+                    heard = [
+                        *last.heard,
+                        *self.text[last.words.stop : fault.words.start],
+                        *fault.heard,
+                    ]
+                    fault = Fault(range(merged.pop().words.start, fault.words.stop), heard)
+            merged.append(fault)
+        return merged
+
     def _part(self, status: Status, run: Fault, spoken: slice, room: slice) -> Part:
         words = self.text[run.words.start : run.words.stop]
-        is_crowded = len(words) > 2 * len(run.heard) + 1
-        frames = spoken if is_crowded else room
+        frames = spoken if run.is_crowded else room
         forced = self._force(words, frames) if words else None
-        if words and not forced and not is_crowded:
+        if words and not forced and not run.is_crowded:
             forced = self._squeeze(words, frames)
         if forced is None:
             return Part(range(0), spoken, "untranscribed", None, run.heard)

@@ -2,6 +2,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,8 +10,10 @@ import asr
 from asr.align.anchors import match_words, share_text
 from asr.align.repair import is_suspect, suspect_stretches
 from asr.corpus.audio import read_audio
+from asr.corpus.textgrid import Interval, Tier
 from asr.recognize.forced import Forced
 from asr.search.phone_graph import PAUSE
+from asr.writers.textgrid import format_textgrid
 
 
 def times(words):
@@ -116,6 +119,25 @@ def test_the_audio_chooses_the_reading(shared, long):
         "one five two three six",
         "fifty two nineteen",
     ]
+
+
+@pytest.mark.parametrize("timed", [False, True])
+def test_overlapping_turns_keep_their_words(aligner, sentences, tmp_path, timed):
+    (one, first), (two, second) = sentences[:2]
+    start = len(first) - 32000
+    mixed = np.pad(second, (start, 0))
+    mixed[: len(first)] += first
+    soundfile.write(audio := tmp_path / "talk.wav", mixed, 16000)
+    if timed:
+        spans = ("Ann", 0, len(first), one), ("Bob", start, len(mixed), two)
+        tiers = [Tier(who, [Interval(a / 16000, b / 16000, text)]) for who, a, b, text in spans]
+        audio.with_suffix(".TextGrid").write_text(format_textgrid(tiers, len(mixed) / 16000))
+    else:
+        audio.with_suffix(".txt").write_text(f"ANN: {one}\nBOB: {two}")
+    words = [word for result in aligner.align_corpus(tmp_path) for word in result.words]
+    assert [word.text for word in words] == f"{one} {two}".split()
+    for own in words[: len(one.split())], words[len(one.split()) :]:
+        assert all(a.end <= b.start for a, b in pairwise(own))
 
 
 def test_input_is_checked_and_reprs_are_short(aligner, sentences):

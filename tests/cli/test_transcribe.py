@@ -83,7 +83,7 @@ def test_align_lists_the_worst_first(run, folder, tmp_path):
     assert words == (folder / "m7-00.txt").read_text().split()
     assert len(read_ctm(tmp_path / "out" / "phones.ctm")) > 2 * len(words)
     tiers = read_textgrid(tmp_path / "out" / "m7-01.TextGrid")
-    assert [tier.name for tier in tiers] == ["words", "phones", "mismatches"]
+    assert [tier.name for tier in tiers] == ["words", "phones", "mismatches", "utterances"]
 
 
 def test_align_takes_a_tier_for_each_speaker_and_leaves_it_alone(run, folder, call):
@@ -96,6 +96,6 @@ def test_align_takes_a_tier_for_each_speaker_and_leaves_it_alone(run, folder, ca
     assert run("align", path, grid, "-o", path.parent)[0] == 2
     assert run("align", path, grid, "-o", folder)[0] == 0
     found = dict(read_textgrid(folder / "call.TextGrid"))
-    assert list(found) == ["Ann - words", "Ann - phones", "Bo - words", "Bo - phones"]
+    assert list(found)[:4] == ["Ann - words", "Ann - phones", "Bo - words", "Bo - phones"]
     late = [each.text for each in found["Bo - words"] if each.text and each.start >= middle - 0.01]
     assert late == texts[1].split()
