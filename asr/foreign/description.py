@@ -52,8 +52,4 @@ def parse_symbols(text: str, path: Path) -> dict[str, int]:
                 symbols[name] = int(value)
             case [_, *_]:
                 raise InputError("a line needs a phone and its number", path, number)
-    return {name: value for name, value in symbols.items() if value and not _is_marker(name)}
-
-
-def _is_marker(name: str) -> bool:
-    return name[0] == "#" and name[1:].isdigit()
+    return {name: value for name, value in symbols.items() if value and name[0] != "#"}

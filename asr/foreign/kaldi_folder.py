@@ -113,11 +113,8 @@ def _named(phones: dict[str, int], *names: str) -> str | None:
 
 def _front_ends(files: ModelFiles, conf: Path | None) -> list[MfccSettings]:
     """Without pitch and with it, since recipes keep a pitch.conf whether they use it or not."""
-    if conf:
-        cepstra, pitch = _read(conf), _first_file(conf.parent / "pitch.conf")
-    else:
-        cepstra = _find(files, "mfcc.conf", "plp.conf")
-        pitch = _find(files, "pitch.conf")
+    cepstra = _read(conf) if conf else _find(files, "mfcc.conf", "plp.conf")
+    pitch = _first_file(conf.parent / "pitch.conf") if conf else _find(files, "pitch.conf")
     if cepstra is None:
         log.warning(
             "Found no mfcc.conf, so the features are taken to be the usual ones: 16 kHz and %s. "

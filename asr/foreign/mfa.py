@@ -135,7 +135,7 @@ def _features(options: _FeatureOptions) -> tuple[Features, ...]:
     }.items():
         if is_used:
             raise InputError(f"a model with {name} cannot be imported")
-    pitch = {
+    pitch: dict[str, Any] = {
         "pitch": "kaldi",
         "lowest_pitch": options.min_f0,
         "highest_pitch": options.max_f0,
@@ -144,7 +144,9 @@ def _features(options: _FeatureOptions) -> tuple[Features, ...]:
         "normalise_pitch": False,
     }
     mfcc = kaldi_mfcc(
-        *(options.sample_frequency, options.frame_shift, options.frame_length),
+        options.sample_frequency,
+        options.frame_shift,
+        options.frame_length,
         preemphasis=options.preemphasis_coefficient,
         filters=options.num_mel_bins,
         low=options.low_frequency,

@@ -1,6 +1,5 @@
 """Opening any model for aligning: ours as it is, and a foreign one through a cached import."""
 
-import hashlib
 import logging
 import os
 import shutil
@@ -8,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from asr.base.errors import InputError
-from asr.base.files import reading
 from asr.base.fingerprint import fingerprint
 from asr.base.types import StrPath
+from asr.evaluate.origin import Source
 from asr.lexicon.files import load_lexicon
 from asr.lexicon.lexicon import Lexicon
 from asr.recognize.model import MANIFEST, Model, load_model, save_model
@@ -48,7 +47,7 @@ def open_model(
     log.info("Importing %s", source)
     model = import_model(source, words())
     with suppress(OSError, InputError):  # without a cache, only the next start is slower
-        shutil.rmtree(folder) if (folder / MANIFEST).exists() else None
+        (folder / MANIFEST).unlink(missing_ok=True)  # it may be what was damaged
         save_model(model, folder)
         for old in sorted(folder.parent.iterdir(), key=os.path.getmtime)[:-_KEPT]:
             shutil.rmtree(old)
@@ -67,13 +66,9 @@ def _cached_place(source: Path, lexicon: Lexicon | StrPath, encoding: str) -> Pa
     if lexicon in ("cmudict", "graphemes"):
         words = str(lexicon)
     elif Path(lexicon).is_file():
-        words = _digest(Path(lexicon))
+        words = Source.of_file(lexicon).digest
     else:
         return None
+    archive = Source.of_file(source).digest
     code = [code_digest(layer) for layer in ("foreign", "acoustic", "lexicon")]
-    return cache_folder() / "imported" / fingerprint(_digest(source), words, encoding, code)
-
-
-def _digest(path: Path) -> str:
-    with reading(path) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    return cache_folder() / "imported" / fingerprint(archive, words, encoding, code)

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -44,7 +44,10 @@ def take_inventory(
         forms[found[1] if found else name][_POSITION[found[2]] if found else _NO_POSITION] = number
     if missing := {description.silence, description.noise} - forms.keys():
         raise InputError(f"has no phone {min(missing)[:40]}, for pauses or unknown words", path)
-    first = [_at(forms[description.silence], _NO_POSITION), _at(forms[description.noise], 3)]
+    first = [
+        _at(forms[description.silence], _NO_POSITION),
+        _at(forms[description.noise], _POSITION["S"]),
+    ]
 
     positional = any(len(each) > 1 for each in forms.values())
     shared = {SILENCE, NOISE, SILENCE.lower(), NOISE.lower()}
@@ -65,7 +68,7 @@ def _at(forms: dict[int, int], position: int) -> int:
     return forms.get(position) or forms.get(_NO_POSITION) or min(forms.values())
 
 
-def _aliases(phones: Collection[str], known: Collection[str]) -> Mapping[str, str]:
+def _aliases(phones: Collection[str], known: Collection[str]) -> dict[str, str]:
     """The model's names for a lexicon's phones, if it has no stress or the other case."""
     spoken = set(phones) - {SILENCE, NOISE}
     for spell in str, str.lower, str.upper:

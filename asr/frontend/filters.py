@@ -37,8 +37,7 @@ def rounded(triangles: Floats) -> Floats:
 
 
 def taper(shape: WindowShape, size: int) -> Floats:
-    shapes = {"hamming": np.hamming, "blackman": np.blackman, "rectangular": np.ones}
-    if shape in shapes:
-        return shapes[shape](size).astype(np.float32)
-    power = {"povey": 0.85, "hanning": 1.0, "sine": 0.5}[shape]
+    if shape in ("hamming", "blackman"):
+        return (np.hamming if shape == "hamming" else np.blackman)(size).astype(np.float32)
+    power = {"povey": 0.85, "hanning": 1.0, "sine": 0.5, "rectangular": 0.0}[shape]
     return (np.hanning(size) ** power).astype(np.float32)

@@ -172,8 +172,8 @@ class MfccSettings:
         energies = np.maximum(spectra @ self.filter_bank, _FLOOR)
         if self.kind == "mfcc":
             return np.log(energies) @ self.cosines
-        mel = np.linspace(*np.log1p(np.array([self.low, self.top]) / 700), self.filters + 2)
-        return plp_cepstra(energies, 700 * np.expm1(mel[1:-1]), self.cepstra) * self._lifter
+        centres = np.geomspace(700 + self.low, 700 + self.top, self.filters + 2)[1:-1] - 700
+        return plp_cepstra(energies, centres, self.cepstra) * self._lifter
 
     @cached_property
     def _taper(self) -> Floats:

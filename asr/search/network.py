@@ -141,7 +141,9 @@ def _connect(
 ) -> tuple[_Arcs, Ints]:
     """All arcs, with their pronunciation labels or -1, and with the inner junctions spliced out."""
     hmms, jump = tree.hmms, moves.jump
-    is_onward = ~np.eye(*jump.shape[1:], dtype=bool)  # the search adds self-loops by tied state
+    is_onward = (
+        np.eye(jump.shape[1], jump.shape[2]) == 0
+    )  # the search adds self-loops by tied state
     ends = np.column_stack([node, hmms.target])
     parts = [_Arcs(hmms.source, node[:, 0], np.zeros(len(node), np.float32))]
     for i, j in np.argwhere(np.isfinite(jump).any(axis=0) & is_onward):

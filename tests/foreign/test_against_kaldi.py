@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,12 @@ from asr.base.kaldi_objects import KaldiReader, encode
 from asr.corpus.layouts import read_corpus
 from asr.foreign.importing import import_model
 from asr.frontend.extraction import read_cepstra
+from asr.lattice.paths import best_path
+from asr.lattice.rescore import apply_lm
 from asr.recognize.forced import force
+from asr.search.decoder import Decoder, Pruning, Search
+from asr.search.edges import align_edges
+from asr.search.network import build_network
 
 EXAMPLE = "m1-00"
 both = pytest.mark.parametrize("name", ["sat", "skips"])
@@ -71,3 +78,25 @@ def test_an_offset_in_the_lda_matrix_gives_the_same_scores(sat, samples, importe
     np.testing.assert_array_equal(acoustics.front_end.matrix, plain.front_end.matrix)
     expected = likelihoods(plain.first_pass, features + offset)
     np.testing.assert_allclose(likelihoods(acoustics.first_pass, features), expected, atol=2e-3)
+
+
+@both
+def test_the_search_network_gives_each_word_the_cost_of_its_forced_alignment(
+    name, samples, imported
+):
+    """Alignment looks up each context in the tree, where the network shares what it can."""
+    model, features = imported[name], matrix(samples, name, "features")
+    acoustic, weights = model.acoustics.first_pass, model.decision.weights
+    acoustic = replace(acoustic, tying=replace(acoustic.tying, transitions=None))  # as in search
+    network = build_network(model.vocabulary, acoustic)
+    decoder = Decoder(network, model.vocabulary, model.lm.automaton, acoustic, 0.01)
+    search = Search(decoder, acoustic, weights, Pruning(beam=20))
+    search.feed(features)
+    graph = apply_lm(search.finish(), model.lm, weights, 5)
+    path = best_path(graph, graph.costs(weights))
+    aligned = align_edges(graph, path, features, acoustic, model.vocabulary)
+    assert len(path) > 10
+    excess = graph.acoustic[path] - aligned.alignment.cost[aligned.span]
+    assert excess.max() < 0.05
+    # A tied state that has a self-loop in one place has it everywhere in the search.
+    assert excess.min() > -0.05 if name == "sat" else np.median(excess) > -0.05
