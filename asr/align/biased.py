@@ -46,7 +46,7 @@ class BiasedDecoder:
         self._general /= self._general.sum()
         acoustic = model.acoustics.model
         self._vocabulary = speakable(
-            self._lm([]), lexicon, acoustic.phones, model.pause_probability
+            self._lm([]), lexicon, acoustic.phones, model.pause_probability, quiet=True
         )
         self._network = build_network(self._vocabulary, acoustic)
 

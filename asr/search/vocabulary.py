@@ -127,9 +127,16 @@ def transcript_vocabulary(tokens: Iterable[str], lexicon: Lexicon, phones: Phone
 
 
 def speakable(
-    lm: LanguageModel, lexicon: Lexicon, phones: PhoneSet, pause_probability: float
+    lm: LanguageModel,
+    lexicon: Lexicon,
+    phones: PhoneSet,
+    pause_probability: float,
+    quiet: bool = False,
 ) -> Vocabulary:
-    """For search: the LM's words. Those that are only silence or noise are never hypothesised."""
+    """For search: the LM's words. Those that are only silence or noise are never hypothesised.
+
+    Words without a pronunciation are reported, unless `quiet`.
+    """
     words = lm.words[len(MARKERS) :]
     pronunciations = {
         word: [
@@ -147,7 +154,7 @@ def speakable(
         )
     if len(vocabulary.cost) > MOST_PRONUNCIATIONS:
         raise InputError(f"the limit is {MOST_PRONUNCIATIONS:,} pronunciations; use fewer words")
-    if mute := [word for word in words if not pronunciations.get(word)]:
+    if not quiet and (mute := [word for word in words if not pronunciations.get(word)]):
         log.info(
             "%d words of the LM have no pronunciation, such as %s", len(mute), " ".join(mute[:5])
         )
