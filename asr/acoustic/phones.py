@@ -106,6 +106,12 @@ class PhoneSet:
         return {name: self.names.index(name) for name in dict.fromkeys(self.names)}
 
     @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """A distinct name for each number: in a positional set, with Kaldi's suffix."""
+        suffixes = ("", "", *("_I", "_B", "_E", "_S") * MOST_PHONES)
+        return tuple(map(str.__add__, self.names, suffixes)) if self.positional else self.names
+
+    @cached_property
     def base(self) -> Ints:
         return np.array([self.index[unstressed(name)] for name in self.names], np.int32)
 

@@ -46,7 +46,7 @@ def kaldi_mfcc(rate: float, step_ms: float, window_ms: float, **others: Any) -> 
 def parse_symbols(text: str, path: Path) -> dict[str, int]:
     """A table such as phones.txt, without epsilon and disambiguation symbols."""
     symbols = {}
-    for number, line in enumerate(unicodedata.normalize("NFC", text).split("\n"), 1):
+    for number, line in enumerate(unicodedata.normalize("NFC", text).splitlines(), 1):
         match line.split():
             case [name, value] if value.isdecimal() and len(value) < 9:
                 symbols[name] = int(value)

@@ -44,7 +44,7 @@ class _Options:
 
     def __init__(self, text: str, path: Path) -> None:
         self.path, self._values = path, dict[str, str]()
-        for word in " ".join(line.partition("#")[0] for line in text.split("\n")).split():
+        for word in " ".join(line.partition("#")[0] for line in text.splitlines()).split():
             if not word.startswith("--"):
                 raise InputError(f"{word[:40]!r} is not an option such as --name=value", path)
             name, _, value = word[2:].partition("=")

@@ -42,7 +42,7 @@ class FrameAlignment:
 
     @property
     def phone_names(self) -> tuple[str, ...]:
-        return self._model.phones.names
+        return self._model.phones.labels
 
     def log_likelihoods(self) -> Floats:
         """The model's score for each tied state, as float32[frames, states]."""

@@ -9,6 +9,7 @@ import pytest
 
 import asr
 from asr.acoustic.files import load_acoustics, save_acoustics
+from asr.base.kaldi_archives import read_index
 from asr.foreign.importing import import_model
 from asr.foreign.opening import open_model
 from asr.recognize.model import save_model
@@ -37,6 +38,21 @@ def test_training_goes_on_from_an_imported_model(name, imported, demo, run_asr, 
     status, _, errors = run_asr("train", *arguments, "-o", tmp_path / "new")
     assert status == 0, errors
     assert wer(run_asr, tmp_path / "new", demo / "train" / "m1", tmp_path / "out") < 10
+
+
+def test_exported_phones_have_their_word_positions(imported, demo, run_asr, tmp_path):
+    save_model(imported["sat"], tmp_path / "model")
+    assert run_asr("export", tmp_path / "model", demo / "test/m7", "-o", tmp_path / "out")[0] == 0
+    names = (tmp_path / "out/phones.txt").read_text().split()[::2]
+    phones = read_index(tmp_path / "out/phones.scp")["m7-01"].alignment()
+    spoken = [names[phone] for phone in dict.fromkeys(phones) if phone]
+    assert spoken[:4] == ["P_B", "L_I", "IY1_I", "Z_E"]
+
+
+def test_digital_silence_and_gain_change_no_word(imported, sentences):
+    transcriber, (_, samples) = asr.Transcriber(imported["sat"]), sentences[1]
+    expected = transcriber.transcribe(samples, 16000).text
+    assert transcriber.transcribe(np.pad(samples, 24000) / 8, 16000).text == expected != ""
 
 
 def test_the_command_finds_the_recipes_options(sat, samples, run_asr, tmp_path):

@@ -52,7 +52,7 @@ def describe_model(model: Model) -> dict[str, Any]:
 
 def describe_tree(model: AcousticModel, phone: str) -> list[str]:
     """The questions that lead to each of a phone's tied states, as indented lines."""
-    tying, names = model.tying, model.phones.names
+    tying, names = model.tying, model.phones.labels
     if phone not in model.phones.index:
         raise InputError(f"the model has no phone {phone}; it has: {' '.join(model.phones.index)}")
 
