@@ -16,7 +16,7 @@ from asr.base.ragged import offsets_of
 from asr.base.types import Bools, Floats, Ints, Seconds
 from asr.frontend.online import slice_cepstra
 from asr.lexicon.words import Written, WrittenWord
-from asr.recognize.forced import Forced, force
+from asr.recognize.forced import WIDE_BEAM, Forced, force
 from asr.recognize.model import Model
 from asr.search.phone_graph import PAUSE
 from asr.speech.groups import Mapper, even_runs
@@ -26,6 +26,8 @@ ONE_VOICE: Seconds = 40.0  # how much of a long recording is taken to be by one 
 
 _LOST = 12.0  # a mean GOP cost over _WINDOW frames of sound, at which an alignment has gone astray
 _WINDOW = 100
+_LOST_RATIO = 3.3  # to the usual cost, which sets the limit where all speech fits badly
+_FASTEST = 5  # frames for a word, on average
 _NOTE_COST = 4.0  # or a note would take the ragged edge of a word for its noise
 _MOSTLY_LOST = 0.3  # a share of the frames, beyond which the others fit by chance
 
@@ -139,7 +141,8 @@ def _force_stretch(
     ]
     features = np.concatenate(parts)
     spoken = (each for word in words for reading in word.readings for each in reading.words)
-    forced = force(tokens, features, acoustic, tools.vocabulary(spoken))
+    inputs = tokens, features, acoustic, tools.vocabulary(spoken)
+    forced = force(*inputs, WIDE_BEAM) if _FASTEST * len(words) < len(features) else None
     if forced is None:
         return _Stretch([0] * len(words), {}, {})
     is_sound = _is_sound(forced, _gop_costs(forced, parts, acoustic))
@@ -176,8 +179,9 @@ def _is_sound(forced: Forced, costs: Floats) -> Bools:
     counted = np.flatnonzero(is_word | (costs > _LOST / 2))  # silence fits any text
     if not len(counted):
         return np.ones(len(costs), bool)
-    is_lost = nearby_sum(costs[counted], _WINDOW) > _LOST * min(_WINDOW, len(counted))
-    is_sound = (nearby_sum(is_lost, 2 * _WINDOW) == 0) & (is_lost.mean() < _MOSTLY_LOST)
+    means = nearby_sum(costs[counted], _WINDOW) / min(_WINDOW, len(counted))
+    is_lost = means > max(_LOST, _LOST_RATIO * np.median(means))
+    is_sound = (nearby_sum(is_lost, 2 * _WINDOW) == 0) & (np.mean(means > _LOST) < _MOSTLY_LOST)
     return is_sound[np.searchsorted(counted[:-1], np.arange(len(costs)))]
 
 

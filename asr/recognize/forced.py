@@ -13,6 +13,8 @@ from asr.search.phone_graph import PAUSE, transcript_graph
 from asr.search.viterbi import align, aligned_states
 from asr.search.vocabulary import Vocabulary
 
+_BEAM = 120.0
+WIDE_BEAM = 500.0  # among repeated words, a wrong count can lead for a long time
 _TRIAL_BEAM = 400.0  # a lost path would count against its words
 
 
@@ -51,11 +53,13 @@ def force(
     features: Floats,
     model: Decodable,
     vocabulary: Vocabulary,
-    beam: float = 120.0,
+    beam: float = _BEAM,
 ) -> Forced | None:
     """Align a text with all of the features. None if it cannot be fitted into them."""
     if sum(isinstance(token, str) or all(r[0] for r in token) for token in tokens) >= len(features):
         return None
+    plain = [token for token in tokens if isinstance(token, str)]
+    beam = max(beam, WIDE_BEAM) if 2 * len(set(plain)) < len(plain) else beam
     index = vocabulary.index
     numbers = [
         index[token]

@@ -1,3 +1,4 @@
+import shutil
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +15,7 @@ from asr.corpus.textgrid import Interval, Tier
 from asr.recognize.forced import Forced
 from asr.search.phone_graph import PAUSE
 from asr.writers.textgrid import format_textgrid
+from tools.local_cluster import local_cluster
 
 
 def times(words):
@@ -138,6 +140,28 @@ def test_overlapping_turns_keep_their_words(aligner, sentences, tmp_path, timed)
     assert [word.text for word in words] == f"{one} {two}".split()
     for own in words[: len(one.split())], words[len(one.split()) :]:
         assert all(a.end <= b.start for a, b in pairwise(own))
+
+
+def test_a_word_list_keeps_its_count(shared):
+    names, gap = ("two", "three", "four"), np.random.default_rng(0).normal(0, 3e-4, 8000)
+    folder = shared / "corpora" / "digits" / "recordings"
+    takes = [
+        soundfile.read(folder / f"{d}_george_{n}.flac")[0] for d in (2, 3, 4) for n in range(15)
+    ]
+    samples = np.concatenate([part for take in takes for part in (take, gap)])
+    result = asr.Aligner().align(samples, " ".join(np.repeat(names, 15)), 8000)
+    ends = np.cumsum([len(take) + len(gap) for take in takes]) / 8000
+    assert np.searchsorted(ends, times(result.words).mean(axis=1)).tolist() == [*range(45)]
+
+
+def test_a_cluster_aligns_as_threads_do(demo, demo_model, run_asr, tmp_path):
+    shutil.copytree(demo / "test" / "m7", corpus := tmp_path / "corpus")
+    next(corpus.glob("*.txt")).write_text("ANN: [cough] not what was said\nBOB: at all, 42")
+    arguments = "align", corpus, "--model", demo_model, "-o"
+    with local_cluster(1, tmp_path) as (_, file, _):
+        assert run_asr(*arguments, tmp_path / "a", "--scheduler", file)[0] == 0
+    assert run_asr(*arguments, tmp_path / "b")[0] == 0
+    assert (tmp_path / "a/phones.ctm").read_text() == (tmp_path / "b/phones.ctm").read_text()
 
 
 def test_input_is_checked_and_reprs_are_short(aligner, sentences):
