@@ -92,17 +92,21 @@ def recognize_dev(
     return results, skipped
 
 
-def fit_model(model: Model, results: Sequence[DevResult], pruning: Pruning) -> Model:
-    """Tune on graphs that were made with `pruning`, then calibrate on the words that result."""
-    heard = [(said, graph, evidence) for said, graph, evidence in results if graph and evidence]
-    if not heard:
+def fit_model(
+    model: Model, results: Sequence[DevResult], pruning: Pruning, more: Sequence[DevResult] = ()
+) -> Model:
+    """Tune on graphs that were made with `pruning`, then calibrate on them and on `more`."""
+    graphs = [each.graph for each in results if each.graph]
+    if not graphs:
         raise InputError("the dev corpus has no transcribed utterance that could be decoded")
-    references, graphs, _ = zip(*heard, strict=True)
-    model = _with_tuning(
-        model, tune(graphs, references, model.decision.weights), graphs, references
-    )
-    decided = (Decided(graph, evidence, model) for _, graph, evidence in heard)
-    described = [(each.words, each.features()) for each in decided]
+    said = [each.reference for each in results if each.graph]
+    model = _with_tuning(model, tune(graphs, said, model.decision.weights), graphs, said)
+    described, references = [], []
+    for reference, graph, evidence in [*results, *more]:
+        if graph and evidence:
+            decided = Decided(graph, evidence, model)
+            described.append((decided.words, decided.features()))
+            references.append(reference)
     return _calibrated(model, described, references, confidence_pruning(pruning))
 
 

@@ -58,7 +58,7 @@ def rate(errors: Ints) -> float:
     return float(100 * errors[:, 0].sum() / errors[:, 1].sum())
 
 
-class Experiment:
+class SelfTrainingExperiment:
     """One LM, one decoding and one work folder for every model."""
 
     def __init__(self, options: argparse.Namespace) -> None:
@@ -125,7 +125,7 @@ def main() -> None:
     parser.add_argument("--jobs", type=int)
     options = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    experiment = Experiment(options)
+    experiment = SelfTrainingExperiment(options)
 
     firsts = {name: experiment.self_trained(name, 1).rounds[1] for name in options.filters}
     baseline = firsts[options.filters[0]]

@@ -20,7 +20,7 @@ from asr.evaluate.transcripts import read_transcripts
 from asr.lexicon.files import load_lexicon
 from asr.recognize.model import load_model
 from asr.train import loop
-from asr.train.selftraining import labels
+from asr.train.selftraining import labels, models
 from asr.train.selftraining.pool import Pool
 from recipes.self_training.study import oracle, study_labels
 from tools.local_cluster import local_cluster
@@ -196,6 +196,23 @@ def test_a_model_that_trained_on_the_pool_recognises_it_with_each_part_left_out(
 
     assert fit(second.labels()) < fit(labels.all_labels(whole))
     assert not (work / "left-out").exists()
+
+
+def test_the_seed_makes_up_for_a_held_out_part_that_is_too_small_to_calibrate_on(
+    data, finished, run_asr, tmp_path, monkeypatch
+):
+    fit, counts = models.fit_model, []
+
+    def counting(model, results, pruning, more):
+        counts.append((len(results), len(more)))
+        return fit(model, results, pruning, more)
+
+    monkeypatch.setattr(models, "fit_model", counting)
+    asr.save_lm(load_model(finished).lm, tmp_path / "lm.bin")
+    options = "--lm", tmp_path / "lm.bin", "--threshold", 1
+    assert run_asr(*command(data, tmp_path / "model", *options, pool="pool/f2", dev=None))[0] == 0
+    ((held_out, others),) = counts
+    assert 0 < held_out < others == len(asr.read_corpus(data / "seed").utterances) - held_out
 
 
 def test_corrected_clips_are_a_corpus_and_replace_their_pieces(data, again, tmp_path, caplog):

@@ -13,7 +13,7 @@ from asr.recognize.speaker import Speaker
 from asr.train import tasks
 from asr.train.extraction import extract_corpus
 from asr.train.loop import first_state
-from asr.train.selftraining.leave_out import pool_parts, without_each
+from asr.train.selftraining.leave_out import speaker_parts, without_each
 from asr.train.shards import read
 from asr.train.stages import Stage
 from asr.train.steps import STEPS
@@ -107,5 +107,6 @@ class FakeShard:
 )
 def test_a_speakers_shards_are_left_out_together(few_examples, speakers, expected):
     assert (
-        pool_parts([FakeShard(names, few_examples[0][0]) for names in speakers.split()]) == expected
+        speaker_parts([FakeShard(names, few_examples[0][0]) for names in speakers.split()])
+        == expected
     )

@@ -27,10 +27,10 @@ from asr.train.steps.state import TrainingState
 _MOST_PARTS = 10  # each costs an update and a file as large as the model
 
 
-def pool_parts(shards: Sequence[Shard]) -> list[list[int]]:
+def speaker_parts(shards: Sequence[Shard]) -> list[list[int]]:
     """The shards' numbers, in runs of similar length that keep each speaker together.
 
-    A speaker with over half of the pool is split after all, or little would be left to learn from.
+    A speaker with over half of the speech is split, or little would be left to learn from.
     """
     speakers = [{speaker[0].utterance.speaker for speaker in shard.speakers} for shard in shards]
     frames = np.array([total_frames([shard]) for shard in shards]) + 1

@@ -27,11 +27,11 @@ from asr.train.assembly import assemble_model, recorded_recipe
 from asr.train.continuation import continuation
 from asr.train.identity import audio_of
 from asr.train.loop import applicable, blank_acoustics, final_state, first_state, run_stages
-from asr.train.selftraining.leave_out import pool_parts, without_each
+from asr.train.selftraining.leave_out import speaker_parts, without_each
 from asr.train.setup import Setup
 from asr.train.shards import CACHE, Shard, total_frames
 from asr.train.stages import Stage
-from asr.train.tuning import count_errors, fit_model, recognize_dev
+from asr.train.tuning import DevResult, count_errors, fit_model, recognize_dev
 
 _SCORE = "score.json"  # written last
 
@@ -72,6 +72,7 @@ class RoundTrainer:
     setup: Setup
     dev: Sequence[Utterance]
     settings: Settings  # for decoding dev
+    calibration_words: int  # what dev lacks of this many is made up from the seed
     seed_names: Sequence[str]  # of the corpora
     pool_names: Sequence[str]
     folder: Path
@@ -95,56 +96,82 @@ class RoundTrainer:
     def trained(self, job: TrainingJob) -> RoundModel:
         data = [(shard.identity, shard.listing.name) for shard in job.shards]
         stages = [stage.self_contained(job.start.model.phones.names) for stage in job.stages]
-        return self._cached((job.start, job.decision, data, stages), lambda: self._train(job))
+        return self._cached((job.start, job.decision, data, stages), lambda: self._train(job), job)
 
     @contextmanager
     def left_out(self, job: TrainingJob) -> Iterator[list[Path]]:
         """For each shard of a finished job's pool, a file of its acoustics without that shard."""
-        folder, parts = self.folder / "left-out", pool_parts(job.pool)
-        paths = [folder / str(number) for number in range(len(parts))]
-        members = [[job.pool[number] for number in part] for part in parts]
-        updating = [stage for stage in job.stages if {"update", "grow"} & set(stage.steps)]
-        first = first_state(job.start, job.shards, self.setup.lexicon)
+        folder, paths = self.folder / "left-out", list[Path]()
         try:
-            with final_state(first, job.stages, self.folder, self.workers) as (state, _):
-                estimated = without_each(state, members, (updating or job.stages)[-1], self.workers)
-                for path, acoustics in zip(paths, estimated, strict=True):
-                    save_acoustics(acoustics, path)
-            yield [path for path, part in zip(paths, parts, strict=True) for _ in part]
+            with self._without_each(job, job.pool) as estimated:
+                for number, (part, acoustics) in enumerate(estimated):
+                    save_acoustics(acoustics, path := folder / str(number))
+                    paths += [path] * len(part)
+            yield paths
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
+    @contextmanager
+    def _without_each(
+        self, job: TrainingJob, shards: list[Shard]
+    ) -> Iterator[Iterator[tuple[list[Shard], Acoustics]]]:
+        """Parts of these shards of a finished job, each with the acoustics that leave it out."""
+        parts = [[shards[number] for number in part] for part in speaker_parts(shards)]
+        updating = [stage for stage in job.stages if {"update", "grow"} & set(stage.steps)]
+        first = first_state(job.start, job.shards, self.setup.lexicon)
+        with final_state(first, job.stages, self.folder, self.workers) as (state, _):
+            estimated = without_each(state, parts, (updating or job.stages)[-1], self.workers)
+            yield zip(parts, estimated, strict=True)
+
+    def _recognize_seed(self, model: Model, job: TrainingJob, words: int) -> list[DevResult]:
+        """Recognise parts of the seed as unseen speech, until they hold this many words."""
+        results: list[DevResult] = []
+        if words <= 0 or model.acoustics.tdnn or len(speaker_parts(job.seed)) < 2:
+            return results
+        spoken = {example.utterance.id: example.utterance for example in self.setup.examples}
+        with self._without_each(job, job.seed) as estimated:
+            for part, acoustics in estimated:
+                own = [spoken[each.utterance.id] for shard in part for each in shard.examples]
+                unseen = model.with_mixtures(acoustics)
+                results += recognize_dev(unseen, own, self.workers, self.settings)[0]
+                if sum(len(each.reference) for each in results) >= words:
+                    break
+        return results
+
     def _train(self, job: TrainingJob) -> tuple[Model, list[Skipped]]:
+        setup = self.setup
         run = run_stages(
-            job.start, job.shards, self.setup.lexicon, job.stages, self.folder, self.workers
+            job.start, job.shards, setup.lexicon, job.stages, self.folder, self.workers
         )
-        model = assemble_model(run, self.setup.lexicon, self.setup.lm)
+        model = assemble_model(run, setup.lexicon, setup.lm)
         data = run.amounts._asdict() | {"corpora": list(self.seed_names)}
         if job.pool:
-            hours = round(total_frames(job.pool) * self.setup.recipe.mfcc.step / 3600, 4)
+            hours = round(total_frames(job.pool) * setup.recipe.mfcc.step / 3600, 4)
             data["pool"] = {"hours": hours, "corpora": list(self.pool_names)}
-        model = replace(
-            model, language=self.setup.language, recipe=recorded_recipe(self.setup.recipe, model)
-        )
+        model = replace(model, language=setup.language, recipe=recorded_recipe(setup.recipe, model))
         return replace(model, decision=job.decision, training_data=data), run.skipped
 
     @cached_property
     def _key(self) -> str:
         dev = [(each.id, each.speaker, each.text, audio_of(each)) for each in self.dev]
         origin = self.setup.language, self.setup.recipe.names, self.seed_names, self.pool_names
-        return fingerprint(
-            CACHE, _stored_form(self.setup.lexicon), self.setup.lm, self.settings, dev, origin
-        )
+        shared = _stored_form(self.setup.lexicon), self.setup.lm, self.settings
+        return fingerprint(CACHE, shared, dev, self.calibration_words, origin)
 
     def _cached(
-        self, identity: object, make: Callable[[], tuple[Model, list[Skipped]]]
+        self,
+        identity: object,
+        make: Callable[[], tuple[Model, list[Skipped]]],
+        job: TrainingJob | None = None,
     ) -> RoundModel:
         folder = self.folder / "models" / fingerprint(self._key, identity)
         if not (folder / _SCORE).exists():
             started = self.workers.cpu_seconds()
             model, unaligned = make()
             results, unread = recognize_dev(model, self.dev, self.workers, self.settings)
-            model = fit_model(model, results, self.settings.pruning)
+            lacking = self.calibration_words - sum(len(each.reference) for each in results)
+            more = self._recognize_seed(model, job, lacking) if job else []
+            model = fit_model(model, results, self.settings.pruning, more)
             save_model(model, folder)
             counts = [count_errors(r.graph, model.decision_in_use, r.reference) for r in results]
             mixtures, error_rate = model.acoustics.model.mixtures, Counts.total(counts).error_rate

@@ -39,6 +39,7 @@ from asr.train.steps.network import check_network_needs
 
 log = logging.getLogger(__name__)
 
+_CALIBRATION_WORDS = 1500  # a few hundred, from a few utterances, can be off by 15 points
 _POOL_DECODING = Settings(Pruning(beam=11.0), Adaptation(searches=1))
 
 
@@ -122,6 +123,8 @@ def self_train(
     check_arguments("pool", pool=pool, dev=dev, workers=workers)
     plan, merged = _checked(plan, pool), merge_corpora(seed, "seed")
     workers, folder = workers or Workers(), Path(work).resolve()
+    # Under an LM made from its transcripts, the seed would be too easy to calibrate on.
+    words = _CALIBRATION_WORDS if not dev and (lm or start) else 0
     speech, dev = (merged, dev) if dev else _hold_out(merged, start)
     check_dev(dev)
     with holding_work_folder(folder):
@@ -131,10 +134,10 @@ def self_train(
         shards, front_end, unreadable = extract_corpus(setup.examples, mfcc, folder, workers)
         pieces = prepare_pool(pool, taken, mfcc, folder, workers)
         names = merged.sources, [pool.name] if pool.name else []
-        trainer = RoundTrainer(setup, dev.utterances, plan.dev_decoding, *names, folder, workers)
-        rounds, labels = _run_rounds(
-            trainer.first(shards, front_end), shards, pieces, plan, trainer
-        )
+        testing = dev.utterances, plan.dev_decoding, words
+        trainer = RoundTrainer(setup, *testing, *names, folder, workers)
+        first = trainer.first(shards, front_end)
+        rounds, labels = _run_rounds(first, shards, pieces, plan, trainer)
         kept = rounds[best := _best(rounds)].model
         model = setup.with_other_band(load_model(kept.folder))
     ids = {example.utterance.id for example in setup.examples}
