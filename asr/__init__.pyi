@@ -56,6 +56,7 @@ from .results.rover import rover as rover
 from .results.scoring import score_files as score_files
 from .search.decoder import Pruning as Pruning
 from .train.adapt import adapt_model as adapt_model
+from .train.long.dataset import cut_corpus as cut_corpus
 from .train.pipeline import train_model as train_model
 from .train.recipe import Recipe as Recipe
 from .train.recipe import load_recipe as load_recipe

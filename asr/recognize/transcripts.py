@@ -19,7 +19,7 @@ def spoken_words(
     """
     reader = TextReader(lexicon, language)
     sentences = [_as_typed(reader, text) for text in texts]
-    spell = _speller(sentences, lexicon)
+    spell = speller(sentences, lexicon)
     return [tuple(map(spell, words)) for words in sentences]
 
 
@@ -28,7 +28,7 @@ def spoken_readings(
 ) -> list[tuple[tuple[Reading, ...], ...]]:
     """For each written word of each text, its readings in the spellings of `spoken_words`."""
     reader = TextReader(lexicon, language)
-    spell = _speller([_as_typed(reader, text) for text in texts], lexicon)
+    spell = speller([_as_typed(reader, text) for text in texts], lexicon)
 
     @cache
     def respelled(readings: tuple[Reading, ...]) -> tuple[Reading, ...]:
@@ -45,7 +45,8 @@ def _as_typed(reader: TextReader, text: str) -> list[str]:
     ]
 
 
-def _speller(sentences: Sequence[Sequence[str]], lexicon: Lexicon) -> Callable[[str], str]:
+def speller(sentences: Sequence[Sequence[str]], lexicon: Lexicon) -> Callable[[str], str]:
+    """A function that gives any word its commonest spelling in the sentences."""
     spelling: dict[str, str] = {}
     for word, _ in Counter(word for words in sentences for word in words).most_common():
         spelling.setdefault(lexicon.find(word) or fold(word), word)

@@ -34,6 +34,7 @@ from asr.train.corpora import (
 )
 from asr.train.extraction import extract_corpus
 from asr.train.loop import Trained, first_state, summarise
+from asr.train.preparation import prepare_examples
 from asr.train.shards import Example
 from asr.train.stages import Stage
 from asr.train.steps.data import align, prepare
@@ -68,9 +69,14 @@ def adapt_model(
     merged, threads = merge_corpora(corpus), workers or Workers()
     language = transcript_language(model.lexicon(), model.language)
     examples, skipped = transcribed_examples(merged, model.lexicon(), language)
-    spoken = {example.utterance.id: example for example in examples}
     if groups is not None and (others := {e.utterance.speaker for e in examples} - groups.keys()):
         raise InputError(f"the speaker {min(others)} belongs to no group")
+    with scratch() as folder:
+        aligning = model.in_each_band(lambda each: replace(each, language=language))
+        examples, unmatched, cuts = prepare_examples(examples, aligning, folder, threads)
+    spoken, skipped = {example.utterance.id: example for example in examples}, skipped + unmatched
+    if groups is not None and cuts:  # a speaker whom a label names is in the recording's group
+        groups = {c.utterance.speaker: groups[c.source.speaker] for c in cuts.clips} | {**groups}
 
     def change(old: Model, utterances: list[Utterance]) -> tuple[Model, list[Skipped]]:
         old, chosen = replace(old, language=language), [spoken[each.id] for each in utterances]

@@ -49,8 +49,8 @@ def merge_corpora(corpora: Corpora, role: str = "corpus") -> MergedCorpus:
         if kept:
             again = {audio_of(each) for each in utterances if each.text}
             kept = [each for each in kept if audio_of(each) not in again]
-        name = _distinct((each.id for each in utterances), ids)
-        speaker = _distinct((each.speaker for each in utterances), speakers)
+        name = distinct_names((each.id for each in utterances), ids)
+        speaker = distinct_names((each.speaker for each in utterances), speakers)
         kept += [replace(u, id=name[u.id], speaker=speaker[u.speaker]) for u in utterances]
     skipped = tuple(each for part in parts for each in part.skipped)
     names = tuple(part.name for part in parts if part.name)
@@ -69,7 +69,7 @@ def _checked(corpus: Corpus) -> list[Utterance]:
     return kept
 
 
-def _distinct(names: Iterable[str], taken: set[str]) -> dict[str, str]:
+def distinct_names(names: Iterable[str], taken: set[str]) -> dict[str, str]:
     """For each name, a form that is not among `taken`, to which it is added."""
     own, forms = set(names), {}
     for name in sorted(own & taken):

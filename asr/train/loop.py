@@ -78,9 +78,21 @@ def train_acoustics(
     """Extract features and run the recipe, from `start` or else from a flat start."""
     folder = folder.resolve()
     with holding_work_folder(folder):
-        shards, front_end, skipped = extract_corpus(examples, recipe.mfcc, folder, workers)
-        start = start or blank_acoustics(lexicon, recipe, front_end)
-        run = run_stages(start, shards, lexicon, recipe.stages, folder, workers)
+        return train_in_held_folder(examples, lexicon, recipe, folder, workers, start)
+
+
+def train_in_held_folder(
+    examples: Sequence[Example],
+    lexicon: Lexicon,
+    recipe: Recipe,
+    folder: Path,
+    workers: Workers,
+    start: Acoustics | None = None,
+) -> Trained:
+    """As `train_acoustics`, for a caller that holds `folder`, which is an absolute path."""
+    shards, front_end, skipped = extract_corpus(examples, recipe.mfcc, folder, workers)
+    start = start or blank_acoustics(lexicon, recipe, front_end)
+    run = run_stages(start, shards, lexicon, recipe.stages, folder, workers)
     return run._replace(skipped=skipped + run.skipped)
 
 

@@ -21,7 +21,7 @@ from asr.train.corpora import (
     merge_corpora,
 )
 from asr.train.extraction import measure_durations
-from asr.train.loop import Trained, train_acoustics
+from asr.train.loop import Trained, holding_work_folder, train_acoustics
 from asr.train.recipe import Recipe
 from asr.train.setup import Setup, set_up
 from asr.train.steps.network import check_network_needs
@@ -63,7 +63,8 @@ def train_model(
     merged, workers, work = merge_corpora(corpus), workers or Workers(), Path(work)
     if dev:
         check_dev(dev)
-    setup = set_up(merged, lexicon, lm, language, recipe, start, work)
+    with holding_work_folder(work.resolve()):
+        setup = set_up(merged, lexicon, lm, language, recipe, start, work.resolve(), workers)
     if (start := setup.start) and not recipe:
         setup = setup._replace(recipe=fit_to_model(completed(setup.recipe), start))
     if start and not (recipe or _has_enough(setup, start, work, workers)):

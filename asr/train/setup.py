@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asr.base.errors import InputError
+from asr.base.workers import Workers
 from asr.corpus.utterance import Corpus, Skipped
 from asr.lexicon.lexicon import Lexicon
 from asr.lm.automaton import LanguageModel
@@ -14,6 +15,9 @@ from asr.train.arguments import check_arguments
 from asr.train.bands import is_for_narrowband, variant, with_variant
 from asr.train.continuation import recipe_of
 from asr.train.corpora import complete_lexicon, transcribed_examples, transcript_language
+from asr.train.long.cutting import write_cuts_report
+from asr.train.long.first_models import FirstModels
+from asr.train.preparation import prepare_examples
 from asr.train.recipe import Recipe, load_recipe
 from asr.train.shards import Example
 from asr.train.steps.network import check_network_needs
@@ -47,8 +51,12 @@ def set_up(
     recipe: Recipe | None,
     given: Model | None,
     work: Path,
+    workers: Workers,
 ) -> Setup:
-    """Whatever is None comes from the model `given`, or else from the corpus and the defaults."""
+    """Whatever is None comes from the model `given`, or else from the corpus and the defaults.
+
+    Long utterances are cut into clips. The caller holds `work`, which is an absolute path.
+    """
     check_arguments(lexicon=lexicon, lm=lm, recipe=recipe, start=given)
     check_network_needs(recipe.stages if recipe else ())
     start, is_narrow = None, False
@@ -68,6 +76,9 @@ def set_up(
         recipe = fit_to_model(recipe or recipe_of(start), start)
     else:
         recipe = fit_to_corpus(recipe or load_recipe(), examples)
-    lm = lm or estimate_lm(example.words for example in examples)
     lexicon = complete_lexicon(lexicon, examples, work)
-    return Setup(examples, skipped, lexicon, lm, language, recipe, given, is_narrow)
+    aligning = start or FirstModels(lexicon, language, recipe, work, workers)
+    prepared = prepare_examples(examples, aligning, work, workers)
+    write_cuts_report(prepared.cuts, work)
+    lm, skipped = lm or estimate_lm(prepared.sentences()), skipped + prepared.skipped
+    return Setup(prepared.examples, skipped, lexicon, lm, language, recipe, given, is_narrow)

@@ -128,7 +128,7 @@ def self_train(
     speech, dev = (merged, dev) if dev else _hold_out(merged, start)
     check_dev(dev)
     with holding_work_folder(folder):
-        setup = set_up(speech, lexicon, lm, language, plan.recipe, start, folder)
+        setup = set_up(speech, lexicon, lm, language, plan.recipe, start, folder, workers)
         check_network_needs(setup.recipe.stages)
         mfcc, taken = setup.recipe.mfcc, [*speech.utterances, *dev.utterances]
         shards, front_end, unreadable = extract_corpus(setup.examples, mfcc, folder, workers)

@@ -64,10 +64,7 @@ def with_alignments(state: TrainingState, aligned: Iterable[tuple[Shard, Floats]
         total += counts
     frames, entries = total
     if not frames[state.model.tying.state_phone > NOISE_PHONE].any():
-        raise InputError(
-            "no utterance could be aligned; do the transcripts match the audio, "
-            "and is it cut into pieces of under a minute?"
-        )
+        raise InputError("no utterance could be aligned; do the transcripts match the audio?")
     loop = loop_probabilities(frames, entries)
     model = replace(state.model, loop=loop, occupancy=frames.astype(np.float32))
     return state.with_acoustics(model=model).with_shards(shards)
