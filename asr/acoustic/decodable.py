@@ -14,17 +14,19 @@ from asr.acoustic.lanes import LANES
 from asr.acoustic.phones import NOISE_PHONE, PhoneSet
 from asr.acoustic.scoring import Scorer, new_table_scorer
 from asr.acoustic.tying import Tying
-from asr.base.types import Bools, Floats, Ints
+from asr.base.types import Bools, Float32s, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Decodable(ABC):
+    """The HMMs of an acoustic model. A subclass supplies the scores of their tied states."""
+
     tying: Tying
-    loop: Floats  # float32[tied states]: the probability of staying for another frame
+    loop: Float32s  # [tied states]: the probability of staying for another frame
 
     @abstractmethod
     def new_scorer(self) -> Scorer:
-        """For kernels, which ask for the states that they need, a block of frames at a time."""
+        """A scorer for one search, which asks it for single states a block of frames at a time."""
 
     @abstractmethod
     def score_pairs(self, features: Floats, frame: Ints, state: Ints) -> Floats:
@@ -49,11 +51,13 @@ class Decodable(ABC):
         return self.tying.state_phone > NOISE_PHONE
 
     @cached_property
-    def stay_cost(self) -> Floats:
+    def stay_cost(self) -> Float32s:
+        """For each tied state, the cost of its self-loop."""
         return -np.log(self.loop)
 
     @cached_property
-    def leave_cost(self) -> Floats:
+    def leave_cost(self) -> Float32s:
+        """For each tied state, the cost of not taking its self-loop."""
         return -np.log1p(-self.loop)
 
 

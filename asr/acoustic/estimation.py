@@ -15,7 +15,7 @@ _SPLIT_DISTANCE = 0.2  # in standard deviations
 
 
 def single_gaussians(moments: Moments) -> Mixtures:
-    """A Gaussian for each class. One that was never seen gets that of all the data."""
+    """One Gaussian for each row of the moments. A row with no frames gets that of all the data."""
     everything = moments.sums.sum(axis=0)
     mean, variance = Moments(moments.sums + everything / everything[-1]).mean_and_variance()
     states = len(mean)
@@ -25,7 +25,12 @@ def single_gaussians(moments: Moments) -> Mixtures:
 def update_mixtures(
     mixtures: Mixtures, moments: Moments, smoothing: float = 0.0, pooled: bool = False
 ) -> Mixtures:
-    """The M step. Variances lean on their state's by `smoothing` frames, or are all one."""
+    """The M step: new mixtures from the moments that were gathered with the old ones.
+
+    Each variance is drawn towards its state's average, which counts as `smoothing` frames. With
+    `pooled`, all Gaussians share one variance. Gaussians with too few frames are dropped, but a
+    state in which all have too few keeps its old ones.
+    """
     state, count = mixtures.state, moments.count.astype(np.float32)
     occupancy = mixtures.sum_by_state(count)
     mean, variance = np.empty((2, *mixtures.mean.shape), np.float32)
@@ -53,7 +58,10 @@ def update_mixtures(
 
 
 def share_gaussians(occupancy: Floats, total: int, frames_each: float, power: float) -> Ints:
-    """Mixture sizes that add up to about `total`, in proportion to a power of the occupancy."""
+    """The number of Gaussians for each state, in proportion to a power of its occupancy.
+
+    They add up to about `total`, or to less where a Gaussian would get under `frames_each` frames.
+    """
     share = occupancy**power
     sizes = np.minimum(share * total / share.sum(), occupancy / frames_each)
     whole_groups = np.rint(sizes / GROUP) * GROUP

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import AcousticModel
@@ -41,7 +42,7 @@ class Acoustics:
 
 def save_acoustics(acoustics: Acoustics, path: StrPath) -> None:
     front_end, model, tying = acoustics.front_end, acoustics.model, acoustics.model.tying
-    arrays = {"quiet": front_end.silence_mean, "matrix": front_end.matrix}
+    arrays: dict[str, NDArray[Any]] = {"quiet": front_end.silence_mean, "matrix": front_end.matrix}
     arrays |= {} if front_end.cmn_prior is None else {"usual": front_end.cmn_prior}
     arrays |= {name: getattr(tying, name) for name in ("root", "subject", "members", "child")}
     if front_end.mfcc.filter_shape != "triangle":

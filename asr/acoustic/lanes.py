@@ -54,6 +54,8 @@ def load(_: Any, array: Any, row: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, row: Any, value: Any) -> Any:
+    """Write a row of a contiguous float32[rows, LANES] array."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(arguments[2], _row(context, builder, signature, arguments), align=4)
 
@@ -62,6 +64,8 @@ def store(_: Any, array: Any, row: Any, value: Any) -> Any:
 
 @intrinsic
 def broadcast(_: Any, number: Any) -> Any:
+    """A vector with the same number in every lane."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value = context.cast(builder, arguments[0], signature.args[0], types.float32)
         first = builder.insert_element(_FLOATS(None), value, ir.IntType(32)(0))
@@ -121,7 +125,10 @@ def _split_float(_: Any, x: Any) -> Any:
 
 @inline_kernel
 def exp(x: Lanes) -> Lanes:
-    """For x <= 0, to five digits. It stops at 2 ** -60, so that products stay normal floats."""
+    """The exponential of each lane, for x <= 0, to five digits.
+
+    It is never below about 2 ** -60, so that products stay normal floats.
+    """
     power, rest = _split_power(maximum(x * broadcast(1 / _LN2), broadcast(-60.0)))
     y = (rest + broadcast(0.5)) * broadcast(_LN2)
     series = (y * broadcast(1 / 120) + broadcast(1 / 24)) * y + broadcast(1 / 6)
@@ -131,6 +138,7 @@ def exp(x: Lanes) -> Lanes:
 
 @inline_kernel
 def log(x: Lanes) -> Lanes:
+    """The natural logarithm of each lane, for x > 0."""
     exponent, mantissa = _split_float(x)
     y = (mantissa - broadcast(2**0.5)) / (mantissa + broadcast(2**0.5))
     series = ((y * y * broadcast(2 / 5) + broadcast(2 / 3)) * y * y + broadcast(2.0)) * y

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from asr.acoustic.statistics import Frames, Moments, class_moments
-from asr.base.types import Floats
+from asr.base.types import Float64s, Floats
 
 
 @dataclass(frozen=True, eq=False)
 class LdaStatistics:
+    """The moments of each class, and the weighted sum of all frames' outer products."""
+
     classes: Moments
-    scatter: Floats  # float64[dimensions, dimensions]
+    scatter: Float64s  # [dimensions, dimensions]
 
     @classmethod
     def of(cls, frames: Frames, classes: int) -> "LdaStatistics":
+        """The statistics of frames whose `state` is their class, below `classes`."""
         scaled = frames.features * np.sqrt(frames.weight)[:, None]
         return cls(class_moments(frames, classes), (scaled.T @ scaled).astype(np.float64))
 

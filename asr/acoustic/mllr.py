@@ -20,8 +20,10 @@ _DEEPEST = 6
 
 
 def adapt_means(model: AcousticModel, moments: Moments, classes: Classes = "tree") -> Mixtures:
-    """Silence and noise share one transform. Speech has a tree of classes, as deep as the data
-    allows, or, as in the thesis, one matrix and a bias for each phone.
+    """The model's mixtures with their means transformed to fit a speaker's moments.
+
+    Silence and noise share one transform. With "tree", speech has a tree of regression classes, as
+    deep as the data allows. With "phones", it has one matrix, and a bias for each phone.
     """
     old = model.mixtures
     mean, is_speech = old.mean.copy(), model.is_speech[old.state]
@@ -36,7 +38,10 @@ def adapt_means(model: AcousticModel, moments: Moments, classes: Classes = "tree
 
 
 def scale_variances(mixtures: Mixtures, moments: Moments) -> Mixtures:
-    """One factor for each dimension, around the adapted means."""
+    """The mixtures with their variances scaled to fit the moments, by a factor for each dimension.
+
+    Call it after `adapt_means`, since the spread is measured around the mixtures' means.
+    """
     seen = np.flatnonzero(moments.count)
     mean, part = mixtures.mean[seen], Moments(moments.sums[seen])
     scatter = part.squares - 2 * mean * part.linear + part.count[:, None] * mean * mean

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.base.errors import InputError
-from asr.base.types import Bools, Floats, Ints
+from asr.base.types import Bools, Float32s, Int32s, Ints
 from asr.lexicon.lexicon import NOISE, SILENCE
 from asr.lexicon.phones import unstressed
 
@@ -73,9 +73,9 @@ class Contexts(NamedTuple):
 class TopologyTables(NamedTuple):
     """Topologies by phone, padded to the most states, for kernels and array code."""
 
-    size: Ints  # int32[phones]
-    emission: Ints  # int32[phones, states]; -1 beyond the size
-    cost: Floats  # float32[phones, states, states + 1]; the last column is the exit
+    size: Int32s  # [phones]
+    emission: Int32s  # [phones, states]; -1 beyond the size
+    cost: Float32s  # [phones, states, states + 1]; the last column is the exit
     loops: Bools  # [phones, states]: whether a state may last more than one frame
 
 
@@ -123,10 +123,10 @@ class PhoneSet:
         """
         return self.base if self.neighbours is None else np.array(self.neighbours, np.int32)
 
-    def placed(self, phone: Ints, position: Ints | int) -> Ints:
+    def placed(self, phone: Ints, position: Ints | int) -> Int32s:
         """The numbers that phones have at these positions. Those placed already stay."""
         if not self.positional:
-            return phone
+            return phone.astype(np.int32, copy=False)
         is_plain = (phone > NOISE_PHONE) & ((phone - NOISE_PHONE - 1) % POSITIONS == 0)
         return (phone + is_plain * position).astype(np.int32)
 

@@ -7,30 +7,33 @@ import numpy as np
 
 from asr.acoustic.phones import BEGINS_WORD, ENDS_WORD, POSITIONS, PhoneSet
 from asr.acoustic.statistics import Moments
-from asr.base.types import Bools, Floats, Ints
+from asr.base.types import Bools, Float64s, Floats, Int32s
 from asr.lexicon.phones import unstressed
 
 LEFT, CENTRE, RIGHT, POSITION = range(4)  # the columns of Contexts
 
 
 class Questions(NamedTuple):
-    subject: Ints  # int32[questions]
+    """Each question asks whether one column of a context, its `subject`, is among its `members`."""
+
+    subject: Int32s  # [questions]
     members: Bools  # [questions, values]
 
 
-def cluster_phones(moments: Floats) -> list[list[int]]:
-    """Merge the likest phones again and again; `moments` is [phones, emissions, sums].
+def cluster_phones(moments: Float64s) -> list[list[int]]:
+    """Classes of similar phones to ask about, found by bottom-up clustering.
 
-    The start of a phone matters to its left neighbour and the end to its right one, so each
-    emission is also clustered alone.
+    `moments` is [phones, emissions, sums]. Every cluster that forms on the way is returned, as a
+    list of phones. The start of a phone matters to its left neighbour and the end to its right one,
+    so each emission is also clustered alone.
     """
     seen = np.flatnonzero(moments[..., -1].sum(axis=1))
     views = [moments[seen], *np.split(moments[seen], moments.shape[1], axis=1)]
     return [seen[members].tolist() for view in views for members in _agglomerate(view)]
 
 
-def _agglomerate(sums: Floats) -> Iterable[list[int]]:
-    def cost(rows: Floats) -> Floats:
+def _agglomerate(sums: Float64s) -> Iterable[list[int]]:
+    def cost(rows: Float64s) -> Floats:
         variance = Moments(rows).mean_and_variance()[1]
         return (rows[..., -1] * np.log(variance + 1e-3).sum(axis=-1)).sum(axis=-1)
 

@@ -20,7 +20,10 @@ class SgmmRescorer(NamedTuple):
     def scores(
         self, model: Decodable, features: Floats, frame: Ints, state: Ints, own: Floats
     ) -> Floats:
-        """From the `own` scores of the mixtures `model`. `frame` is sorted."""
+        """The combined log likelihood of each pair, given its `own` under the mixtures `model`.
+
+        `frame` must be sorted.
+        """
         is_baseline = model is self.baseline
         plain = own if is_baseline else self.baseline.score_pairs(features, frame, state)
         ratio = self.sgmm.log_likelihood(features, frame, state) - plain
@@ -39,7 +42,10 @@ class MixtureRescorer(NamedTuple):
     def scores(
         self, model: Decodable, features: Floats, frame: Ints, state: Ints, own: Floats
     ) -> Floats:
-        """From the network's `own` scores. `frame` is sorted."""
+        """The combined log likelihood of each pair, given the network's `own`.
+
+        `frame` must be sorted.
+        """
         other = self.mixtures.score_pairs(self.features, frame, state)
         if self.sgmm:
             other = self.sgmm.scores(self.mixtures, self.features, frame, state, other)

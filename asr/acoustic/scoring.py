@@ -12,14 +12,16 @@ from asr.acoustic.lanes import LANES, Lanes, broadcast, exp, load, log, maximum,
 from asr.base.kernel import inline_kernel, leaf_kernel
 from asr.base.prefetch import prefetch
 from asr.base.scalars import u32
-from asr.base.types import Floats, Ints
+from asr.base.types import Float32s, Floats, Int32s
 
 GROUP = 4  # Gaussians scored together; mixtures whose size is a multiple waste nothing
 
 
 class Densities(NamedTuple):
-    first: Ints  # int32[states + 1]: each state's Gaussians
-    rows: Floats  # float32[Gaussians, 2 * dimensions + 1], mixture weights included
+    """Gaussian mixtures in the form for scoring. `Mixtures.densities` makes them."""
+
+    first: Int32s  # [states + 1]: each state's Gaussians
+    rows: Float32s  # [Gaussians, 2 * dimensions + 1], mixture weights included
 
 
 class Scorer(NamedTuple):
@@ -29,14 +31,15 @@ class Scorer(NamedTuple):
     """
 
     densities: Densities
-    block: Floats  # float32[2 * dimensions, LANES]: the current frames and their squares
-    components: Floats  # float32[largest mixture + GROUP, LANES]: scratch
-    cost: Floats  # float32[states, LANES]
-    scored: Ints  # int32[states]: the value of `clock` when the state was last scored
-    clock: Ints  # int32[1]: counts blocks
+    block: Float32s  # [2 * dimensions, LANES]: the current frames and their squares
+    components: Float32s  # [largest mixture + GROUP, LANES]: scratch
+    cost: Float32s  # [states, LANES]
+    scored: Int32s  # [states]: the value of `clock` when the state was last scored
+    clock: Int32s  # [1]: counts blocks
 
 
 def new_scorer(densities: Densities) -> Scorer:
+    """A scorer of these mixtures. It holds scratch arrays, so each thread needs its own."""
     states, largest = len(densities.first) - 1, int(np.diff(densities.first).max())
     return Scorer(
         densities,
@@ -49,6 +52,7 @@ def new_scorer(densities: Densities) -> Scorer:
 
 
 def new_table_scorer(states: int) -> Scorer:
+    """A scorer without Gaussians, whose features are the log likelihoods of all states."""
     return new_scorer(Densities(np.zeros(states + 1, np.int32), np.zeros((0, 1), np.float32)))
 
 
@@ -69,6 +73,7 @@ def lane_array(rows: int) -> Floats:
 
 @inline_kernel
 def put_frame(block: Floats, lane: int, frame: Floats) -> None:
+    """Write a frame and its squares into one lane of a block."""
     size = len(frame)
     for d in range(size):
         block[d, lane] = frame[d]
@@ -77,6 +82,7 @@ def put_frame(block: Floats, lane: int, frame: Floats) -> None:
 
 @leaf_kernel
 def start_block(scorer: Scorer, features: Floats, start: int) -> None:
+    """Load up to LANES frames from `start` on into the scorer, and forget the earlier scores."""
     scorer.clock[0] += 1
     lanes = min(LANES, len(features) - start)
     if len(scorer.densities.rows):
@@ -91,6 +97,10 @@ def start_block(scorer: Scorer, features: Floats, start: int) -> None:
 
 @inline_kernel
 def state_cost(scorer: Scorer, state: int, lane: int) -> float:
+    """A state's negated log likelihood for one frame of the current block.
+
+    The first call for a state scores it on the whole block.
+    """
     if scorer.scored[state] != scorer.clock[0]:
         scorer.scored[state] = scorer.clock[0]
         first, rows = scorer.densities
@@ -119,7 +129,10 @@ def _score_all(scorer: Scorer, features: Floats, table: Floats) -> None:
 
 @leaf_kernel
 def score_mixture(rows: Floats, block: Floats, components: Floats) -> Lanes:
-    """The log likelihood. It leaves each Gaussian's likelihood over the best's in `components`."""
+    """The log likelihood of each frame of a block under the mixture with these rows.
+
+    `components` is left with each Gaussian's likelihood divided by the best one's.
+    """
     score_gaussians(rows, block, components)
     best = load(components, 0)
     for gaussian in range(1, len(rows)):
@@ -134,7 +147,10 @@ def score_mixture(rows: Floats, block: Floats, components: Floats) -> Lanes:
 
 @leaf_kernel
 def score_gaussians(rows: Floats, block: Floats, out: Floats) -> None:
-    """Log densities. `out` needs room for a whole last group."""
+    """Write each Gaussian's log density for the block's frames into its row of `out`.
+
+    `out` needs room for the number of Gaussians rounded up to a multiple of GROUP.
+    """
     last, size = len(rows) - 1, len(block)
     for first in range(0, len(rows), GROUP):
         p, q = rows[first], rows[min(first + 1, last)]

@@ -16,11 +16,12 @@ import numpy as np
 
 from asr.acoustic.mixtures import Mixtures, expanded
 from asr.acoustic.statistics import Frames
-from asr.acoustic.transforms import dot, quadratic_forms, with_one
-from asr.base.kernel import inline_kernel, leaf_kernel
+from asr.acoustic.transforms import quadratic_forms, with_one
+from asr.acoustic.vectors import add_scaled, dot
+from asr.base.kernel import leaf_kernel
 from asr.base.ragged import offsets_of
 from asr.base.scalars import f32
-from asr.base.types import Floats, Ints
+from asr.base.types import Float32s, Float64s, Floats, Int32s, Ints, UInt16s
 
 NEAREST = 4  # Gaussian selection: the UBM Gaussians that score a frame; more gained nothing
 _BATCH = 4096  # frames
@@ -29,11 +30,11 @@ _NEGLIGIBLE = 5.0  # nats behind the best pair of a substate and a UBM Gaussian
 
 @dataclass(eq=False)
 class SgmmMoments:
-    count: Floats  # float32[substates, UBM]
-    projections: (
-        Floats  # float32[substates, size]: the sum of the frames' projections on the subspace
-    )
-    products: Floats  # float64[UBM, dimensions + 1, ...]: [x, 1] times [x, 1, vector]
+    """The sufficient statistics for updating an SGMM. `Sgmm.moments` gathers them."""
+
+    count: Float32s  # [substates, UBM]
+    projections: Float32s  # [substates, size]: the sum of the frames' projections on the subspace
+    products: Float64s  # [UBM, dimensions + 1, ...]: [x, 1] times [x, 1, vector]
     log_likelihood: float = 0.0
 
     def __iadd__(self, other: "SgmmMoments") -> "SgmmMoments":
@@ -46,21 +47,24 @@ class SgmmMoments:
 
 @dataclass(frozen=True, eq=False)
 class Sgmm:
+    """A subspace model. The mean of substate j in UBM Gaussian i is basis[i] @ vector[j]."""
+
     ubm: Mixtures  # in diagonal form, for Gaussian selection
-    whitening: Floats  # float32[UBM, dimensions, dimensions]: lower Cholesky, of the precision
-    basis: Floats  # float32[UBM, dimensions, size]: from a vector to a mean
-    weight_basis: Floats  # float32[UBM, size]
-    first: Ints  # int32[states + 1]: each state's substates
-    weight: Floats  # float32[substates]
-    vector: Floats  # float32[substates, size]
+    whitening: Float32s  # [UBM, dimensions, dimensions]: lower Cholesky, of the precision
+    basis: Float32s  # [UBM, dimensions, size]: from a vector to a mean
+    weight_basis: Float32s  # [UBM, size]
+    first: Int32s  # [states + 1]: each state's substates
+    weight: Float32s  # [substates]
+    vector: Float32s  # [substates, size]
 
     @cached_property
     def white_basis(self) -> Floats:
+        """[UBM, dimensions, size]: from a vector to its mean in whitened coordinates."""
         return self.whitening.transpose(0, 2, 1) @ self.basis
 
     @cached_property
     def metric(self) -> Floats:
-        """[UBM, size, size]: a vector's quadratic form is its mean's under the precision."""
+        """[UBM, size, size]: the precision as seen in the subspace, basis' @ precision @ basis."""
         return self.white_basis.transpose(0, 2, 1) @ self.white_basis
 
     @cached_property
@@ -90,20 +94,16 @@ class Sgmm:
         return likelihood
 
     def moments(self, frames: Frames) -> SgmmMoments:
-        """The E step."""
-        frames, (gaussians, dimensions, size) = (
-            frames[np.flatnonzero(frames.weight)],
-            self.basis.shape,
-        )
+        """The E step: the statistics of aligned frames under this model."""
+        frames = frames[np.flatnonzero(frames.weight)]
+        gaussians, dimensions, size = self.basis.shape
         count, projections = np.zeros(self._constants.shape, np.float32), np.zeros_like(self.vector)
         products = np.zeros((gaussians, dimensions + 1, dimensions + 1 + size))
         likelihood = np.empty(len(frames.state), np.float32)
         for start, near in self._batches(frames.features):
             part, vectors = slice(start, start + _BATCH), np.zeros((near.row.size, 1 + size), "f4")
-            frame, sums = (
-                np.arange(len(near.row), dtype=np.int32),
-                _Sums(count, projections, vectors),
-            )
+            frame = np.arange(len(near.row), dtype=np.int32)
+            sums = _Sums(count, projections, vectors)
             arguments = frame, frames.state[part], frames.weight[part], likelihood[part]
             _score(self._tables(), near, *arguments, sums)
             used = np.flatnonzero(vectors[:, 0])
@@ -140,7 +140,7 @@ def log_weights(vector: Floats, weight_basis: Floats) -> Floats:
     return logs
 
 
-def _highest(scores: Floats) -> Ints:
+def _highest(scores: Floats) -> UInt16s:
     """The best few columns of each row. For so few, this is much faster than partitioning."""
     best = np.empty((len(scores), min(NEAREST, scores.shape[1])), np.uint16)
     for column in best.T:
@@ -159,8 +159,8 @@ class _Tables(NamedTuple):
 class _Near(NamedTuple):
     """Each frame in each of its selected Gaussians."""
 
-    gaussian: Ints  # uint16[frames, NEAREST]
-    row: Ints  # int32[frames, NEAREST]: into the arrays below
+    gaussian: UInt16s  # [frames, NEAREST]
+    row: Int32s  # [frames, NEAREST]: into the arrays below
     first: Ints  # each UBM Gaussian's rows
     features: Floats
     projected: Floats  # the whitened frame, then its projection on the subspace
@@ -207,11 +207,7 @@ def _score(
                 if posterior > 0:
                     sums.occupancy[substate, gaussians[k]] += posterior
                     sums.vectors[rows[k], 0] += posterior
-                    _add(sums.vectors[rows[k], 1:], posterior, tables.vector[substate])
-                    _add(sums.projections[substate], posterior, near.projected[rows[k], -size:])
-
-
-@inline_kernel
-def _add(total: Floats, factor: float, part: Floats) -> None:
-    for i in range(len(total)):
-        total[i] += factor * part[i]
+                    add_scaled(sums.vectors[rows[k], 1:], posterior, tables.vector[substate])
+                    add_scaled(
+                        sums.projections[substate], posterior, near.projected[rows[k], -size:]
+                    )

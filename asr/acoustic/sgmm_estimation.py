@@ -1,6 +1,6 @@
 """Starting, updating and growing subspace mixtures.
 
-Every update leans on the old value, so that a pass over only a sample of the frames is enough.
+Every update is smoothed with the old value, so a pass over a sample of the frames is enough.
 """
 
 import operator
@@ -33,7 +33,7 @@ def initial_sgmm(model: AcousticModel, count: int) -> Sgmm:
     basis[:, :, 0] = ubm.mean
     return Sgmm(
         ubm,
-        np.eye(size, dtype=np.float32) / np.sqrt(ubm.variance)[:, None],
+        (np.eye(size, dtype=np.float32) / np.sqrt(ubm.variance)[:, None]).astype(np.float32),
         basis,
         np.zeros((count, size), np.float32),
         np.arange(states + 1, dtype=np.int32),
@@ -57,7 +57,7 @@ def _initial_ubm(model: AcousticModel, count: int) -> Mixtures:
 
 
 def update_vectors(old: Sgmm, moments: SgmmMoments) -> Sgmm:
-    """One Newton step for each vector, and new weights for the substates."""
+    """The SGMM after one Newton step for each substate's vector, with new substate weights."""
     size, occupancy = old.vector.shape[1], moments.count.sum(axis=1)
     metric = old.metric.reshape(-1, size * size)
     bends = (old.weight_basis[:, :, None] * old.weight_basis[:, None]).reshape(metric.shape)
@@ -75,7 +75,10 @@ def update_vectors(old: Sgmm, moments: SgmmMoments) -> Sgmm:
 
 
 def update_sgmm(old: Sgmm, moments: SgmmMoments, with_basis: bool) -> Sgmm:
-    """The M step. The basis and the vectors each assume the other fixed, hence `with_basis`."""
+    """The M step: new vectors, weights, covariances and UBM, and a new basis if `with_basis`.
+
+    The updates of the basis and of the vectors each assume that the other stays fixed.
+    """
     new, second = update_vectors(old, moments), _vector_products(old, moments)
     basis = _basis(old, moments, second, _BASIS_PRIOR) if with_basis else old.basis
     size = basis.shape[1]
@@ -100,13 +103,17 @@ def update_sgmm(old: Sgmm, moments: SgmmMoments, with_basis: bool) -> Sgmm:
 
 
 def adapt_sgmm(old: Sgmm, moments: SgmmMoments, prior_frames: float) -> Sgmm:
-    """MAP of the basis, which also moves the means of states that have no frames."""
+    """The SGMM with its basis adapted by MAP, which also moves states that have no frames."""
     prior_frames *= old.vector.shape[1]  # a UBM Gaussian's basis is as many means
     return replace(old, basis=_basis(old, moments, _vector_products(old, moments), prior_frames))
 
 
 def split_substates(old: Sgmm, sizes: Ints) -> Sgmm:
-    """Give each state its size in substates. New ones differ where that moves the means least."""
+    """Split substates until each state has at least its given number of them.
+
+    The random offset between two halves is scaled so that it moves the means alike in all
+    directions.
+    """
     root = np.linalg.cholesky(_mean_metric(old))
     spread = np.full(old.vector.shape, _SPLIT_VARIANCE)
     new = split_mixtures(Mixtures.of(old.first, old.weight, old.vector @ root, spread), sizes)

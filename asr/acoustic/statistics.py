@@ -8,23 +8,32 @@ import numpy as np
 from asr.acoustic.lanes import LANES, store
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.scoring import Scorer, lane_array, new_scorer, put_frame, score_mixture
+from asr.acoustic.vectors import add_scaled
 from asr.base.kernel import inline_kernel, leaf_kernel
 from asr.base.scalars import u32
-from asr.base.types import Floats, Ints
+from asr.base.types import Float32s, Float64s, Floats, Int32s, Ints
 
 _NEGLIGIBLE = 1e-3  # of the best Gaussian's share of a frame
 
 
 @dataclass(frozen=True, eq=False)
 class Frames:
-    """Aligned frames, as every estimator takes them."""
+    """Feature vectors, each with its tied state and a weight. Every estimator takes these.
 
-    features: Floats  # float32[frames, dimensions]
-    state: Ints  # int32[frames]
-    weight: Floats  # float32[frames]; a frame of weight 0 counts in nothing
+    >>> features = np.array([[1], [3], [9]], np.float32)
+    >>> frames = Frames(features, state=np.array([0, 0, 1], np.int32), weight=np.ones(3, "f4"))
+    >>> mean, variance = class_moments(frames, 2).mean_and_variance()
+    >>> mean.tolist(), variance.tolist()
+    ([[2.0], [9.0]], [[1.0], [0.0]])
+    """
+
+    features: Float32s  # [frames, dimensions]
+    state: Int32s  # [frames]
+    weight: Float32s  # [frames]; a frame of weight 0 counts in nothing
 
     @classmethod
     def join(cls, parts: Sequence["Frames"]) -> "Frames":
+        """The frames of all parts, end to end."""
         columns = zip(*((part.features, part.state, part.weight) for part in parts), strict=True)
         return cls(*map(np.concatenate, columns))
 
@@ -36,14 +45,14 @@ class Frames:
 class Moments:
     """Weighted sums of [x, x², 1], a row for each Gaussian or other class of frames."""
 
-    sums: Floats  # float64[classes, 2 * dimensions + 1]
+    sums: Float64s  # [classes, 2 * dimensions + 1]
     log_likelihood: float = 0.0
 
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(self.sums + other.sums, self.log_likelihood + other.log_likelihood)
 
     def __iadd__(self, other: "Moments") -> "Moments":
-        """Takes this one's array over, which is as large as a model."""
+        """The sum, written into this one's array, since a copy would be as large as a model."""
         sums = np.add(self.sums, other.sums, out=self.sums)
         return Moments(sums, self.log_likelihood + other.log_likelihood)
 
@@ -60,20 +69,24 @@ class Moments:
         return self.sums[..., self.sums.shape[-1] // 2 : -1]
 
     def mean_and_variance(self) -> tuple[Floats, Floats]:
+        """Both as [classes, dimensions]. A class without frames gets zeros."""
         count = np.maximum(self.count, 1e-10)[..., None]
         mean = self.linear / count
         return mean, np.maximum(self.squares / count - mean * mean, 0)
 
 
 def class_moments(frames: Frames, classes: int) -> Moments:
-    """Moments by `frames.state`, with no model."""
+    """The moments of each of `classes` classes. A frame counts wholly for its `state`."""
     sums = np.zeros((classes, 2 * frames.features.shape[1] + 1))
     _add_frames(frames.features, frames.state, frames.weight, sums)
     return Moments(sums)
 
 
 def mixture_moments(mixtures: Mixtures, frames: Frames) -> Moments:
-    """The E step: each frame is shared among its state's Gaussians by their posteriors."""
+    """The E step: the moments of each Gaussian, and the frames' total log likelihood.
+
+    Each frame is shared among its state's Gaussians by their posteriors.
+    """
     sums = np.zeros(mixtures.densities.rows.shape)
     likelihood, _ = _visit(mixtures, frames, sums)
     return Moments(sums, float(np.dot(likelihood, frames.weight.astype(np.float64))))
@@ -99,8 +112,7 @@ def _visit(mixtures: Mixtures, frames: Frames, sums: Floats) -> tuple[Floats, In
 def _add_frame(sums: Floats, frame: Floats, weight: float) -> None:
     size = len(frame)
     squares = sums[size:]
-    for d in range(size):
-        sums[d] += weight * frame[d]
+    add_scaled(sums, weight, frame)
     for d in range(size):
         squares[d] += weight * frame[d] * frame[d]
     sums[2 * size] += weight

@@ -10,9 +10,9 @@ import numpy as np
 
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.statistics import Frames, score_frames
-from asr.base.kernel import inline_kernel, leaf_kernel
-from asr.base.scalars import f32
-from asr.base.types import Floats
+from asr.acoustic.vectors import dot
+from asr.base.kernel import leaf_kernel
+from asr.base.types import Float64s, Floats
 
 FULL_FRAMES, DIAGONAL_FRAMES, BIAS_FRAMES = 500, 150, 50  # the least speech for each form
 _PRIOR_FRAMES = 200.0
@@ -24,14 +24,18 @@ class RowStatistics:
     """A weighted least-squares problem for each row of a matrix."""
 
     count: float
-    quadratic: Floats  # float64[rows, inputs, inputs]: G
-    linear: Floats  # float64[rows, inputs]: k
+    quadratic: Float64s  # [rows, inputs, inputs]: G
+    linear: Float64s  # [rows, inputs]: k
 
     @classmethod
     def of(
         cls, inputs: Floats, precision: Floats, targets: Floats, count: float
     ) -> "RowStatistics":
-        """From examples: their inputs, and for each row a precision and a target times that."""
+        """The statistics of examples with `inputs` [examples, inputs].
+
+        `precision` and `targets` are [examples, rows]; the targets are already multiplied by the
+        precision.
+        """
         size = inputs.shape[1]
         upper = np.triu_indices(size)
         packed = np.zeros((precision.shape[1], len(upper[0])))
@@ -73,6 +77,7 @@ def _products(vectors: Floats) -> Iterator[tuple[slice, Floats]]:
 
 
 def with_one(vectors: Floats) -> Floats:
+    """The rows with a 1 appended to each, so that a matrix can add a bias."""
     return np.hstack([vectors, np.ones((len(vectors), 1), vectors.dtype)])
 
 
@@ -89,6 +94,7 @@ def _best_gaussians(mixtures: Mixtures, frames: Frames) -> tuple[Floats, Floats]
 
 
 def mllt_statistics(mixtures: Mixtures, frames: Frames) -> RowStatistics:
+    """The statistics for `estimate_mllt`. Each frame counts for its state's best Gaussian."""
     frames = frames[np.flatnonzero(frames.weight)]
     mean, precision = _best_gaussians(mixtures, frames)
     count = float(frames.weight.sum())
@@ -106,7 +112,11 @@ def estimate_mllt(statistics: RowStatistics) -> Floats:
 def fmllr_statistics(
     mixtures: Mixtures, frames: Frames, transform: Floats | None = None
 ) -> RowStatistics:
-    """`frames` are unadapted; the `transform` found so far helps to choose their Gaussians."""
+    """The statistics for `estimate_fmllr`, from one speaker's unadapted frames.
+
+    Each frame counts for its state's best Gaussian, which is chosen after `transform` if an earlier
+    estimate is given.
+    """
     frames = frames[np.flatnonzero(frames.weight)]
     seen = frames.features if transform is None else apply_transform(transform, frames.features)
     mean, precision = _best_gaussians(mixtures, Frames(seen, frames.state, frames.weight))
@@ -125,7 +135,10 @@ def fmllr_prior(mixtures: Mixtures, occupancy: Floats) -> RowStatistics:
 
 
 def estimate_fmllr(statistics: RowStatistics, prior: RowStatistics) -> Floats:
-    """[A b], backing off from a full matrix to a diagonal one, a bias and none as data runs out."""
+    """A speaker's transform [A b], drawn towards the identity by `prior` from `fmllr_prior`.
+
+    With fewer and fewer frames it is a full matrix, a diagonal one, only a bias, or the identity.
+    """
     frames, size = statistics.count, len(statistics.linear)
     statistics += prior * _PRIOR_FRAMES
     if frames >= FULL_FRAMES:
@@ -160,14 +173,6 @@ def _upper_products(vectors: Floats, out: Floats) -> None:
             for j in range(len(rest)):
                 products[j] = vector[i] * rest[j]
             done += len(rest)
-
-
-@inline_kernel
-def dot(a: Floats, b: Floats) -> float:
-    total = f32(0)  # it widens if the arrays are wider
-    for i in range(min(len(a), len(b))):
-        total += a[i] * b[i]
-    return total
 
 
 @leaf_kernel

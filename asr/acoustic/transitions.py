@@ -6,16 +6,16 @@ import numpy as np
 
 from asr.acoustic.decodable import Decodable
 from asr.acoustic.phones import Contexts
-from asr.base.types import Floats, Ints
+from asr.base.types import Float32s, Floats, Int32s, Ints
 
 
 class Moves(NamedTuple):
     """Staying in a state costs `stay`; any other move costs `leave` plus `jump`."""
 
-    kind: Ints  # int32[contexts]: the row of `size` and `jump`
-    size: Ints  # int32[kinds]: HMM states
-    jump: Floats  # float32[kinds, from, to]; the last column is the exit
-    stay: Floats  # float32[tied states]
+    kind: Ints  # [contexts]: the row of `size` and `jump`
+    size: Int32s  # [kinds]: HMM states
+    jump: Float32s  # [kinds, from, to]; the last column is the exit
+    stay: Float32s  # [tied states]
     leave: Floats
 
 

@@ -10,8 +10,10 @@ from asr.acoustic.phones import NOISE_PHONE, Contexts, PhoneSet
 from asr.acoustic.questions import LEFT, RIGHT, Questions
 from asr.acoustic.statistics import Frames, Moments, class_moments
 from asr.acoustic.tying import LEAF, Tying, monophone_tying
+from asr.acoustic.vectors import add_scaled
 from asr.base.kernel import inline_kernel, leaf_kernel
-from asr.base.types import Bools, Floats, Ints
+from asr.base.ragged import sum_by
+from asr.base.types import Bools, Float32s, Float64s, Floats, Ints
 
 _EMISSIONS = 64
 
@@ -21,17 +23,17 @@ class ContextMoments:
     """Moments of each emission of each phone in each context that was seen."""
 
     keys: Ints  # ascending
-    sums: Floats  # float32, as they are the largest thing in training
+    sums: Float32s  # as they are the largest thing in training
     entries: Floats  # how often each was entered
 
     @classmethod
     def of(
         cls, contexts: Contexts, emission: Ints, lengths: Ints, features: Floats, weight: Floats
     ) -> "ContextMoments":
-        """From consecutive runs of frames, each with a context, an emission and a length."""
+        """The moments of consecutive runs of frames, each with a context, emission and length."""
         keys, run_class = np.unique(contexts.keys() * _EMISSIONS + emission, return_inverse=True)
         frames = Frames(features, np.repeat(run_class.astype(np.int32), lengths), weight)
-        entries = np.bincount(run_class, weight[np.cumsum(lengths) - 1], len(keys))
+        entries = sum_by(run_class, weight[np.cumsum(lengths) - 1], len(keys))
         return cls(keys, class_moments(frames, len(keys)).sums.astype(np.float32), entries)
 
     def __add__(self, other: "ContextMoments") -> "ContextMoments":
@@ -51,8 +53,8 @@ class ContextMoments:
     def emission(self) -> Ints:
         return self.keys % _EMISSIONS
 
-    def by_phone(self, phones: PhoneSet) -> Floats:
-        """Sums as [base phones, start middle and end, sums]."""
+    def by_phone(self, phones: PhoneSet) -> Float64s:
+        """The sums for the start, middle and end of each base phone: [phones, 3, sums]."""
         phone = self.contexts.phone
         emissions = phones.tables.emission.max(axis=1)[phone] + 1
         third = (2 * self.emission + 1) * 3 // (2 * emissions)
@@ -106,7 +108,11 @@ def grow_by_likelihood(
     fewest_frames: float,
     cross_word: bool,
 ) -> Tying:
-    """Keep making the split that most raises the likelihood under one Gaussian a leaf."""
+    """A tying with up to `states` tied states, each with `fewest_frames` or more.
+
+    It keeps making the split that most raises the likelihood, with one Gaussian in each leaf.
+    Silence and noise are never split, and a root may have fewer frames.
+    """
     forest = _Forest(phones, moments)
     floor = 0.01 * Moments(moments.sums.sum(axis=0, dtype=float)).mean_and_variance()[1] + 1e-10
     by_value = np.zeros((4, questions.members.shape[1], moments.sums.shape[1]))
@@ -132,7 +138,10 @@ def grow_by_likelihood(
 def grow_by_count(
     phones: PhoneSet, moments: ContextMoments, fewest: float, cross_word: bool
 ) -> Tying:
-    """Model the triphones seen `fewest` times; the rest back off to right, left or no context."""
+    """A tying in which each triphone that was seen `fewest` times has states of its own.
+
+    The others back off to their right context, their left context or none.
+    """
     forest = _Forest(phones, moments)
     base = np.resize(phones.base, forest.start.members.shape[1])
     model_of: dict[int, tuple[int, int, int]] = {}
@@ -167,13 +176,7 @@ def grow_by_count(
 def _sum_by_value(sums: Floats, values: Ints, rows: Ints, by_value: Floats) -> None:
     for row in rows:
         for subject in range(len(by_value)):
-            _add(by_value[subject, values[row, subject]], sums[row])
-
-
-@inline_kernel
-def _add(total: Floats, part: Floats) -> None:
-    for i in range(len(total)):
-        total[i] += part[i]
+            add_scaled(by_value[subject, values[row, subject]], 1.0, sums[row])
 
 
 @inline_kernel
@@ -194,7 +197,7 @@ def _best_question(
     for i in range(len(total)):
         total[i] = 0
     for part in by_value[0]:
-        _add(total, part)
+        add_scaled(total, 1.0, part)
     best, choice, whole = 0.0, -1, _cost(total, floor)
     for question in range(len(questions.subject)):
         parts, members = by_value[questions.subject[question]], questions.members[question]
@@ -207,7 +210,7 @@ def _best_question(
             yes[i] = 0
         for value in range(len(members)):
             if members[value] and parts[value, -1]:
-                _add(yes, parts[value])
+                add_scaled(yes, 1.0, parts[value])
         gain = whole - _cost(yes, floor)
         for i in range(len(yes)):
             yes[i] = total[i] - yes[i]

@@ -15,7 +15,7 @@ from asr.acoustic.phones import (
     PhoneSet,
 )
 from asr.base.kernel import leaf_kernel
-from asr.base.types import Bools, Floats, Ints
+from asr.base.types import Bools, Float32s, Int32s, Int64s, Ints
 
 LEAF = -1
 
@@ -23,11 +23,11 @@ LEAF = -1
 class Transitions(NamedTuple):
     """An imported model's transitions, which depend on the phone as well as on the tied state."""
 
-    keys: Ints  # int64[rows], ascending
-    cost: Floats  # float32[rows, HMM states + 1]: to each state, itself included, and to the exit
+    keys: Int64s  # [rows], ascending
+    cost: Float32s  # [rows, HMM states + 1]: to each state, itself included, and to the exit
 
     @staticmethod
-    def key(phones: PhoneSet, state: Ints, phone: Ints, place: Ints) -> Ints:
+    def key(phones: PhoneSet, state: Ints, phone: Ints, place: Ints) -> Int64s:
         """One number for a tied state at one place in one phone's HMM."""
         count, places = phones.tables.emission.shape
         return (state.astype(np.int64) * count + phone) * places + place
@@ -39,12 +39,12 @@ class Tying:
 
     phones: PhoneSet
     cross_word: bool
-    root: Ints  # int32[phones, emissions]: shared by the phones of one base; -1 if there is none
-    subject: Ints  # int32[nodes]: which column of Contexts the node asks about, or LEAF
+    root: Int32s  # [phones, emissions]: shared by the phones of one base; -1 if there is none
+    subject: Int32s  # [nodes]: which column of Contexts the node asks about, or LEAF
     members: Bools  # [nodes, values]: the values that answer yes
-    child: Ints  # int32[nodes]: the node for no, followed by that for yes; a leaf's tied state
+    child: Int32s  # [nodes]: the node for no, followed by that for yes; a leaf's tied state
     # Only imported trees have these, since in them several phones may share a tied state.
-    owner: Ints | None = None  # int32[tied states]: the base phone that uses each most
+    owner: Int32s | None = None  # [tied states]: the base phone that uses each most
     transitions: Transitions | None = None
 
     @cached_property
@@ -66,7 +66,7 @@ class Tying:
             return len(self.owner)
         return int(self.child[self.subject == LEAF].max()) + 1
 
-    def __call__(self, contexts: Contexts) -> Ints:
+    def __call__(self, contexts: Contexts) -> Int32s:
         """The tied state of each HMM state: int32[contexts, states], -1 beyond a phone's size."""
         emission = self.phones.tables.emission
         roots = np.where(emission >= 0, np.take_along_axis(self.root, emission, axis=1), -1)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from asr.acoustic.decodable import Decodable
-from asr.base.types import Floats, Ints
+from asr.base.types import Floats, Int32s, Ints
 from asr.lattice.graph import NO_WORD, Weights
 from asr.lattice.paths import best_path
 from asr.lattice.rescore import apply_lm
@@ -91,7 +91,7 @@ def _recognise(
     return Recognised(graph.spell(path), graph.start[path], graph.end[path])
 
 
-def _listing(rows: Ints, probability: Floats) -> Listing:
+def _listing(rows: Int32s, probability: Floats) -> Listing:
     return Listing.bare(rows)._replace(cost=to_cost(probability))
 
 

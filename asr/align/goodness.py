@@ -31,6 +31,7 @@ class ScoredAudio(NamedTuple):
     @classmethod
     def of(cls, features: Floats, model: Decodable) -> "ScoredAudio":
         states = _sample(model.tying)[1]
+        scores: Floats
         if isinstance(model, AcousticModel):
             scores = model.mixtures.merged.densities.rows[states.ravel()] @ expanded(features).T
         else:

@@ -11,7 +11,10 @@ _lock, _limit, _holders = threading.Lock(), ExitStack(), 0
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so it lasts until the last of its holders is done."""
+    """Run the block with BLAS on one thread.
+
+    The limit holds for the whole process, so it is lifted only when the last such block has ended.
+    """
     global _holders
     with _lock:
         if not _holders:

@@ -10,7 +10,10 @@ _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 
 
 def format_csv(rows: Iterable[Iterable[object]]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe. NaN is empty."""
+    """The rows as CSV text. NaN becomes an empty cell.
+
+    Text that a spreadsheet would run as a formula gets a leading apostrophe.
+    """
     text = io.StringIO()
     # Quoting all text keeps it in one cell where the spreadsheet splits at semicolons, too.
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_protected, row) for row in rows)

@@ -23,6 +23,7 @@ def refusing_damage(path: StrPath) -> Iterator[None]:
 
 
 def require(condition: object) -> None:
+    """Raise a ValueError unless the condition holds. Use it inside `refusing_damage`."""
     if not condition:
         raise ValueError("a stored value is out of range")
 
@@ -36,8 +37,10 @@ def checked(array: NDArray[Any], dtype: DTypeLike, *shape: int | None) -> NDArra
 
 
 def in_range(values: Ints, low: int, high: int) -> bool:
+    """Whether every value is at least `low` and below `high`."""
     return not values.size or bool(values.min() >= low and values.max() < high)
 
 
 def is_offsets(offsets: Ints, total: int) -> bool:
+    """Whether the offsets run from 0 to `total` and never fall."""
     return bool(offsets[0] == 0 and offsets[-1] == total and (offsets[1:] >= offsets[:-1]).all())

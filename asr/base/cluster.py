@@ -95,7 +95,10 @@ class Cluster(Workers):
 
 @contextmanager
 def connect(address: str, folder: StrPath) -> Iterator[Cluster]:
-    """`address` is a scheduler's, or the file that it wrote with `--scheduler-file`."""
+    """A `Cluster` for the length of the block, which passes models to its workers in `folder`.
+
+    `address` is a scheduler's, or the file that it wrote with `--scheduler-file`.
+    """
     if Path(address).is_file():
         with reading(address) as file, refusing_damage(address):
             address = json.load(file)["address"]

@@ -19,12 +19,14 @@ def plain_name(path: Path) -> str:
 
 
 def decompressing(file: IO[bytes], path: Path) -> IO[bytes]:
+    """An open file's bytes, decompressed if `path` ends in .gz, .xz or .bz2."""
     if opener := _OPENERS.get(path.suffix.lower()):
         return io.BufferedReader(_Bounded(opener(file), file), 1 << 16)
     return file
 
 
 def compressing(file: IO[bytes], path: Path) -> IO[bytes]:
+    """A writer into an open file, which compresses if `path` ends in .gz, .xz or .bz2."""
     opener: Any = _OPENERS.get(path.suffix.lower())
     if opener is gzip.open:  # no name or date inside, so equal content gives equal bytes
         return gzip.GzipFile("", "wb", 1, file, mtime=0)  # type: ignore[return-value]

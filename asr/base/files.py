@@ -100,10 +100,12 @@ def read_lines(path: StrPath, encoding: str = "utf-8") -> Iterator[tuple[int, st
 
 
 def read_text(path: StrPath, encoding: str = "utf-8") -> str:
+    """A whole file's text, cleaned as by `read_blocks`."""
     return "".join(block for _, block in read_blocks(path, encoding))
 
 
 def read_toml(path: StrPath) -> dict[str, Any]:
+    """A TOML file's table. Bad syntax is an InputError."""
     text = read_text(path)
     try:
         return tomllib.loads(text)
@@ -176,5 +178,6 @@ def check_writable(path: Path) -> None:
 
 
 def write_text(path: StrPath, text: str) -> None:
+    """Write text as UTF-8, in the way of `writing`."""
     with writing(path) as file:
         file.write(text.encode())

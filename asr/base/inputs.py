@@ -34,6 +34,7 @@ def recording_inputs(named: Iterable[Path], outputs: Iterable[Path]) -> Iterator
 
 
 def note_input(status: os.stat_result) -> None:
+    """Count the file with this status as an input of the running command."""
     for run in _runs:
         run.inputs.add((status.st_dev, status.st_ino))
 

@@ -48,13 +48,17 @@ def uninterrupted() -> AbstractContextManager[object]:
 
 
 def delete(path: Path) -> None:
+    """Delete a file or a whole folder, ignoring any failure."""
     with suppress(OSError):
         shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
 
 
 def exit_on_signals() -> None:
-    """For a process of our own. A signal that its parent ignores, as under nohup, stays ignored."""
-    listener, sender = socket.socketpair()
+    """Make an interrupt delete the drafts and end the process. Only the command line calls this.
+
+    A signal that the parent process ignores, as under nohup, stays ignored.
+    """
+    receiver, sender = socket.socketpair()
     sender.setblocking(False)
     signal.set_wakeup_fd(sender.detach())
     names = "SIGINT", "SIGTERM", "SIGHUP"
@@ -63,7 +67,7 @@ def exit_on_signals() -> None:
         signal.signal(each, lambda *_: None)
 
     def watch() -> None:
-        while (number := listener.recv(1)[0]) not in fatal:
+        while (number := receiver.recv(1)[0]) not in fatal:
             pass
         _changing.acquire()
         try:

@@ -30,7 +30,7 @@ class ArchiveEntry(NamedTuple):
     columns: tuple[int, int] | None = None
 
     def matrix(self) -> Floats:
-        """float32[rows, columns]."""
+        """The value as a matrix: float32[rows, columns]."""
         with _opened(self.path, self.offset) as reader:
             values = reader.header().matrix()
         rows = self._part(self.rows, len(values), _OVERSHOOT)
@@ -39,10 +39,12 @@ class ArchiveEntry(NamedTuple):
             return np.ascontiguousarray(values[rows, columns], np.float32)
 
     def vector(self) -> Floats:
+        """The value as a float32 vector."""
         with _opened(self.path, self.offset) as reader:
             return reader.header().vector().astype(np.float32)
 
     def alignment(self) -> Ints:
+        """The value as a vector of integers."""
         with _opened(self.path, self.offset) as reader:
             return reader.header().alignment()
 
@@ -78,7 +80,7 @@ class ArchiveWriter:
         self._size, self._offsets = 0, dict[str, int]()
 
     def write(self, key: str, values: np.ndarray) -> None:
-        """`values` is a float matrix, a float vector or an integer vector."""
+        """Append a float matrix, a float vector or an integer vector under a new key."""
         if key.split() != [key] or key in self._offsets:
             raise InputError(f"{key!r} cannot be a key of a Kaldi archive: keys are distinct words")
         self._offsets[key] = self._size + self._file.write(f"{key} ".encode())

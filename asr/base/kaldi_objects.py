@@ -29,12 +29,16 @@ class KaldiReader:
         self.binary = False
 
     def header(self) -> "KaldiReader":
-        """Call at the start of a file, and of each value in an archive."""
+        """Read the mark that tells binary from text, and return this reader.
+
+        Call it at the start of a file, and of each value in an archive.
+        """
         self.binary = self.content[self.offset : self.offset + 2] == _BINARY
         self.offset += 2 * self.binary
         return self
 
     def error(self, problem: str) -> InputError:
+        """An InputError that names the file and the current byte."""
         return InputError(f"{problem} at byte {self.offset:,}", self.path)
 
     def peek(self) -> str:
@@ -98,7 +102,7 @@ class KaldiReader:
         return self._array("<f4" if kind == "FV" else "<f8", self.integer())
 
     def matrix(self) -> Floats:
-        """float32, but float64 if it was stored so or as text."""
+        """Read a matrix: float64 if it was stored so or as text, and else float32."""
         if not self.binary:
             rows = [row for line in self._bracketed().split(b"\n") if (row := line.split())]
             with self._parsing():

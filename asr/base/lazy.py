@@ -11,7 +11,10 @@ _making = threading.RLock()  # one for all, so that objects stay picklable and c
 
 
 class locked_property(cached_property[Value]):  # noqa: N801
-    """For costly values. Since Python 3.12, `cached_property` lets each thread make its own."""
+    """A `cached_property` that is computed once, even if several threads ask at the same time.
+
+    Since Python 3.12, the plain one lets each thread compute its own.
+    """
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         with _making:
@@ -19,7 +22,7 @@ class locked_property(cached_property[Value]):  # noqa: N801
 
 
 class Lazy(Generic[Value]):
-    """Calling it gives the result of `make`."""
+    """A function that calls `make` the first time, and returns the same result ever after."""
 
     def __init__(self, make: Callable[[], Value]) -> None:
         self._make = make

@@ -17,7 +17,9 @@ PRIVATE = ".asr-output"  # holds the ledger, the locks and unfinished results
 _FORMAT, _VERSION = "asr output ledger", 1
 
 
-class Written(NamedTuple):
+class LedgerEntry(NamedTuple):
+    """What the ledger knows of one file."""
+
     kind: str  # of the run that wrote the file
     digests: list[str]  # the old and the new content's while the file is being replaced
 
@@ -29,22 +31,23 @@ class Ledger:
         self.folder, self._path = folder, folder / PRIVATE / "ledger.json"
         self._digests: dict[tuple[int, ...], str] = {}
         self._nameless: set[str] = set()
-        self.files: dict[str, Written] = {}
+        self.files: dict[str, LedgerEntry] = {}
         self.load()
 
     def load(self) -> None:
+        """Read the ledger. If it is missing or damaged, recognise the results by their names."""
         with suppress(OSError):
             self._nameless = set((self.folder / OLD_LEDGER).read_text("latin-1").split())
         try:
             stored = json.loads(self._path.read_bytes())
             version, files = int(stored["version"]), stored["files"].items()
-            self.files = {name: Written(*each) for name, each in files if is_inner_name(name)}
+            self.files = {name: LedgerEntry(*each) for name, each in files if is_inner_name(name)}
         except (OSError, ValueError, TypeError, LookupError, AttributeError):
             found = unlisted_results(self.folder, lambda path: self.digest(path) in self._nameless)
             version, self.files = _VERSION, {}
             for kind, path, is_intact in found:
                 name = path.relative_to(self.folder).as_posix()
-                self.files[name] = Written(kind, [self.digest(path)] if is_intact else [])
+                self.files[name] = LedgerEntry(kind, [self.digest(path)] if is_intact else [])
         if version > _VERSION:
             raise InputError("was written by a newer release of asr", self.folder)
 
@@ -65,7 +68,7 @@ class Ledger:
         """Record a file that has just been written."""
         self._path.parent.mkdir(exist_ok=True)
         with self.updating():
-            self.files[name] = Written(kind, [self.digest(self.folder / name)])
+            self.files[name] = LedgerEntry(kind, [self.digest(self.folder / name)])
             self.save()
 
     def is_intact(self, name: str) -> bool:
@@ -75,6 +78,7 @@ class Ledger:
         return bool(known) and path.is_file() and self.digest(path) in known
 
     def digest(self, path: Path) -> str:
+        """The start of a file's SHA-256. It is computed again only if the file has changed."""
         status = path.stat()
         key = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         if key not in self._digests:

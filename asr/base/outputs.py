@@ -15,7 +15,7 @@ from asr.base.errors import InputError
 from asr.base.files import check_writable, put_in_place, write_text
 from asr.base.inputs import is_within, refuse_input
 from asr.base.interrupts import DRAFTS, delete, draft, uninterrupted
-from asr.base.ledger import PRIVATE, Ledger, Written, is_inner_name
+from asr.base.ledger import PRIVATE, Ledger, LedgerEntry, is_inner_name
 from asr.base.locks import is_locked, locked
 from asr.base.types import StrPath
 
@@ -144,14 +144,14 @@ class OutputFolder:
             # Should the process be killed halfway, both old and new files are known to be ours.
             for name, digest in new.items():
                 old = [ledger.digest(path)] if (path := self.folder / name).exists() else []
-                ledger.files[name] = Written(self.kind, [*old, digest])
+                ledger.files[name] = LedgerEntry(self.kind, [*old, digest])
             ledger.save()
             for name in stale:
                 (self.folder / name).unlink(missing_ok=True)
                 ledger.files.pop(name, None)
             for name, digest in new.items():
                 put_in_place(self.staging / name, self.folder / name)
-                ledger.files[name] = Written(self.kind, [digest])
+                ledger.files[name] = LedgerEntry(self.kind, [digest])
             ledger.save()
         log.debug("%s: wrote %d files and removed %d", self.folder, len(new), len(stale))
         for emptied in sorted({up for name in stale for up in Path(name).parents[:-1]})[::-1]:

@@ -37,6 +37,7 @@ class _Pickler(cloudpickle.Pickler):
 
 
 def pack(value: object, path: Path) -> SerialisedTask:
+    """Write a value to `path`, and return what another process needs to `unpack` it."""
     buffers = []
 
     def is_inline(buffer: pickle.PickleBuffer) -> bool:
@@ -52,6 +53,7 @@ def pack(value: object, path: Path) -> SerialisedTask:
 
 
 def unpack(serialised: SerialisedTask) -> Any:
+    """The value that `pack` wrote. A missing or changed file is an InputError."""
     if not serialised.path.exists():
         message = "a worker cannot see this folder; a cluster needs a shared file system"
         raise InputError(message, serialised.path.parent)

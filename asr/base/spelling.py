@@ -39,6 +39,7 @@ class Spellings:
         return {fold(word): word for word in reversed(list(self._words))}
 
     def find(self, token: str) -> str | None:
+        """The word that the token stands for, or None."""
         token = unicodedata.normalize("NFC", token)
         if token in self._words:
             return token

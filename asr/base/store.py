@@ -25,18 +25,23 @@ _ALIGNMENT = 64
 
 
 class Format(NamedTuple):
+    """A kind of stored file: its name, and the newest version that this release knows."""
+
     name: str
     version: int
     summed: bool = True  # not for caches, of which a run reads only a part
 
 
 class Stored(NamedTuple):
+    """What `load_arrays` found in a file: its arrays, its JSON facts and its format's version."""
+
     arrays: dict[str, NDArray[Any]]
     facts: dict[str, Any]
     version: int
 
 
 def is_store(path: StrPath) -> bool:
+    """Whether the file starts as those of `save_arrays` do."""
     return peek(path, len(MAGIC)) == MAGIC
 
 

@@ -29,6 +29,8 @@ _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?[ \t]+([^<>]+)>")
 
 
 class LocatedCue(NamedTuple):
+    """A cue's times, and where its parts stand in the file's content."""
+
     start: Seconds
     end: Seconds
     text: slice  # where in the file its text is, markup included
@@ -103,7 +105,7 @@ def _stripped(source: str, start: int, end: int) -> slice:
 
 
 def clock_seconds(clock: str) -> Seconds:
-    """Of a time such as 1:02, 01:02.5 or 0:01:02,500."""
+    """The seconds in a time such as 1:02, 01:02.5 or 0:01:02,500."""
     parts = reversed(clock.replace(",", ".").split(":"))
     return round(sum(float(part) * 60.0**power for power, part in enumerate(parts)), 3)
 
@@ -123,6 +125,7 @@ def _character(entity: str) -> str:
 
 
 def hide(found: re.Match[str]) -> str:
+    """As many HIDDEN characters as the match is long, for use with `re.sub`."""
     return HIDDEN * len(found[0])
 
 
@@ -132,7 +135,7 @@ def voices(text: str) -> list[tuple[int, str]]:
 
 
 def shown(text: str) -> str:
-    """Text with hidden markup as one line."""
+    """The visible text, on one line, of a text whose markup has been hidden."""
     return " ".join(text.replace(HIDDEN, "").split())
 
 

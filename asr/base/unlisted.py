@@ -23,9 +23,10 @@ Found = tuple[str, Path, bool]  # the kind of run, the file, and whether it is u
 
 
 def unlisted_results(folder: Path, is_listed: Callable[[Path], bool]) -> Iterator[Found]:
-    """`is_listed` says whether the old ledger has a file's digest.
+    """Yield (kind, path, whether unedited) for each result that release 0.1.0 left in a folder.
 
-    Other files count as edited if they are newer than the one that their run wrote last.
+    `is_listed` says whether the old ledger has a file's digest. Other files count as edited if they
+    are newer than the one that their run wrote last.
     """
     yield from list(_decode(folder)) or _segment_graphs(folder)
     yield from _self_training(folder)

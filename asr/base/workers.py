@@ -25,6 +25,7 @@ _RUN_FACTOR, _MOST_RUNS = 6, 128
 
 
 def every_core() -> int:
+    """The number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -44,6 +45,7 @@ class Workers:
 
     @property
     def count(self) -> int:
+        """How many items can be worked on at once."""
         return self.jobs or every_core()
 
     def cpu_seconds(self) -> Seconds:
@@ -62,7 +64,11 @@ class Workers:
                 yield waiting.popleft()()
 
     def sum(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Result:
-        """Add the results up. Workers add runs of items, whose bounds depend on the items alone."""
+        """The sum of the function's results for all items.
+
+        Each task adds up a run of items. The runs depend only on the number of items, so the
+        rounding is the same for any number of workers.
+        """
         if not len(items):
             raise InputError("there are no items to add up")
         count = min(len(items), math.isqrt(_RUN_FACTOR * len(items)), _MOST_RUNS)

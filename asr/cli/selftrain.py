@@ -79,7 +79,7 @@ def self_train(
     encoding: Encoding = "utf-8",
     allow_commands: AllowCommands = False,
 ) -> None:
-    """Train on a seed, then on what the model hears in a pool. Run it again to resume."""
+    """Train on a seed, then on the model's own labels of a pool. Run it again to resume."""
     from asr.base.errors import InputError
     from asr.corpus.layouts import read_corpus
     from asr.lexicon.files import load_lexicon

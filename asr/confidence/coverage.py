@@ -8,7 +8,7 @@ import numpy as np
 from asr.acoustic.phones import Contexts, PhoneSet
 from asr.base.checks import checked, refusing_damage, require
 from asr.base.store import Format, load_arrays, save_arrays
-from asr.base.types import Ints, StrPath
+from asr.base.types import Int64s, Ints, StrPath
 
 FORMAT = Format("training counts", 1)
 
@@ -16,8 +16,8 @@ FORMAT = Format("training counts", 1)
 @dataclass(frozen=True, eq=False, repr=False)
 class Coverage:
     words: Mapping[str, int]  # by folded spelling
-    triphones: Ints  # int64, ascending: see `triphone_keys`
-    triphone_counts: Ints  # int64
+    triphones: Int64s  # ascending: see `triphone_keys`
+    triphone_counts: Int64s
 
     def __repr__(self) -> str:
         return f"<Coverage: {len(self.words)} words, {len(self.triphones)} triphones>"

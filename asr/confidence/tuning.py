@@ -67,7 +67,7 @@ def tune(
     scaled = [weights._replace(posterior_scale=scale) for scale in _SCALES]
     mistagged = np.array([trial.tagging(each, "map")[1] for each in scaled])
     choices: dict[Rule, _Choice] = {
-        "map": _Choice(smoothed.flat[best], errors[best], scaled[_lowest(_smooth(mistagged))])
+        "map": _Choice(smoothed.item(best), errors[best], scaled[_lowest(_smooth(mistagged))])
     }
     grid = [
         Weights(weights.lm_weight, weights.word_penalty + step, scale)
@@ -77,7 +77,7 @@ def tune(
     for rule, column in zip(_POSTERIOR_RULES, table.T, strict=True):
         smoothed = _smooth(column.reshape(len(_SCALES), -1))
         best = _lowest(smoothed + mistagged[:, None])
-        choices[rule] = _Choice(smoothed.flat[best], int(column[best]), grid[best])
+        choices[rule] = _Choice(smoothed.item(best), int(column[best]), grid[best])
 
     posteriors = Posteriors(trial.graph, choices["tfer"].weights)
     errors = [trial.errors(choose_edges(posteriors, "tfer", each)) for each in _NORMALISATIONS]

@@ -9,7 +9,7 @@ import soxr
 from numpy.typing import ArrayLike
 
 from asr.base.errors import InputError
-from asr.base.types import Floats, Seconds
+from asr.base.types import Float32s, Floats, Seconds
 from asr.corpus.channels import plan_channels, plan_of
 from asr.corpus.media import has_signature
 from asr.corpus.samples import MAX_CHANNELS, MAX_RATE, MIN_RATE, check_channel, finite, unit_scale
@@ -22,7 +22,7 @@ MAX_OVERSHOOT = 0.5  # seconds by which a segment may outlast its recording, as 
 
 
 class Audio(NamedTuple):
-    samples: Floats  # float32[samples]
+    samples: Float32s  # [samples]
     rate: int
     source_rate: int  # before resampling, which adds no bandwidth
 

@@ -49,7 +49,7 @@ _LEAST_SHARE = {"bracket": 0.1, "tab": 0.2, "alone": 0.15, "dash": 0.5}
 _PARTICLES = frozenset(["al", "bin", "da", "de", "del", "der", "di", "la", "le", "van", "von"])
 
 
-class Label(NamedTuple):
+class SpeakerLabel(NamedTuple):
     name: str
     start: int  # characters of the transcript
     end: int
@@ -123,7 +123,7 @@ class _Pattern(NamedTuple):
     share: float  # of the lines
 
 
-def find_labels(lines: Sequence[Line], in_cues: bool = False) -> list[Label]:
+def find_labels(lines: Sequence[Line], in_cues: bool = False) -> list[SpeakerLabel]:
     """The labels in a transcript's lines, in order. Time stamps must be hidden."""
     lines = [line for line in lines if shown(line.text)]
     candidates = [found for line in lines if (found := _candidate(line, in_cues))]
@@ -138,7 +138,7 @@ def find_labels(lines: Sequence[Line], in_cues: bool = False) -> list[Label]:
             stands_out = each.name.isupper() and has_lower_case
             if certainty := _certainty(each, pattern, is_repeated, stands_out):
                 labels.append(
-                    Label(each.name, each.line.start, each.line.start + each.end, certainty)
+                    SpeakerLabel(each.name, each.line.start, each.line.start + each.end, certainty)
                 )
     return sorted([*labels, *_inner_labels(lines, labels, has_lower_case)], key=lambda x: x.start)
 
@@ -185,8 +185,8 @@ def _is_name(name: str) -> bool:
 
 
 def _inner_labels(
-    lines: Sequence[Line], labels: Sequence[Label], has_lower_case: bool
-) -> Iterator[Label]:
+    lines: Sequence[Line], labels: Sequence[SpeakerLabel], has_lower_case: bool
+) -> Iterator[SpeakerLabel]:
     """Labels inside a line, where a transcript that has labels has lost its line breaks."""
     known = {label.name for label in labels if label.certainty != "unlikely"}
     if not known:
@@ -203,4 +203,6 @@ def _inner_labels(
             is_role = _ANY_ROLE.fullmatch(name) and not name.islower()
             follows_stop = re.search(r"[.?!…]", before)
             if is_role or (name in known and (stands_out or follows_stop)):
-                yield Label(name, line.start + found.start(), line.start + found.end(), "likely")
+                yield SpeakerLabel(
+                    name, line.start + found.start(), line.start + found.end(), "likely"
+                )

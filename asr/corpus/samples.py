@@ -3,7 +3,7 @@
 import numpy as np
 
 from asr.base.errors import InputError
-from asr.base.types import Floats, StrPath
+from asr.base.types import Float32s, Floats, Ints, StrPath
 
 MIN_RATE, MAX_RATE = 2_000, 768_000
 MAX_CHANNELS = 64
@@ -23,7 +23,7 @@ def check_channel(channel: int, channels: int, place: StrPath | None) -> None:
         raise InputError(f"has {count}, so no channel {channel + 1}, counting from 1", place)
 
 
-def unit_scale(array: Floats) -> Floats:
+def unit_scale(array: Floats | Ints) -> Float32s:
     """Float32 from -1 to 1. Integers fill their type; unsigned ones rest at its middle."""
     if array.dtype.kind == "f":
         return array.astype(np.float32, copy=False)

@@ -20,7 +20,14 @@ from asr.base.subtitles import (
     voices,
 )
 from asr.base.types import StrPath
-from asr.corpus.labels import Label, Line, Times, find_labels, without_stamps, without_turn_marks
+from asr.corpus.labels import (
+    Line,
+    SpeakerLabel,
+    Times,
+    find_labels,
+    without_stamps,
+    without_turn_marks,
+)
 
 _NO_WORDS = re.compile(r"(?<!\S)</?s>(?!\S)|[♪♫♬]|</?(?:i|em|strong)>")
 
@@ -32,7 +39,7 @@ class Turn(NamedTuple):
     end: int
     speaker: str | None = None  # as markup or a table names it; see `Script.speakers`
     times: Times | None = None  # as written: a hint that may be far off
-    label: Label | None = None
+    label: SpeakerLabel | None = None
     cue: int | None = None  # its place among the script's cues
     continues: bool = False  # whether, unless it is named, its speaker is that of the turn before
 
@@ -162,7 +169,7 @@ def _subtitle_script(source: str, kind: SubtitleFormat, path: StrPath | None) ->
 
 
 def _cue_turns(
-    source: str, number: int, cue: LocatedCue, lines: Sequence[Line], labels: Sequence[Label]
+    source: str, number: int, cue: LocatedCue, lines: Sequence[Line], labels: Sequence[SpeakerLabel]
 ) -> Iterator[Turn]:
     named = {cue.text.start + at: name for at, name in voices(source[cue.text])}
     labelled = {label.start: label for label in labels}

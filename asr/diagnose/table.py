@@ -96,7 +96,7 @@ def stack_rows(parts: Sequence[dict[str, NDArray[Any]]]) -> WordTable:
     if not any(parts):
         raise InputError("there are no words to grow a tree on")
     columns = stack_features([part for part in parts if part])
-    correct = columns.pop("correct")
+    correct = columns.pop("correct").astype(bool, copy=False)
     return WordTable(columns, correct)
 
 

@@ -14,7 +14,7 @@ from asr.corpus.utterance import Skipped
 from asr.evaluate import confidence
 from asr.evaluate.alignment import Counts, WordAlignment
 from asr.evaluate.origin import DecodeRecord
-from asr.evaluate.significance import Comparison, compare_samples, error_interval
+from asr.evaluate.significance import PairedComparison, compare_samples, error_interval
 
 Unit = Literal["word", "character", "phone"]
 Sample = Literal["utterance", "speaker"]  # what the statistics take to be independent
@@ -107,7 +107,7 @@ class Score:
         """The 95% interval of the error rate; None if there is only one sample."""
         return error_interval(self._samples(sample))
 
-    def compare(self, other: "Score", sample: Sample = "utterance") -> Comparison:
+    def compare(self, other: "Score", sample: Sample = "utterance") -> PairedComparison:
         if [each.id for each in self.utterances] != [each.id for each in other.utterances]:
             raise InputError("two systems can be compared only on the same reference")
         return compare_samples(self._samples(sample), other._samples(sample))

@@ -13,7 +13,7 @@ _SEED = 0
 Interval = tuple[float, float]
 
 
-class Comparison(NamedTuple):
+class PairedComparison(NamedTuple):
     difference: float  # the second system's error rate minus the first's, in points
     interval: Interval | None
     p_value: float
@@ -26,11 +26,11 @@ def error_interval(samples: Ints) -> Interval | None:
     return _middle(_rate(_resampled_sums(samples))) if len(samples) > 1 else None
 
 
-def compare_samples(first: Ints, second: Ints) -> Comparison:
+def compare_samples(first: Ints, second: Ints) -> PairedComparison:
     """Compare two systems' (errors, words) on the same samples."""
     sums = _resampled_sums(np.hstack([first, second]))
     gaps = second[:, 0] - first[:, 0]
-    return Comparison(
+    return PairedComparison(
         float(_rate(second.sum(axis=0)) - _rate(first.sum(axis=0))),
         _middle(_rate(sums[:, 2:]) - _rate(sums[:, :2])) if len(first) > 1 else None,
         _permutation_test(gaps),

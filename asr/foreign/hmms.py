@@ -19,7 +19,7 @@ from asr.acoustic.questions import LEFT, RIGHT
 from asr.acoustic.tying import LEAF, Transitions, Tying
 from asr.base.errors import InputError
 from asr.base.ragged import spread
-from asr.base.types import Floats, Ints, StrPath
+from asr.base.types import Floats, Int32s, Ints, StrPath
 from asr.foreign.kaldi_model import Hmm, KaldiModel
 from asr.foreign.kaldi_tree import Node, as_tying
 from asr.foreign.phones import Inventory
@@ -113,7 +113,7 @@ def _transitions(phones: PhoneSet, numbers: Ints, rows: _Rows) -> Transitions:
     return Transitions(keys, cost[first].clip(min=0).astype(np.float32))
 
 
-def _owners(phones: PhoneSet, hmms: list[Hmm], numbers: Ints, rows: _Rows, states: int) -> Ints:
+def _owners(phones: PhoneSet, hmms: list[Hmm], numbers: Ints, rows: _Rows, states: int) -> Int32s:
     """Other phones with the topology of silence, such as laughter, count as noise."""
     base = phones.base.copy()
     if Counter(hmms).most_common(1)[0][0] != hmms[SILENCE_PHONE]:

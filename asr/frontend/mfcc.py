@@ -8,9 +8,10 @@ import numpy as np
 
 from asr.base.errors import InputError
 from asr.base.kernel import leaf_kernel
-from asr.base.types import Floats, Seconds
+from asr.base.types import Float32s, Floats, Seconds
 from asr.frontend.filters import FilterShape, WindowShape, mel_filters, taper
-from asr.frontend.pitch import PITCH_FEATURES, PitchSearch, Tracker, pitch_features
+from asr.frontend.nccf import PitchSearch
+from asr.frontend.pitch import PITCH_FEATURES, Tracker, pitch_features
 from asr.frontend.plp import plp_cepstra
 
 BLANK = -20.0  # decibels above one 16-bit step; a quieter frame is digital silence, not sound
@@ -22,8 +23,8 @@ _BATCH = 256  # frames whose spectra stay in the CPU cache
 
 
 class Cepstra(NamedTuple):
-    values: Floats  # float32[frames, dimensions]
-    loudness: Floats  # float32[frames], in decibels above one 16-bit step
+    values: Float32s  # [frames, dimensions]
+    loudness: Float32s  # [frames], in decibels above one 16-bit step
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,12 @@ It correlates each frame with itself at every period (the normalised cross-corre
 NCCF), and follows the best smooth path through all frames, voiced or not.
 """
 
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
 from asr.base.kernel import leaf_kernel
-from asr.base.types import Floats, Ints
-
-if TYPE_CHECKING:
-    from asr.frontend.pitch import PitchSearch
+from asr.base.types import Floats, Ints, Seconds
 
 _RATE, _CUTOFF = 4000, 1000  # Hz
 _BALLAST = 7000.0  # shrinks the correlation of quiet frames, so that the path glides over them
@@ -20,7 +17,20 @@ _SOFT_LOWEST = 10.0  # Hz; favours short periods over their multiples
 _INTERPOLATION_ZEROS = 5
 
 
-def track_by_nccf(samples: Floats, frames: int, search: "PitchSearch") -> tuple[Floats, Floats]:
+class PitchSearch(NamedTuple):
+    """Where the frames lie, and which pitches are looked for."""
+
+    rate: int
+    step: Seconds
+    window: Seconds
+    snip_edges: bool
+    lowest: float  # Hz
+    highest: float
+    penalty: float  # these two are for Kaldi's tracker
+    resolution: float
+
+
+def track_by_nccf(samples: Floats, frames: int, search: PitchSearch) -> tuple[Floats, Floats]:
     """Each frame's pitch in hertz, and its correlation at that period."""
     signal = np.empty(-(-len(samples) * _RATE // search.rate))
     _downsample(samples, search.rate, _downsampling_filters(search.rate), signal)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.base.types import Bools, Floats
+from asr.base.types import Bools, Float32s, Floats
 from asr.frontend.mfcc import BLANK, Cepstra, MfccSettings
 
 _SPEECH_RANGE = 30.0  # decibels below the loud frames
@@ -13,8 +13,8 @@ _ENOUGH = 2.0  # seconds of loud frames
 
 
 class Normalisation(NamedTuple):
-    mean: Floats
-    scale: Floats
+    mean: Float32s
+    scale: Float32s
 
     def __call__(self, cepstra: Cepstra) -> Cepstra:
         return Cepstra((cepstra.values - self.mean) * self.scale, cepstra.loudness)

@@ -1,11 +1,11 @@
 """Pitch features for tone languages: voicing, relative log pitch and its slope."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
-from asr.base.types import Floats, Seconds
-from asr.frontend.nccf import track_by_nccf
+from asr.base.types import Floats
+from asr.frontend.nccf import PitchSearch, track_by_nccf
 
 Tracker = Literal["none", "pyin", "kaldi"]
 
@@ -13,19 +13,6 @@ PITCH_FEATURES = 3
 _AVERAGED = 75  # frames on each side, whose mean log pitch is taken off
 _PYIN_RATE = 8000
 _PYIN_BATCH = 3000  # frames; librosa needs memory for all that it is given
-
-
-class PitchSearch(NamedTuple):
-    """Where the frames lie, and which pitches are looked for."""
-
-    rate: int
-    step: Seconds
-    window: Seconds
-    snip_edges: bool
-    lowest: float  # Hz
-    highest: float
-    penalty: float  # these two are for Kaldi's tracker
-    resolution: float
 
 
 def pitch_features(samples: Floats, frames: int, tracker: Tracker, search: PitchSearch) -> Floats:

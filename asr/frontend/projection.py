@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from asr.base.types import Floats
+from asr.base.types import Float32s, Floats
 from asr.frontend.mfcc import BLANK, Cepstra, MfccSettings
 from asr.frontend.normalisation import Normalisation, estimate_normalisation
 
@@ -17,9 +17,9 @@ from asr.frontend.normalisation import Normalisation, estimate_normalisation
 @dataclass(frozen=True, eq=False)
 class FrontEnd:
     mfcc: MfccSettings
-    silence_mean: Floats  # float32[cepstra]: a typical pause, which stands in for digital silence
-    matrix: Floats  # float32[spliced cepstra, dimensions]
-    cmn_prior: Floats | None = None  # float32[cepstra]: the mean of speech before normalisation
+    silence_mean: Float32s  # [cepstra]: a typical pause, which stands in for digital silence
+    matrix: Float32s  # [spliced cepstra, dimensions]
+    cmn_prior: Float32s | None = None  # [cepstra]: the mean of speech before normalisation
 
     @property
     def context(self) -> int:

@@ -25,5 +25,6 @@ def apply_cache(
     rescored = []
     for graph, own in zip(graphs, confident, strict=True):
         changes = np.pad(cache.cost_changes(graph.words, own), (0, 1))  # NO_WORD's is last
-        rescored.append(replace(graph, language=graph.language + changes[graph.word]))
+        language = (graph.language + changes[graph.word]).astype(np.float32)
+        rescored.append(replace(graph, language=language))
     return rescored

@@ -11,6 +11,7 @@ import numpy as np
 
 from asr.base.errors import InputError
 from asr.base.kernel import leaf_kernel
+from asr.base.ragged import sum_by
 from asr.base.types import Floats, Ints, Seconds
 from asr.lattice.graph import NO_WORD, WordGraph
 from asr.lattice.paths import best_path
@@ -107,7 +108,7 @@ def _align_to(posteriors: Posteriors, pivot: Ints) -> ConfusionNetwork:
     slot, edge, mass = slot[:count], edge[:count], mass[:count]
 
     _, entry = np.unique(slot * len(graph.words) + graph.word[edge], return_inverse=True)
-    posterior = np.bincount(entry, mass)
+    posterior = sum_by(entry, mass)
     greatest, chosen = np.zeros(len(posterior)), np.empty(len(posterior), int)
     np.maximum.at(greatest, entry, mass)
     weightiest = np.flatnonzero(mass == greatest[entry])

@@ -26,7 +26,7 @@ class _Old(NamedTuple):
     target: Ints
     word: Ints  # in the LM's numbers
     cost: Floats  # without the LM
-    outlook: Floats  # [edges]: the estimated cost of the edge and the best way on from it
+    cost_to_go: Floats  # [edges]: the estimated cost of the edge and the best way on from it
     remaining: Floats  # [nodes]: the estimated cost of the best way on
     estimate: Floats  # [nodes]: of the best whole path, by the arcs made so far
     newest_arc: Ints  # [nodes]: heads the list of the arcs into it
@@ -73,8 +73,8 @@ def expand(
     guesses = costs.copy()
     _add_unigrams(lm, lm_word, graph.word, np.full(len(graph.words), -1.0), guesses)
     remaining = forward_backward(graph, guesses, best_only=True).backward
-    outlook = guesses + remaining[graph.target]
-    fixed = graph.first_edge, graph.target, lm_word, costs, outlook, remaining
+    cost_to_go = guesses + remaining[graph.target]
+    fixed = graph.first_edge, graph.target, lm_word, costs, cost_to_go, remaining
     cache = _Cache(np.full(_CACHE_SIZE, _NONE), np.empty(_CACHE_SIZE, int), np.empty(_CACHE_SIZE))
     room = 4 * len(costs) + 20_000
     while True:
@@ -150,7 +150,7 @@ def _expand(
             return _NONE, _NONE
         for copy in range(first_copy, copy_count):
             for edge in range(begin, end):
-                if copies.forward[copy] + old.outlook[edge] > limit:
+                if copies.forward[copy] + old.cost_to_go[edge] > limit:
                     continue
                 target = old.target[edge]
                 language, state = 0.0, i64(copies.state[copy])

@@ -91,7 +91,7 @@ def _in_order(stated: Floats, source: Ints, target: Ints, slack: float) -> Float
         return time
     depth = node_depths(len(time), source, target)  # also finds cycles
     if not time.any():
-        return depth
+        return depth.astype(float)
     if (time[source] > time[target]).any():
         order = np.argsort(depth[source])
         for here, there in zip(source[order].tolist(), target[order].tolist(), strict=True):

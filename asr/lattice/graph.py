@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from asr.base.errors import InputError
 from asr.base.kernel import leaf_kernel
-from asr.base.types import Bools, Floats, Ints, Seconds
+from asr.base.types import Bools, Float32s, Floats, Int32s, Ints, Seconds
 from asr.lattice.invariants import checked_arrays
 from asr.lattice.weights import LM_WEIGHT as LM_WEIGHT
 from asr.lattice.weights import Weights as Weights
@@ -37,14 +37,14 @@ class WordGraph:
     """
 
     words: Sequence[str]  # this graph's own word list
-    time: Ints  # int32[nodes], in frames
-    source: Ints  # int32[edges]
-    target: Ints  # int32[edges]
-    word: Ints  # int32[edges]: an index into `words`, or NO_WORD
-    variant: Ints  # int32[edges]: which of the word's pronunciations, from 0
-    acoustic: Floats  # float32[edges]: emissions and HMM transitions
-    pronunciation: Floats  # float32[edges]: the variant, and pausing or not around it
-    language: Floats  # float32[edges]; edges into the last node include the sentence end
+    time: Int32s  # [nodes], in frames
+    source: Int32s  # [edges]
+    target: Int32s  # [edges]
+    word: Int32s  # [edges]: an index into `words`, or NO_WORD
+    variant: Int32s  # [edges]: which of the word's pronunciations, from 0
+    acoustic: Float32s  # [edges]: emissions and HMM transitions
+    pronunciation: Float32s  # [edges]: the variant, and pausing or not around it
+    language: Float32s  # [edges]; edges into the last node include the sentence end
     frame_step: Seconds = 0.01
 
     def __post_init__(self) -> None:

@@ -43,8 +43,8 @@ def _draw_graph(
 ) -> None:
     """Draw each word hypothesis with a posterior of `least` or more as a bar, thick if likely."""
     graph = posteriors.graph
-    word, start, end = graph.hypotheses
-    start, end = start * graph.frame_step, end * graph.frame_step
+    word, start_frame, end_frame = graph.hypotheses
+    start, end = start_frame * graph.frame_step, end_frame * graph.frame_step
     shown = (word != NO_WORD) & (posteriors.hypothesis >= least)
     shown = np.flatnonzero(shown & (end > span[0]) & (start < span[1]))
     rows: dict[int, int] = {}

@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from asr.base.ragged import sum_by
 from asr.base.types import Floats, Ints
 from asr.lattice.graph import Spans, Weights, WordGraph, check_arguments
 from asr.lattice.paths import forward_backward
@@ -29,7 +30,7 @@ class Posteriors:
     @cached_property
     def hypothesis(self) -> Floats:
         """The posterior of each of the graph's `hypotheses`: Wessel's (5.2)."""
-        return np.bincount(self.graph.hypothesis_of, self.edge)
+        return sum_by(self.graph.hypothesis_of, self.edge)
 
     @cached_property
     def frame(self) -> "FramePosteriors":

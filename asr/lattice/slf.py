@@ -1,9 +1,10 @@
 """Reading HTK's Standard Lattice Format, as HTK, SRILM, Kaldi, RASR and Sphinx write it."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from asr.base.errors import InputError
 from asr.base.files import reading
@@ -90,7 +91,7 @@ def _structure(fields: SlfFields) -> tuple[Ints, Ints, int | None, int | None]:
 
 def _scores(
     fields: SlfFields, owner: Ints, usual_scale: float
-) -> tuple[Weights, dict[str, Floats]]:
+) -> tuple[Weights, dict[str, NDArray[Any]]]:
     """The file's weights, and the links' costs by name. A node's scores go to the links it owns."""
     _, nodes, links = fields
     base = fields.setting("base", math.e, least=0)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from asr.base.errors import InputError, printable
-from asr.base.types import Floats, Ints, StrPath
+from asr.base.types import Bools, Floats, Ints, StrPath
 from asr.lattice.slf_scanner import scan_columns
 
 _FIELD = re.compile(
@@ -63,7 +63,7 @@ class SlfLines(NamedTuple):
         self.require(valid, f"{name}= must be a whole number below {count}")
         return values.astype(np.int32)
 
-    def require(self, valid: Ints, message: str) -> None:
+    def require(self, valid: Bools, message: str) -> None:
         if not valid.all():
             raise InputError(message, self.path, self.lines[int(valid.argmin())])
 

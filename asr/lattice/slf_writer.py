@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal, get_args
 
 import numpy as np
@@ -20,6 +20,8 @@ NULL = "!NULL"
 _TEXT = -1  # in place of a count of decimals: the column holds indices of texts
 _SPECIAL = re.compile(r"""^['"!]|[\x00-\x20\x7f\\=]""")
 _EQUALS, _MINUS, _POINT, _ZERO, _TAB, _NEWLINE = b"=-.0\t\n"
+
+_Columns = dict[str, tuple[Floats | Ints, int]]  # by field: the values, and decimals or _TEXT
 
 
 def write_slf(
@@ -50,8 +52,11 @@ def write_slf(
         + f"lmscale={scale} prscale={scale} wdpenalty={unit * scale * weights.word_penalty + 0.0}\n"
         + f"N={len(graph.time)} L={edges}\n"
     )
-    nodes = {"I": (np.arange(len(graph.time)), 0), "t": (graph.time * graph.frame_step, 5)}
-    links = {"J": (np.arange(edges), 0), "S": (graph.source, 0), "E": (graph.target, 0)}
+    nodes: _Columns = {
+        "I": (np.arange(len(graph.time)), 0),
+        "t": (graph.time * graph.frame_step, 5),
+    }
+    links: _Columns = {"J": (np.arange(edges), 0), "S": (graph.source, 0), "E": (graph.target, 0)}
     word, variant = graph.word + 1, graph.variant + 1
     if word_on == "link":
         links |= {"W": (word, _TEXT), "v": (variant, 0)}
@@ -100,7 +105,7 @@ def _escape_match(match: re.Match[str]) -> str:
     return f"\\{match[0]}" if match[0] in "'\"!\\" else f"\\{ord(match[0]):03o}"
 
 
-def _table(columns: Mapping[str, tuple[Floats, int]], texts: Sequence[str]) -> bytes:
+def _table(columns: _Columns, texts: Sequence[str]) -> bytes:
     decimals = np.array([places for _, places in columns.values()])
     values = np.array([column for column, _ in columns.values()], np.float64)
     values *= 10.0 ** decimals.clip(0)[:, None]

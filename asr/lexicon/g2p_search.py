@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.base.kernel import inline_kernel, leaf_kernel
-from asr.base.types import Cost, Floats, Ints
+from asr.base.types import Cost, Float64s, Floats, Int32s, Int64s, Ints
 from asr.lexicon.graphones import Graphone
 from asr.lexicon.phones import unstressed
 from asr.lm.automaton import (
@@ -34,17 +34,17 @@ MARGIN = 8.0  # by which a hypothesis may cost more than the best
 class GraphoneModels(NamedTuple):
     backward: Automaton  # over graphones, from the last letter to the first
     forward: Automaton  # over graphones without stress
-    first_graphone: Ints  # int64[letters + 1]: each letter's graphones are consecutive
-    unstressed: Ints  # int64[graphones]: the word of `forward`
-    primaries: Ints  # int32[graphones]: how many of its phones carry primary stress
-    primary_cost: Floats  # float64[3]: of a word with none, one, or more of them
+    first_graphone: Int64s  # [letters + 1]: each letter's graphones are consecutive
+    unstressed: Int64s  # [graphones]: the word of `forward`
+    primaries: Int32s  # [graphones]: how many of its phones carry primary stress
+    primary_cost: Float64s  # [3]: of a word with none, one, or more of them
 
 
 class Beam(NamedTuple):
     """Hypotheses by [letters consumed, rank], cheapest first."""
 
-    cost: Floats  # float64
-    state: Ints  # int64, as are the rest
+    cost: Float64s
+    state: Int64s  # as are the rest
     graphone: Ints
     parent: Ints
     primaries: Ints

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from asr.base.types import Floats, Ints
+from asr.base.types import Floats, Int32s, Ints
 
 Graphone: TypeAlias = tuple[str, tuple[str, ...]]  # a letter and the phones it stands for
 
@@ -19,7 +19,7 @@ class _Batch(NamedTuple):
     """Words with the same numbers of letters and of phones."""
 
     rows: list[int]
-    slots: list[Ints]  # by length of run: int32[letters, phone at which it starts, words]
+    slots: list[Int32s]  # by length of run: [letters, phone at which it starts, words]
 
 
 def run_lengths(pairs: Sequence[tuple[str, tuple[str, ...]]]) -> list[list[int]]:

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asr.base.types import Floats, Ints
+from asr.base.types import Float32s, Int32s
 from asr.lm.ngrams import ABSENT, NEVER, Level, Ngrams, find, spell_out, unigram_level
 
 
 class Listing(NamedTuple):
-    rows: Ints  # int32[n-grams, order]
-    cost: Floats  # float32; NaN for the cost that backing off gives
-    backoff: Floats  # float32
+    rows: Int32s  # [n-grams, order]
+    cost: Float32s  # NaN for the cost that backing off gives
+    backoff: Float32s
 
     @classmethod
-    def bare(cls, rows: Ints) -> "Listing":
+    def bare(cls, rows: Int32s) -> "Listing":
         return cls(rows, np.full(len(rows), np.nan, np.float32), np.zeros(len(rows), np.float32))
 
     @classmethod
@@ -24,7 +24,7 @@ class Listing(NamedTuple):
         return cls(*map(np.concatenate, zip(empty, *pieces, strict=True)))
 
 
-def assemble(words: Sequence[str], listings: Sequence[Listing]) -> tuple[Ngrams, list[Ints]]:
+def assemble(words: Sequence[str], listings: Sequence[Listing]) -> tuple[Ngrams, list[Int32s]]:
     """Returns the n-grams and their suffixes. Of repeated entries the first counts.
 
     A context or suffix that is not listed is added, in a way that changes no probability.
@@ -65,4 +65,4 @@ def _sorted(level: Level) -> Level:
         return level._replace(cost=level.cost.copy())
     order = np.argsort(keys)
     first = np.minimum.reduceat(order, np.flatnonzero(np.diff(keys[order], prepend=-1)))
-    return Level(*(column[first] for column in level))
+    return level.take(first)

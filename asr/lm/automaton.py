@@ -10,7 +10,7 @@ import numpy as np
 from asr.base.kernel import leaf_kernel
 from asr.base.scalars import i64, u32
 from asr.base.spelling import Spellings
-from asr.base.types import Cost, Floats, Ints
+from asr.base.types import Cost, Float32s, Int32s, Int64s, Ints
 
 SENTENCE_START, SENTENCE_END, UNKNOWN = 0, 1, 2
 MARKERS = ("<s>", "</s>", "<unk>")  # the first three words of every vocabulary
@@ -20,12 +20,12 @@ NO_STATE = -1
 class Automaton(NamedTuple):
     """A deterministic automaton with back-off. An arc for SENTENCE_END makes a state final."""
 
-    first_arc: Ints  # int32[states + 1]
-    word: Ints  # int32[arcs], ascending within a state
-    cost: Floats  # float32[arcs]
-    next_state: Ints  # int32[arcs]
-    backoff_cost: Floats  # float32[states]
-    backoff_state: Ints  # int32[states], below the state's own number, or NO_STATE
+    first_arc: Int32s  # [states + 1]
+    word: Int32s  # [arcs], ascending within a state
+    cost: Float32s  # [arcs]
+    next_state: Int32s  # [arcs]
+    backoff_cost: Float32s  # [states]
+    backoff_state: Int32s  # [states], below the state's own number, or NO_STATE
     start: int
 
 
@@ -35,7 +35,7 @@ class LanguageModel:
 
     words: Sequence[str]  # in NFC, beginning with MARKERS
     automaton: Automaton
-    counts: Ints | None = None  # int64[words]: occurrences in the training text, where known
+    counts: Int64s | None = None  # [words]: occurrences in the training text, where known
 
     def __repr__(self) -> str:
         words, arcs = len(self.words) - len(MARKERS), len(self.automaton.word)

@@ -14,7 +14,8 @@ import numpy as np
 
 from asr.base.kernel import leaf_kernel
 from asr.base.progress import track
-from asr.base.types import Floats, Ints
+from asr.base.ragged import sum_by
+from asr.base.types import Floats, Int32s, Ints
 from asr.lm.automaton import SENTENCE_END, SENTENCE_START
 from asr.lm.spill import Spill
 from asr.lm.tokens import Tokens
@@ -28,8 +29,8 @@ _SAMPLES_PER_PART = 64
 class Counted(NamedTuple):
     """The surviving n-grams of one order, arranged as in a Level."""
 
-    context: Ints
-    word: Ints
+    context: Int32s
+    word: Int32s
     counts: Ints
     total: Floats  # for each context, the sum of counts before the cut-off
     tally: Ints  # how many n-grams had each count up to LARGEST_TALLIED, before the cut-off
@@ -114,7 +115,8 @@ class _Counter:
     def count(self, windows: Ints) -> list[Counted]:
         """Orders from 2 up. Contexts are numbered within the part, except those of bigrams."""
         bits, counted = len(self.word_total).bit_length(), []
-        rows, parent = np.arange(len(windows)), windows[:, 1].astype(np.int64)
+        rows: Ints = np.arange(len(windows))
+        parent = windows[:, 1].astype(np.int64)
         survivors = np.zeros(0, bool)  # of the order below
         for order, cutoff in enumerate(self.cutoffs[1:], 2):
             keys, rows = _sort(parent << bits | windows[:, order][rows], rows)
@@ -138,7 +140,7 @@ class _Counter:
                 total: Floats = np.zeros(0)
                 context = context[kept]
             else:
-                total = np.bincount(context, count, len(survivors))[survivors]
+                total = sum_by(context, count, len(survivors))[survivors]
                 context = (np.cumsum(survivors) - 1)[context[kept]]
             survivors = occurrences > cutoff
             context, word = context.astype(np.int32), word[kept].astype(np.int32)

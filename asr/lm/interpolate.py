@@ -6,7 +6,7 @@ import numpy as np
 
 from asr.base.kernel import leaf_kernel
 from asr.base.spelling import fold
-from asr.base.types import Floats, Ints
+from asr.base.types import Floats, Int32s, Ints
 from asr.lm.assemble import Listing, assemble
 from asr.lm.automaton import SENTENCE_START, UNKNOWN, Automaton, LanguageModel, step
 from asr.lm.mixture import as_shares, fit_mixture
@@ -62,7 +62,7 @@ def interpolate_lms(
     return LanguageModel(words, to_lm(ngrams, suffixes).automaton, counts if has_counts else None)
 
 
-def _join_vocabularies(lms: Sequence[LanguageModel]) -> tuple[list[str], list[Ints]]:
+def _join_vocabularies(lms: Sequence[LanguageModel]) -> tuple[list[str], list[Int32s]]:
     index: dict[str, int] = {}
     renumberings = []
     for lm in lms:

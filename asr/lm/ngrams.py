@@ -11,7 +11,7 @@ import numpy as np
 from asr.base.errors import InputError
 from asr.base.kernel import leaf_kernel
 from asr.base.ragged import offsets_of
-from asr.base.types import Bools, Floats, Ints
+from asr.base.types import Bools, Float32s, Floats, Int32s, Int64s, Ints
 from asr.lm.automaton import NO_STATE, SENTENCE_START, Automaton, LanguageModel, first_at_least
 
 NEVER = 99 * math.log(10)  # the cost that ARPA files give to probability zero
@@ -24,10 +24,15 @@ _TINY = 1e-12  # probability mass below this is rounding error
 class Level(NamedTuple):
     """The n-grams of one order, sorted by context and then word. Unigrams list every word."""
 
-    context: Ints  # int32: the n-gram without its last word, in the level below; 0 for unigrams
-    word: Ints  # int32
-    cost: Floats  # float32
-    backoff: Floats  # float32: the cost of backing off from this n-gram as a context
+    context: Int32s  # the n-gram without its last word, in the level below; 0 for unigrams
+    word: Int32s
+    cost: Float32s
+    backoff: Float32s  # the cost of backing off from this n-gram as a context
+
+    def take(self, chosen: Ints | Bools) -> "Level":
+        return Level(
+            self.context[chosen], self.word[chosen], self.cost[chosen], self.backoff[chosen]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +41,10 @@ class Ngrams:
 
     words: Sequence[str]
     levels: list[Level]
-    counts: Ints | None = None
+    counts: Int64s | None = None
 
 
-def new_level(context: Ints, word: Ints) -> Level:
+def new_level(context: Int32s, word: Int32s) -> Level:
     zeros = np.zeros(len(word), np.float32)
     return Level(context, word, zeros, np.zeros_like(zeros))
 
@@ -53,7 +58,7 @@ def to_cost(probability: Floats) -> Floats:
         return np.minimum(-np.log(probability, dtype=np.float32), np.float32(NEVER))
 
 
-def find(level: Level, context: Ints, word: Ints) -> Ints:
+def find(level: Level, context: Ints, word: Ints) -> Int32s:
     """The position of each (context, word) in a level, or ABSENT. A context may be ABSENT."""
     first = offsets_of(np.bincount(level.context, minlength=context.max(initial=0) + 1))
     found = np.empty(len(word), np.int32)
@@ -72,7 +77,7 @@ def _find(first: Ints, listed: Ints, context: Ints, word: Ints, found: Ints) -> 
                 found[i] = at
 
 
-def find_suffixes(levels: Sequence[Level]) -> list[Ints]:
+def find_suffixes(levels: Sequence[Level]) -> list[Int32s]:
     """For each level, the position of each n-gram's suffix in the level below."""
     suffixes = [levels[0].context, *(level.word for level in levels[1:2])]
     for lower, level in pairwise(levels[1:]):
@@ -82,7 +87,7 @@ def find_suffixes(levels: Sequence[Level]) -> list[Ints]:
     return suffixes
 
 
-def spell_out(levels: Sequence[Level], positions: Ints) -> Ints:
+def spell_out(levels: Sequence[Level], positions: Ints) -> Int32s:
     """The words of n-grams in the last of `levels`, as int32[positions, order]."""
     rows = np.empty((len(positions), len(levels)), np.int32)
     for column in reversed(range(len(levels))):

@@ -32,7 +32,7 @@ def prune_lm(lm: LanguageModel, ngrams: int) -> LanguageModel:
     if not all(np.isfinite(loss).all() for loss in losses[1:]):
         raise InputError("the model's probabilities add up to far more than one")
     for n, keep in enumerate(_most_useful(losses, ngrams)):
-        context, word, cost, backoff = (column[keep] for column in levels[n])
+        context, word, cost, backoff = levels[n].take(keep)
         levels[n] = Level(renumbered[context], word, cost, np.zeros_like(backoff))
         suffixes[n] = renumbered[suffixes[n][keep]]
         renumbered = np.cumsum(keep, dtype=np.int32) - 1

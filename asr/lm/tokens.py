@@ -12,7 +12,7 @@ from asr.base.errors import InputError
 from asr.base.files import read_blocks
 from asr.base.forms import text_blocks
 from asr.base.kernel import leaf_kernel
-from asr.base.types import Ints, StrPath
+from asr.base.types import Int64s, Ints, StrPath
 from asr.lm.automaton import MARKERS, SENTENCE_END, SENTENCE_START, UNKNOWN
 from asr.lm.spill import Spill
 from asr.lm.tidy import tidy
@@ -35,7 +35,7 @@ class Tokens:
     """Sentences, each between SENTENCE_START and SENTENCE_END."""
 
     words: list[str]  # MARKERS, then the most frequent first
-    counts: Ints  # int64[words]
+    counts: Int64s  # [words]
     _stream: Spill
 
     def blocks(self) -> Iterator[Ints]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.base.errors import InputError
+from asr.base.ragged import sum_by
 from asr.base.spelling import fold
 from asr.base.types import Floats, StrPath
 from asr.lm.automaton import MARKERS
@@ -69,7 +70,7 @@ def read_vocabulary(path: StrPath, encoding: str = "utf-8") -> dict[str, None]:
 def _counts(text: Tokens, index: dict[str, int]) -> Floats:
     size = max(index.values(), default=-1) + 1
     numbers = np.array([index.get(fold(word), size) for word in text.words[len(MARKERS) :]], int)
-    return np.bincount(numbers, text.counts[len(MARKERS) :], size + 1)[:size]
+    return sum_by(numbers, text.counts[len(MARKERS) :], size + 1)[:size]
 
 
 def _fit(frequencies: Floats, dev_counts: Floats, size: int) -> Floats:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.base.kernel import inline_kernel, leaf_kernel
-from asr.base.types import Ints
+from asr.base.types import Int32s, Int64s, Ints
 
 NEWLINE, SPACE = 10, 32  # all bytes up to SPACE separate words
 
@@ -13,10 +13,10 @@ NEWLINE, SPACE = 10, 32  # all bytes up to SPACE separate words
 class HashedWords(NamedTuple):
     """A hash table with open addressing. Words are numbered as they first appear."""
 
-    slots: Ints  # int32[a power of two]: a word's number plus one, or 0
-    first: Ints  # int64[slots / 2]: where each word begins in `letters`
+    slots: Int32s  # [a power of two]: a word's number plus one, or 0
+    first: Int64s  # [slots / 2]: where each word begins in `letters`
     letters: Ints  # uint8: the words, each followed by a newline
-    size: Ints  # int64[1]: the number of words
+    size: Int64s  # [1]: the number of words
 
 
 def new_table(slots: int = 2, letters: int = 0) -> HashedWords:

@@ -8,7 +8,7 @@ import numpy as np
 
 from asr.acoustic.decodable import Decodable
 from asr.acoustic.phones import BEGINS_WORD, Contexts
-from asr.base.types import Cost, Floats, Ints
+from asr.base.types import Cost, Floats, Int32s, Ints
 from asr.search.phone_graph import PAUSE, transcript_graph
 from asr.search.viterbi import align, aligned_states
 from asr.search.vocabulary import Vocabulary
@@ -29,7 +29,7 @@ class Forced(NamedTuple):
     word: Ints  # its place in `words`, or PAUSE
     contexts: Contexts
     first_frame: Ints  # [rows + 1]
-    states: Ints  # the tied state of each frame
+    states: Int32s  # the tied state of each frame
     words: list[str]  # those of the readings that fit best
 
     def word_frames(self) -> tuple[Ints, Ints]:

@@ -105,9 +105,8 @@ def recorded_pruning(folder: StrPath) -> Pruning | None:
         return None
     try:
         pruning = record.settings.get("pruning", {})
-        return Pruning(
-            **{key: float(pruning[key]) for key in pruning.keys() & {"beam", "graph_beam"}}
-        )
+        beam = float(pruning.get("beam", Pruning.beam))
+        return Pruning(beam, graph_beam=float(pruning.get("graph_beam", Pruning.graph_beam)))
     except (AttributeError, TypeError, ValueError):
         raise InputError("its record of the beams is damaged", folder) from None
 

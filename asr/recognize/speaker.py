@@ -8,7 +8,7 @@ import numpy as np
 from asr.acoustic.decodable import Decodable
 from asr.acoustic.rescoring import MixtureRescorer, Rescorer, SgmmRescorer
 from asr.acoustic.statistics import Frames
-from asr.base.types import Floats, Ints
+from asr.base.types import Floats, Int32s, Ints
 from asr.confidence.acoustic import Evidence
 from asr.confidence.beams import GRAPH_BEAM, confidence_pruning
 from asr.frontend.mfcc import Cepstra
@@ -52,7 +52,7 @@ class StatePosteriors(NamedTuple):
 
     cepstra: Cepstra
     frame: Ints
-    state: Ints
+    state: Int32s
     weight: Floats
 
 
@@ -224,7 +224,7 @@ class Speaker:
             self.settings.adaptation,
         )
         if settings.selection == "graph":
-            edges = np.flatnonzero(posteriors.hypothesis[graph.hypothesis_of] > LEAST_WEIGHT)
+            edges: Ints = np.flatnonzero(posteriors.hypothesis[graph.hypothesis_of] > LEAST_WEIGHT)
             return edges, posteriors.edge[edges]
         edges = best_path(graph, posteriors.costs)
         if settings.selection == "all":

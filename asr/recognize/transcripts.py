@@ -50,4 +50,9 @@ def speller(sentences: Sequence[Sequence[str]], lexicon: Lexicon) -> Callable[[s
     spelling: dict[str, str] = {}
     for word, _ in Counter(word for words in sentences for word in words).most_common():
         spelling.setdefault(lexicon.find(word) or fold(word), word)
-    return cache(lambda word: spelling.get(lexicon.find(word) or fold(word), word))
+
+    @cache
+    def spell(word: str) -> str:
+        return spelling.get(lexicon.find(word) or fold(word), word)
+
+    return spell

@@ -14,24 +14,31 @@ from asr.acoustic.phones import Contexts
 from asr.acoustic.scoring import lane_array
 from asr.base.kernel import inline_kernel, leaf_kernel
 from asr.base.scalars import f32, u32
-from asr.base.types import Floats, Ints
+from asr.base.types import Floats, Ints, UInt32s
 from asr.lattice.graph import Weights
 
-_TRUST = 0.75  # in the coarse scores, against the exact ones
+_COARSE_WEIGHT = 0.75  # the weight of the coarse scores, where the exact ones have 1
 _MOVE_COST = 0.42  # stands in for the lexicon and the LM, without which the loop fits anything
-_SIGHT = 16  # the fewest frames that a row looks ahead
+_LEAST_HORIZON = 16  # the fewest frames that a row looks ahead
 
 
 class StateLoop(NamedTuple):
-    """Its columns are the tied states, then the pairs of phones that meet between HMMs."""
+    """A graph in which any phone may follow any other, with no lexicon or LM.
 
-    entries: Ints  # uint32[arcs, 2], sorted: from a pair of phones to a state
-    moves: Ints  # uint32[arcs, 2], sorted: from a state to another, or to a pair of phones
+    Its nodes, the columns of the look-ahead table, are the tied states and then the pairs of phones
+    that meet between HMMs.
+    """
+
+    entries: UInt32s  # [arcs, 2], sorted: from a pair of phones to a state
+    moves: UInt32s  # [arcs, 2], sorted: from a state to another, or to a pair of phones
     columns: int
 
 
 def build_state_loop(model: Decodable, kinds: Contexts, states: Ints, side: Ints) -> StateLoop:
-    """From the phones in context that a network holds, and their tied states."""
+    """The loop over `kinds`, a network's phones in context, whose tied states are `states`.
+
+    `side` numbers the phones as `PrefixTree.side` does.
+    """
     sides, jump = int(side.max()) + 1, model.phones.tables.cost
     before = model.tying.states + side[kinds.left] * sides + side[kinds.phone]
     after = model.tying.states + side[kinds.phone] * sides + side[kinds.right]
@@ -49,7 +56,7 @@ def build_state_loop(model: Decodable, kinds: Contexts, states: Ints, side: Ints
     return StateLoop(_distinct(entries), _distinct(np.concatenate(moves)), columns)
 
 
-def _distinct(arcs: Ints) -> Ints:
+def _distinct(arcs: Ints) -> UInt32s:
     source, target = np.divmod(np.unique(arcs[:, 0].astype(np.int64) << 32 | arcs[:, 1]), 1 << 32)
     return np.stack([source, target], axis=1).astype(np.uint32)
 
@@ -64,7 +71,7 @@ def lookahead_table(
     steps = -(-len(features) // LANES)
     padded = features[np.maximum(np.arange(len(features) - steps * LANES, len(features)), 0)]
     table, path = np.empty((len(padded), loop.columns), np.float32), np.empty(len(padded), "f4")
-    scale = f32(acoustic_scale * _TRUST)
+    scale = f32(acoustic_scale * _COARSE_WEIGHT)
     if steps:
         work = _Work(
             model.coarse.score_all(padded.reshape(LANES, steps, -1)),
@@ -79,11 +86,9 @@ def lookahead_table(
 
 
 def loop_costs(loop: StateLoop, model: Decodable, features: Floats, weights: Weights) -> Floats:
-    """The costs of `lookahead_table` alone, for any number of frames."""
-    ending, chunks = (
-        np.zeros(loop.columns, np.float32),
-        np.array_split(features, len(features) // 512 + 1),
-    )
+    """Each frame's cost on the loop's best path, for any number of frames and with no table."""
+    ending = np.zeros(loop.columns, np.float32)
+    chunks = np.array_split(features, len(features) // 512 + 1)
     return np.concatenate(
         [lookahead_table(loop, model, x, 1 / weights.lm_weight, ending)[1] for x in chunks]
     )
@@ -107,7 +112,7 @@ def _look_back(
 ) -> None:
     """Each lane takes a stretch of frames. A sweep starts where the next lane's last one ended."""
     steps, now, later = len(work.likelihood), work.to_go[0], work.to_go[1]
-    for sweeps_left in range(-(-_SIGHT // steps), -1, -1):
+    for sweeps_left in range(-(-_LEAST_HORIZON // steps), -1, -1):
         for column in range(loop.columns + 1):
             for lane in range(LANES - 1):
                 later[column, lane] = later[column, lane + 1]

@@ -7,14 +7,14 @@ from asr.acoustic.scoring import Scorer, start_block, state_cost
 from asr.base.kernel import inline_kernel, leaf_kernel
 from asr.base.prefetch import prefetch
 from asr.base.scalars import f32, i64, u32
-from asr.base.types import Floats, Ints
+from asr.base.types import Floats, Ints, Records
 from asr.lm.automaton import step
 from asr.search.lm_lookahead import cache_slot, look_ahead
 from asr.search.network import NO_RANGE, SAME_RANGE
 from asr.search.tokens import (
     BATCH,
     BUCKET_BITS,
-    MOST_GIVE,
+    MAX_ACTIVE_SLACK,
     NONE,
     Hypotheses,
     Record,
@@ -22,7 +22,7 @@ from asr.search.tokens import (
     Space,
 )
 
-_GIVE = 1.8  # times the tokens, for each unit by which the beam has narrowed
+_GROWTH = 1.8  # the factor on `max_active` for each unit by which the beam has narrowed
 
 
 @leaf_kernel
@@ -34,9 +34,10 @@ def search_frames(
     features: Floats,
     acoustic_ahead: Floats,
 ) -> int:
-    """Advance over the frames of `acoustic_ahead`; stop, saying where, if word ends need room.
+    """Advance `state` by a frame for each row of `acoustic_ahead`; return how many were done.
 
-    A row of it beyond the features closes the search: it only collects word ends.
+    It stops early if `state.word_ends` needs more room. A row beyond the features closes the
+    search: it only collects word ends.
     """
     now = state.progress[0]
     for frame in range(len(acoustic_ahead)):
@@ -65,7 +66,7 @@ def _expand(
     space: Space,
     parameters: SearchParameters,
     state: Hypotheses,
-    tokens: Ints,
+    tokens: Records,
     low: int,
     high: int,
     acoustic_ahead: Floats,
@@ -88,7 +89,7 @@ def _expand(
                 toll = (
                     parameters.word_end_margin
                     if arc.target < boundaries
-                    else parameters.anticipation
+                    else parameters.next_word_cost
                 )
                 toll *= f32(arc.target < space.first_state)  # the least that the arc will add
                 gathered += scale * arc.cost + toll + acoustic_ahead[arc.column] < room
@@ -119,7 +120,7 @@ def _follow_batch(
     space: Space,
     parameters: SearchParameters,
     state: Hypotheses,
-    tokens: Ints,
+    tokens: Records,
     batch: Ints,
     acoustic_ahead: Floats,
 ) -> None:
@@ -176,12 +177,8 @@ def _claim(
     if now.candidates == len(state.candidates) - 1:
         return spare
     new = state.candidates[u32(now.candidates)]
-    new.node, new.history, new.pronunciation, new.pruning_score = (
-        node,
-        history,
-        pronunciation,
-        pruning_score,
-    )
+    new.node, new.history = node, history
+    new.pronunciation, new.pruning_score = pronunciation, pruning_score
     new.link, state.buckets[u32(bucket)] = state.buckets[u32(bucket)], now.candidates
     now.candidates += 1
     return new
@@ -200,16 +197,12 @@ def _move_key(space: Space, token: Record, arc: Record) -> int:
 
 
 @inline_kernel
-def _move(space: Space, parameters: SearchParameters, moves: Ints, key: int) -> Record:
-    """What the LM makes of a word's label, or of a narrower range."""
-    move, history, label, is_word = (
-        moves[cache_slot(key)],
-        key >> 32,
-        (key & 0xFFFFFFFF) >> 1,
-        key & 1,
-    )
+def _move(space: Space, parameters: SearchParameters, moves: Records, key: int) -> Record:
+    """The LM's cost, look-ahead and next history for an arc, from the cache if it is there."""
+    move = moves[cache_slot(key)]
+    history, label, is_word = key >> 32, (key & 0xFFFFFFFF) >> 1, key & 1
     if move.key != key:
-        paid, ahead = 0.0, parameters.anticipation
+        paid, ahead = 0.0, parameters.next_word_cost
         if is_word:
             paid, history = step(space.lm, history, i64(space.word[label]))
         elif label != NO_RANGE:
@@ -261,7 +254,7 @@ def _prune_and_emit(
     if now.candidates == 0 or least == np.inf:
         now.tokens = 0
         return
-    width = _affordable_beam(state, least, parameters.beam, parameters.max_active)
+    width = _histogram_beam(state, least, parameters.beam, parameters.max_active)
     now.beam, kept = min(parameters.beam, width + f32(0.5)), 1
     for number in range(now.candidates):
         token = state.candidates[number]
@@ -275,13 +268,14 @@ def _prune_and_emit(
 
 
 @leaf_kernel
-def _affordable_beam(state: Hypotheses, least: float, full_beam: float, most: int) -> float:
-    """Histogram pruning, whose limit gives way as the beam narrows, or hard speech would suffer.
+def _histogram_beam(state: Hypotheses, least: float, full_beam: float, max_active: int) -> float:
+    """The beam that histogram pruning allows in this frame.
 
-    The hash buckets are done with for this frame, and serve as the bins.
+    The limit on tokens rises as the beam narrows, or hard speech would suffer. The hash buckets are
+    done with for this frame, and serve as the bins.
     """
     count, beam, bins = state.progress[0].candidates, state.progress[0].beam, state.buckets[:256]
-    if count <= most:
+    if count <= max_active:
         return beam
     for number in range(len(bins)):
         bins[number] = 0
@@ -289,9 +283,9 @@ def _affordable_beam(state: Hypotheses, least: float, full_beam: float, most: in
         if token.pruning_score - least < beam:
             bins[min(int((token.pruning_score - least) / beam * len(bins)), len(bins) - 1)] += 1
     kept, step = 0, beam / len(bins)
-    allowed, falling = most * _GIVE**full_beam, _GIVE**-step
+    allowed, falling = max_active * _GROWTH**full_beam, _GROWTH**-step
     for number in range(len(bins)):
         kept, allowed = kept + bins[number], allowed * falling
-        if kept > min(allowed, most * MOST_GIVE):
+        if kept > min(allowed, max_active * MAX_ACTIVE_SLACK):
             return f32(step * (number + 1))
     return beam

@@ -7,7 +7,7 @@ import numpy as np
 from asr.acoustic.decodable import Decodable
 from asr.base.errors import InputError
 from asr.base.scalars import f32
-from asr.base.types import Floats, Ints, Seconds
+from asr.base.types import Floats, Records, Seconds
 from asr.lattice.graph import LM_WEIGHT as LM_WEIGHT
 from asr.lattice.graph import Weights, WordGraph
 from asr.lm.automaton import Automaton
@@ -19,14 +19,20 @@ from asr.search.tokens import SearchParameters, Space, first_hypotheses, new_cac
 from asr.search.vocabulary import Vocabulary
 from asr.search.word_ends import word_graph
 
-_ANTICIPATION = 2.5
-_MOST_TOKENS = 5000
+_NEXT_WORD_COST = 2.5  # the LM look-ahead between a word's label and the next word
+_MAX_ACTIVE_CEILING = 5000  # on the default, however wide the beam
 _UNFINISHED_COST = 5.0  # the acoustic look-ahead's, for being within a word when the audio ends
 
 
 @dataclass(frozen=True)
 class Pruning:
-    """Beams are in LM units."""
+    """How much of the search space is kept. Wider beams are slower and make fewer search errors.
+
+    Beams are in LM units: natural logarithms, with acoustic scores divided by the LM weight.
+
+    >>> Pruning(beam=15, max_active=2000).token_limit
+    2000
+    """
 
     beam: float = 12.5
     max_active: int | None = None  # in a frame, beyond which the beam narrows; see `token_limit`
@@ -44,8 +50,10 @@ class Pruning:
 
     @property
     def token_limit(self) -> int:
-        """By default it grows with the beam, or a wider beam would find nothing more."""
-        return self.max_active or int(min(600 * 1.3 ** min(self.beam - 13, 20), _MOST_TOKENS))
+        """`max_active`, or a default that grows with the beam, so that a wider one finds more."""
+        return self.max_active or int(
+            min(600 * 1.3 ** min(self.beam - 13, 20), _MAX_ACTIVE_CEILING)
+        )
 
 
 class Decoder:
@@ -61,7 +69,7 @@ class Decoder:
         lookahead: LmLookahead | None = None,
     ) -> None:
         self.network, self.vocabulary, self.frame_step = network, vocabulary, frame_step
-        self.idle_caches: list[Ints] = []
+        self.idle_caches: list[Records] = []
         self.space = Space(
             network.first_arc,
             network.arcs,
@@ -76,8 +84,11 @@ class Decoder:
             model.stay_cost,
         )
 
-    def borrow_cache(self) -> Ints:
-        """Look-aheads outlast an utterance. A cache changes only the time taken, never a result."""
+    def borrow_cache(self) -> Records:
+        """A cache of LM look-aheads for one search, which hands it back when it finishes.
+
+        What earlier utterances left in it changes only the time taken, never a result.
+        """
         try:
             return self.idle_caches.pop()
         except IndexError:
@@ -85,7 +96,14 @@ class Decoder:
 
 
 class Search:
-    """One utterance. `model` may be an adapted form of the one that the decoder was built for."""
+    """The beam search over one utterance.
+
+        search = Search(decoder, model, weights, Pruning())
+        search.feed(features)  # all at once, or again and again as they arrive
+        graph = search.finish()
+
+    `model` may be an adapted form of the one that the decoder was built for.
+    """
 
     def __init__(
         self, decoder: Decoder, model: Decodable, weights: Weights, pruning: Pruning
@@ -98,7 +116,7 @@ class Search:
             f32(weights.word_penalty),
             f32(pruning.beam),
             f32(pruning.word_end_margin),
-            f32(_ANTICIPATION),
+            f32(_NEXT_WORD_COST),
             pruning.token_limit,
         )
         self.state = first_hypotheses(
@@ -113,7 +131,11 @@ class Search:
         return np.concatenate(self._loop_costs)
 
     def feed(self, features: Floats) -> None:
-        """Search as far as the look-ahead can see. The result does not depend on the chunks."""
+        """Take the next features, [frames, dimensions], and search all but the last of them.
+
+        Those wait until the look-ahead can see beyond them. The result does not depend on how the
+        features are divided among calls.
+        """
         waiting = self.pending.reshape(len(self.pending), features.shape[1])
         self.pending = np.concatenate([waiting, features], dtype=np.float32)
         chunk, reach = self.pruning.chunk, self.pruning.chunk + self.pruning.horizon

@@ -10,7 +10,7 @@ from asr.acoustic.phones import SILENCE_PHONE
 from asr.acoustic.rescoring import Rescorer, cost_changes
 from asr.base.errors import InputError
 from asr.base.ragged import spread
-from asr.base.types import Bools, Floats, Ints
+from asr.base.types import Bools, Floats, Int32s, Ints
 from asr.lattice.graph import NO_WORD, WordGraph, keep_edges
 from asr.search.phone_graph import PhoneGraph, chain_graph
 from asr.search.viterbi import UNALIGNED, StateAlignment, align, aligned_states
@@ -18,17 +18,21 @@ from asr.search.vocabulary import Vocabulary
 
 
 class EdgeAlignment(NamedTuple):
+    """The state alignment of some edges of a word graph. Each is a span of a phone graph."""
+
     span: Ints  # of each edge asked for; edges that differ only in LM history share one
     start: Ints  # by span
     phones: PhoneGraph
     alignment: StateAlignment
 
-    def visits(self, model: Decodable) -> tuple[Ints, Ints, Ints]:
+    def visits(self, model: Decodable) -> tuple[Ints, Ints, Int32s]:
         """The span, the frame and the tied state of the spans' frames end to end."""
         span, frame = spread(self.start, np.diff(self.alignment.first_frame))
         return span, frame, aligned_states(model.tying, self.phones, self.alignment)
 
-    def state_posteriors(self, model: Decodable, edge_weights: Floats) -> tuple[Ints, Ints, Floats]:
+    def state_posteriors(
+        self, model: Decodable, edge_weights: Floats
+    ) -> tuple[Ints, Int32s, Floats]:
         """The frame, the tied state and the summed weight of the edges, for each of `visits`."""
         span, frame, state = self.visits(model)
         weight = np.bincount(self.span, edge_weights, len(self.start))[span]
@@ -37,7 +41,7 @@ class EdgeAlignment(NamedTuple):
 
 
 def pronunciations_of(graph: WordGraph, vocabulary: Vocabulary) -> Ints:
-    """Of each edge, as numbered in `vocabulary.with_pause`."""
+    """The pronunciation of each edge, as numbered in `vocabulary.with_pause`."""
     try:
         words = np.array([vocabulary.index[word] for word in graph.words] + [0])[graph.word]
     except KeyError as error:
@@ -51,6 +55,7 @@ def pronunciations_of(graph: WordGraph, vocabulary: Vocabulary) -> Ints:
 def align_edges(
     graph: WordGraph, edges: Ints, features: Floats, model: Decodable, vocabulary: Vocabulary
 ) -> EdgeAlignment:
+    """Align each of the given edges with its own frames, between its neighbours' phones."""
     table, pause = vocabulary.with_pause, len(vocabulary.cost)
     spoken = pronunciations_of(graph, vocabulary)
 
@@ -106,5 +111,5 @@ def rescore_acoustics(
         span, frame, state = aligned.visits(model)
         changes = cost_changes(rescorer, model, features, frame, state)
         cost = cost + np.bincount(span, changes, len(cost))
-    cost = cost[aligned.span].astype(np.float32)
-    return keep_edges(replace(graph, acoustic=cost), np.isfinite(cost))
+    acoustic = cost[aligned.span].astype(np.float32)
+    return keep_edges(replace(graph, acoustic=acoustic), np.isfinite(acoustic))

@@ -8,7 +8,7 @@ from asr.base.kernel import inline_kernel, leaf_kernel
 from asr.base.prefetch import prefetch
 from asr.base.ragged import rows_of, spread
 from asr.base.scalars import f32, i64, u32, u64
-from asr.base.types import Cost, Floats, Ints
+from asr.base.types import Cost, Float32s, Int32s, Ints, Records
 from asr.lm.automaton import NO_STATE, Automaton, first_at_least
 from asr.search.network import Network
 from asr.search.vocabulary import Vocabulary
@@ -22,15 +22,18 @@ _BATCH = 1 << 19  # arcs sorted at a time
 class LmLookahead(NamedTuple):
     """Each LM state's successors as pronunciations, sorted by rank."""
 
-    first: Ints  # int32[states + 1]
-    rank: Ints  # int32
-    cost: Floats  # float32
-    block_cost: Floats  # the least of each _BLOCK costs
-    range_cost: Floats  # by range, in state 0, where n-grams end their backing off
+    first: Int32s  # [states + 1]
+    rank: Int32s
+    cost: Float32s
+    block_cost: Float32s  # the least of each _BLOCK costs
+    range_cost: Float32s  # by range, in state 0, where n-grams end their backing off
 
 
 def build_lm_lookahead(lm: Automaton, vocabulary: Vocabulary, network: Network) -> LmLookahead:
-    """`vocabulary` has the LM's words."""
+    """Sort each LM state's successors by their ranks in `network`.
+
+    `vocabulary` must have the LM's words, in the LM's order.
+    """
     variants, rank_of = np.diff(vocabulary.first_variant), np.argsort(network.ranked)
     states = len(lm.backoff_state)
     first = np.zeros(states + 1, np.int32)
@@ -71,7 +74,7 @@ def _fill_range_costs(lookahead: LmLookahead, ranges: Ints) -> None:
 
 @inline_kernel
 def _least(lookahead: LmLookahead, state: int, ranks: Ints) -> Cost:
-    """Over the state's own successors."""
+    """The least cost of the state's own successors in a range of ranks, without backing off."""
     end = i64(lookahead.first[state + 1])
     arc = first_at_least(lookahead.rank, i64(lookahead.first[state]), end, i64(ranks[0]))
     least = f32(np.inf)
@@ -86,6 +89,7 @@ def _least(lookahead: LmLookahead, state: int, ranks: Ints) -> Cost:
 
 @inline_kernel
 def cache_slot(key: int) -> int:
+    """The place of a key in the direct-mapped cache."""
     return u64(key * 0x61C8864680B583EB) >> u64(64 - CACHE_BITS)
 
 
@@ -96,12 +100,13 @@ def _own_key(state: int, number: int) -> int:
 
 @leaf_kernel
 def look_ahead(
-    lm: Automaton, lookahead: LmLookahead, ranges: Ints, cache: Ints, state: int, number: int
+    lm: Automaton, lookahead: LmLookahead, ranges: Ints, cache: Records, state: int, number: int
 ) -> tuple[Cost, Cost, int]:
-    """Returns (paid, ahead, state) for a range.
+    """The least LM cost, after `state`, of any word in the range `number` of `ranges`.
 
-    Where a history has no successor of its own in the range, it pays to back off at once. The
-    total stays exact, and the token can merge with others that have the shorter history.
+    Returns the back-off cost to pay now, the look-ahead that remains, and the state to go on with.
+    Where a history has no successor of its own in the range, it backs off at once. The total stays
+    exact, and the token can merge with others that have the shorter history.
     """
     paid, ahead, backoff, kept, start = 0.0, np.inf, 0.0, state, state
     while state != NO_STATE:

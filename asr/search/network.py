@@ -12,7 +12,7 @@ from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import Contexts
 from asr.acoustic.transitions import Moves, hmm_moves
 from asr.base.ragged import offsets_of, spread
-from asr.base.types import Floats, Ints
+from asr.base.types import Floats, Int32s, Ints, Records, UInt32s
 from asr.search.acoustic_lookahead import StateLoop, build_state_loop
 from asr.search.prefix_tree import PrefixTree, build_prefix_tree
 from asr.search.vocabulary import Vocabulary
@@ -30,9 +30,15 @@ ARC = np.dtype(
 
 
 class Network(NamedTuple):
-    first_arc: Ints  # uint32[nodes + 1]
-    arcs: Ints  # ARC
-    ranges: Ints  # int32[ranges, 2]: low and high rank
+    """The graph that tokens move through. Node n has the arcs first_arc[n] up to first_arc[n + 1].
+
+    Pronunciations are ranked in the order of the prefix tree, so the words that can still be
+    reached from a node are a range of ranks.
+    """
+
+    first_arc: UInt32s  # [nodes + 1]
+    arcs: Records  # ARC
+    ranges: Int32s  # [ranges, 2]: low and high rank
     ranked: Ints  # the pronunciation of each rank
     sides: int  # the boundary between two phones is left * sides + right; side 0 is silence
     first_state: int  # the first node that emits
@@ -45,7 +51,7 @@ class _Arcs(NamedTuple):
     cost: Floats
 
     def take(self, chosen: Ints) -> "_Arcs":
-        return _Arcs(*(column[chosen] for column in self))
+        return _Arcs(self.source[chosen], self.target[chosen], self.cost[chosen])
 
     def distinct(self) -> "_Arcs":
         keys = self.source.astype(np.int64) << 32 | self.target
@@ -53,6 +59,7 @@ class _Arcs(NamedTuple):
 
 
 def build_network(vocabulary: Vocabulary, model: AcousticModel) -> Network:
+    """The network of all the vocabulary's pronunciations, with the model's tied states."""
     tree = build_prefix_tree(vocabulary, model.tying)
     hmms, sides = tree.hmms, int(tree.side.max()) + 1
     keys, kind = np.unique(Contexts(*hmms[2:6]).keys(), return_inverse=True)

@@ -12,7 +12,7 @@ import numpy as np
 
 from asr.acoustic.phones import BEGINS_WORD, ENDS_WORD, SILENCE_PHONE, Contexts, PhoneSet
 from asr.base.ragged import offsets_of
-from asr.base.types import Cost, Floats, Ints
+from asr.base.types import Cost, Float32s, Int32s, Ints
 from asr.search.vocabulary import Vocabulary
 
 PAUSE = -1  # the token and the pronunciation of optional silence
@@ -28,13 +28,13 @@ class PhoneGraph(NamedTuple):
     first unit's source to its last unit's target.
     """
 
-    first_unit: Ints  # int32[spans + 1]
-    source: Ints  # int32[units]
-    target: Ints
+    first_unit: Int32s  # [spans + 1]
+    source: Int32s  # [units]
+    target: Int32s
     contexts: Contexts
-    cost: Floats  # float32[units], in LM units
-    token: Ints  # int32[units]: the place in its span's transcript, or PAUSE
-    pronunciation: Ints  # int32[units]: in the vocabulary, or PAUSE
+    cost: Float32s  # [units], in LM units
+    token: Int32s  # [units]: the place in its span's transcript, or PAUSE
+    pronunciation: Ints  # [units]: in the vocabulary, or PAUSE
 
 
 def chain_graph(vocabulary: Vocabulary, chosen: Ints, left: Ints, right: Ints) -> PhoneGraph:

@@ -22,6 +22,8 @@ from asr.search.vocabulary import Vocabulary
 
 
 class HmmEdges(NamedTuple):
+    """Phones in context, each leading from its source junction to its target."""
+
     source: Ints
     target: Ints
     left: Ints
@@ -33,12 +35,16 @@ class HmmEdges(NamedTuple):
 
 
 class Labels(NamedTuple):
+    """Edges that name a pronunciation and lead to its word tail. They take no frame."""
+
     source: Ints
     tail: Ints
     pronunciation: Ints
 
 
 class PrefixTree(NamedTuple):
+    """A vocabulary as a graph of phones in context, from which the network is built."""
+
     ranked: Ints  # the pronunciation of each rank
     hmms: HmmEdges
     labels: Labels
@@ -48,6 +54,7 @@ class PrefixTree(NamedTuple):
 
 
 def build_prefix_tree(vocabulary: Vocabulary, tying: Tying) -> PrefixTree:
+    """The tree of all pronunciations, with every context that can occur across words."""
     across = tying.phones.across
     in_use = np.union1d(across[vocabulary.phone], [SILENCE_PHONE])
     side, sides = np.searchsorted(in_use, across).clip(max=len(in_use) - 1), len(in_use)
@@ -61,10 +68,8 @@ def build_prefix_tree(vocabulary: Vocabulary, tying: Tying) -> PrefixTree:
         return side[left] * sides + side[right]
 
     # A word of one phone has a label at every boundary before it, since its tail depends on that.
-    long, (short, short_left) = (
-        np.flatnonzero(length > 1),
-        _pairs(np.flatnonzero(length == 1), lefts),
-    )
+    long = np.flatnonzero(length > 1)
+    short, short_left = _pairs(np.flatnonzero(length == 1), lefts)
     labelled = np.concatenate([long, short])
     before_last = np.concatenate([phone[(start + length - 2)[long]], short_left])
     position = ENDS_WORD + BEGINS_WORD * (length[labelled] == 1)

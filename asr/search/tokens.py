@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from asr.base.types import Floats, Ints
+from asr.base.types import Float32s, Int32s, Records, UInt32s
 from asr.lm.automaton import Automaton
 from asr.search.lm_lookahead import CACHE_BITS, LmLookahead
 
 Record = Any
 NONE = -1
 BUCKET_BITS = 12
-MOST_GIVE = 5  # times `max_active` is the hard limit
+MAX_ACTIVE_SLACK = 5  # a frame never keeps more than this many times `max_active` tokens
 BATCH = 256  # arcs that are gathered before any is followed
 
 TOKEN = np.dtype(
@@ -64,51 +64,57 @@ PROGRESS = np.dtype(
 class Space(NamedTuple):
     """What is searched. Threads share it."""
 
-    first_arc: Ints
-    arcs: Ints
-    ranges: Ints
+    first_arc: UInt32s  # these five are the network's
+    arcs: Records
+    ranges: Int32s
     sides: int
     first_state: int
     most_arcs: int  # out of any one node
     lm: Automaton
     lookahead: LmLookahead
-    word: Ints  # by pronunciation
-    pronunciation_cost: Floats  # [pronunciations, pause before, pause after]
-    stay_cost: Floats  # by tied state
+    word: Int32s  # by pronunciation
+    pronunciation_cost: Float32s  # [pronunciations, pause before, pause after]
+    stay_cost: Float32s  # by tied state
 
 
 class SearchParameters(NamedTuple):
-    """All float32 but `max_active`."""
+    """The weights and beams as kernels take them. All are float32 but `max_active`."""
 
     acoustic_scale: float
     word_penalty: float
     beam: float
     word_end_margin: float  # taken off the beam at word ends
-    anticipation: float  # stands in for the look-ahead between a word's label and the next word
+    next_word_cost: (
+        float  # stands in for the LM look-ahead between a word's label and the next word
+    )
     max_active: int
 
 
 class Hypotheses(NamedTuple):
     """The state of one search."""
 
-    progress: Ints  # PROGRESS[1]
-    tokens: Ints  # TOKEN: the last frame's survivors, the best one first
-    candidates: Ints  # TOKEN: this frame's, before pruning
-    buckets: Ints  # int32[1 << BUCKET_BITS]
-    word_ends: Ints  # WORD_END
-    moves: Ints  # LM_MOVE[1 << CACHE_BITS]: a direct-mapped cache
-    batch: Ints  # uint32[arcs, 2]: a token and one of its arcs
+    progress: Records  # PROGRESS[1]
+    tokens: Records  # TOKEN: the last frame's survivors, the best one first
+    candidates: Records  # TOKEN: this frame's, before pruning
+    buckets: Int32s  # [1 << BUCKET_BITS]
+    word_ends: Records  # WORD_END
+    moves: Records  # LM_MOVE[1 << CACHE_BITS]: a direct-mapped cache
+    batch: UInt32s  # [arcs, 2]: a token and one of its arcs
 
 
-def new_cache() -> Ints:
+def new_cache() -> Records:
+    """An empty cache of LM steps and look-aheads."""
     moves = np.empty(1 << CACHE_BITS, LM_MOVE)
     moves["key"] = NONE
     return moves
 
 
-def first_hypotheses(space: Space, moves: Ints, beam: float, max_active: int) -> Hypotheses:
-    """A token at each boundary that follows a pause."""
-    survivors = MOST_GIVE * max_active + space.sides
+def first_hypotheses(space: Space, moves: Records, beam: float, max_active: int) -> Hypotheses:
+    """The state in which a search starts: a token at each boundary that follows a pause.
+
+    `moves` is a cache from `new_cache`, which may have been used before.
+    """
+    survivors = MAX_ACTIVE_SLACK * max_active + space.sides
     room = 3 * survivors
     state = Hypotheses(
         np.zeros(1, PROGRESS),

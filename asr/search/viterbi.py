@@ -13,7 +13,7 @@ from asr.acoustic.tying import Tying
 from asr.base.kernel import inline_kernel, leaf_kernel
 from asr.base.ragged import offsets_of
 from asr.base.scalars import f32, u32
-from asr.base.types import Bools, Floats, Ints
+from asr.base.types import Bools, Float32s, Float64s, Floats, Int8s, Int32s, Ints
 from asr.search.phone_graph import PhoneGraph
 
 UNALIGNED = -1
@@ -25,12 +25,15 @@ _LOG_FULL = -np.inf
 
 @dataclass(frozen=True, eq=False)
 class StateAlignment:
-    """The spans' frames end to end."""
+    """The HMM state of each frame on the best path, for all spans of a phone graph end to end.
 
-    first_frame: Ints  # int32[spans + 1]
-    unit: Ints  # int32[frames], or UNALIGNED
-    place: Ints  # int8[frames]: the HMM state within the unit
-    cost: Floats  # float64[spans]: the path's acoustic cost; infinite if none was found
+    Span s has the entries from first_frame[s] up to first_frame[s + 1].
+    """
+
+    first_frame: Int32s  # [spans + 1]
+    unit: Int32s  # [frames], or UNALIGNED
+    place: Int8s  # [frames]: the HMM state within the unit
+    cost: Float64s  # [spans]: the path's acoustic cost; infinite if none was found
 
     @property
     def entered(self) -> Bools:
@@ -43,7 +46,7 @@ class _Units(NamedTuple):
     target: Ints
     phone: Ints  # or, for an imported model, a row of its own in `size` and `jump`
     entry_cost: Floats
-    state: Ints  # int32[units, places]
+    state: Int32s  # [units, places]
     size: Ints  # by phone
     jump: Floats  # [phones, places, places + 1]
     stay: Floats  # by tied state
@@ -53,14 +56,14 @@ class _Units(NamedTuple):
 class _Trellis(NamedTuple):
     """One frame's best paths. Each points into a log of (unit, place, frame, earlier step)."""
 
-    score: Floats  # float32[units, places]
+    score: Float32s  # [units, places]
     step: Ints
     active: Bools  # [units]
-    arrival: Floats  # float32[2, junctions]: for this frame and the next, by turns
+    arrival: Float32s  # [2, junctions]: for this frame and the next, by turns
     arrival_step: Ints
-    old_score: Floats  # float32[places]: scratch
+    old_score: Float32s  # [places]: scratch
     old_step: Ints
-    log: Ints  # int32[steps, 4]
+    log: Int32s  # [steps, 4]
 
 
 def align(
@@ -106,7 +109,7 @@ def align(
     return StateAlignment(first_frame, unit, place, cost)
 
 
-def aligned_states(tying: Tying, graph: PhoneGraph, alignment: StateAlignment) -> Ints:
+def aligned_states(tying: Tying, graph: PhoneGraph, alignment: StateAlignment) -> Int32s:
     """The tied state of each frame; 0 where it is not aligned."""
     begins = np.flatnonzero(np.diff(alignment.unit, prepend=-2))
     states = tying(graph.contexts.take(alignment.unit[begins]))

@@ -12,7 +12,7 @@ from asr.base.checks import checked, in_range, is_offsets, refusing_damage, requ
 from asr.base.errors import InputError
 from asr.base.ragged import offsets_of, rows_of, spread
 from asr.base.store import Format, load_arrays, save_arrays
-from asr.base.types import Floats, Ints, StrPath
+from asr.base.types import Float32s, Int32s, Ints, StrPath
 from asr.lexicon.lexicon import NOISE, SILENCE, Lexicon, Pauses, Pronunciation
 from asr.lm.automaton import MARKERS, LanguageModel
 
@@ -25,11 +25,18 @@ _NO_PREFERENCE = Pauses(0.5, 1.0, 1.0)
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
+    """Words with their pronunciations, which are numbered through all the words.
+
+    first, end = vocabulary.first_variant[w : w + 2]  # the pronunciations of word w
+    start, stop = vocabulary.first_phone[first : first + 2]
+    vocabulary.phone[start:stop]  # the phones of the first of them
+    """
+
     words: Sequence[str]
-    first_variant: Ints  # int32[words + 1]: each word's pronunciations; it may have none
-    first_phone: Ints  # int32[pronunciations + 1]
-    phone: Ints  # int32
-    cost: Floats  # float32[pronunciations, pause before, pause after]
+    first_variant: Int32s  # [words + 1]: each word's pronunciations; it may have none
+    first_phone: Int32s  # [pronunciations + 1]
+    phone: Int32s
+    cost: Float32s  # [pronunciations, pause before, pause after]
 
     @classmethod
     def of(
@@ -39,7 +46,10 @@ class Vocabulary:
         phones: PhoneSet,
         pause_probability: float = 0.5,
     ) -> "Vocabulary":
-        """`pause_probability` serves the pronunciations that have no figures of their own."""
+        """The vocabulary of these words. A phone that `phones` lacks is an InputError.
+
+        `pause_probability` is the chance of a pause after a pronunciation that gives none.
+        """
         by_word = [pronunciations.get(word, ()) for word in words]
         variants = [variant for listed in by_word for variant in listed]
         names = [name for variant in variants for name in variant.phones]
@@ -53,9 +63,9 @@ class Vocabulary:
                 f"the lexicon uses phones that the model lacks, as in {example!r}: "
                 + " ".join(sorted(unknown))
             )
-        usual = _NO_PREFERENCE._replace(silence_after=pause_probability)
-        figures = np.array([(v.probability, *(v.pauses or usual)) for v in variants]).reshape(-1, 4)
-        probability, pause, after_pause, after_speech = figures.T
+        default = _NO_PREFERENCE._replace(silence_after=pause_probability)
+        rows = [(v.probability, *(v.pauses or default)) for v in variants]
+        probability, pause, after_pause, after_speech = np.array(rows).reshape(-1, 4).T
         before = np.stack([after_speech, after_pause], axis=1) * probability[:, None]
         after = np.stack([1 - pause, pause], axis=1)
         first_phone = offsets_of([len(variant.phones) for variant in variants])
@@ -76,12 +86,15 @@ class Vocabulary:
         return {word: number for number, word in enumerate(self.words)}
 
     @cached_property
-    def word(self) -> Ints:
+    def word(self) -> Int32s:
         """The word of each pronunciation."""
         return rows_of(self.first_variant)
 
-    def contexts(self, chosen: Ints, left: Ints, right: Ints) -> tuple[Ints, Contexts]:
-        """The phones of the chosen pronunciations between given neighbours, and whose they are."""
+    def contexts(self, chosen: Ints, left: Ints, right: Ints) -> tuple[Int32s, Contexts]:
+        """The phones in context of the chosen pronunciations, between the given neighbours.
+
+        Returns first, for each phone, the place of its pronunciation in `chosen`.
+        """
         starts, ends = self.first_phone[chosen], self.first_phone[chosen + 1]
         owner, slot = spread(starts, ends - starts)
         begins, finishes = slot == starts[owner], slot == ends[owner] - 1
@@ -93,7 +106,7 @@ class Vocabulary:
         )
 
     def revised(self, words: Sequence[str], changes: "Vocabulary") -> "Vocabulary":
-        """For a list of words that are each in `changes` or else here."""
+        """A vocabulary of `words`, pronounced as in `changes` or, if not there, as in this one."""
         rows = self.index | {word: len(self.words) + row for word, row in changes.index.items()}
         row = np.array([rows[word] for word in words])
         first_variant = np.append(self.first_variant[:-1], changes.first_variant + len(self.cost))
@@ -107,7 +120,7 @@ class Vocabulary:
 
     @cached_property
     def with_pause(self) -> "Vocabulary":
-        """Adds silence as a last pronunciation, of no word."""
+        """The same vocabulary with silence as a last pronunciation, which belongs to no word."""
         return Vocabulary(
             self.words,
             self.first_variant,
@@ -118,7 +131,7 @@ class Vocabulary:
 
 
 def transcript_vocabulary(tokens: Iterable[str], lexicon: Lexicon, phones: PhoneSet) -> Vocabulary:
-    """For alignment: a word that cannot be pronounced with these phones is a noise."""
+    """The vocabulary for aligning these words. One that cannot be pronounced becomes a noise."""
     words = sorted(set(tokens))
     known = _within(lexicon.pronounce(words), lexicon, phones)
     return Vocabulary.of(
@@ -133,9 +146,10 @@ def speakable(
     pause_probability: float,
     quiet: bool = False,
 ) -> Vocabulary:
-    """For search: the LM's words. Those that are only silence or noise are never hypothesised.
+    """The vocabulary for searching with this LM: its words, in its order.
 
-    Words without a pronunciation are reported, unless `quiet`.
+    Pronunciations that begin or end with silence or noise are left out, and a word that has no
+    other is never hypothesised. Such words are logged, unless `quiet`.
     """
     words = lm.words[len(MARKERS) :]
     pronunciations = {
@@ -176,11 +190,13 @@ def _within(
 
 
 def save_vocabulary(vocabulary: Vocabulary, path: StrPath) -> None:
+    """Store the pronunciations. The words are not stored, since the LM has them."""
     arrays = {name: getattr(vocabulary, name) for name in ("first_variant", "first_phone", "cost")}
     save_arrays(path, FORMAT, arrays | {"phone": vocabulary.phone.astype(np.uint16)})
 
 
 def load_vocabulary(path: StrPath, words: Sequence[str], phones: PhoneSet) -> Vocabulary:
+    """Read what `save_vocabulary` stored for these words and phones, refusing a damaged file."""
     arrays = load_arrays(path, FORMAT).arrays
     with refusing_damage(path):
         cost = checked(arrays["cost"], np.float32, None, 2, 2)

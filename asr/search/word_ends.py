@@ -1,6 +1,6 @@
 """From the word ends that a search recorded to a word graph.
 
-As in the thesis, any word may follow any other that ends where it starts, here with matching
+Any word may follow any other that ends where it starts, here with matching
 boundary phones. That restores the alternatives that recombination merged away.
 """
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from asr.base.kernel import leaf_kernel
 from asr.base.scalars import i64
-from asr.base.types import Floats, Ints, Seconds
+from asr.base.types import Floats, Ints, Records, Seconds
 from asr.lattice.graph import NO_WORD, WordGraph, build_graph
 from asr.lm.automaton import SENTENCE_END, Automaton, step
 from asr.search.tokens import NONE
@@ -16,7 +16,7 @@ from asr.search.vocabulary import Vocabulary
 
 
 def word_graph(
-    ends: Ints,
+    ends: Records,
     frames: int,
     lm: Automaton,
     vocabulary: Vocabulary,
@@ -24,9 +24,9 @@ def word_graph(
     beam: float,
     frame_step: Seconds,
 ) -> WordGraph | None:
-    """The graph without LM costs, or None if no sentence ended.
+    """The graph of the word ends on paths within `beam` of the best; None if no sentence ended.
 
-    If no word ended at the last frame, a null edge covers the rest.
+    It has no LM costs yet. If no word ended at the last frame, a null edge covers the rest.
     """
     slack = np.full(len(ends), np.inf)
     links, heads = np.empty(len(ends), np.int32), np.full(sides**2, NONE, np.int32)
@@ -67,7 +67,7 @@ def word_graph(
 
 @leaf_kernel
 def _find_slack(
-    ends: Ints, lm: Automaton, beam: float, slack: Floats, links: Ints, heads: Ints
+    ends: Records, lm: Automaton, beam: float, slack: Floats, links: Ints, heads: Ints
 ) -> None:
     """How much worse than the best path the best one through each word end is.
 

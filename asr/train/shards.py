@@ -21,7 +21,7 @@ from asr.base.files import write_text
 from asr.base.fingerprint import fingerprint
 from asr.base.kaldi_archives import ArchiveEntry
 from asr.base.store import Format, load_arrays, save_arrays
-from asr.base.types import Floats, Ints, Seconds
+from asr.base.types import Floats, Int32s, Seconds
 from asr.corpus.utterance import Recording, StoredFeatures, Utterance
 from asr.frontend.mfcc import Cepstra
 from asr.frontend.normalisation import Normalisation
@@ -82,7 +82,7 @@ class Shard:
     def examples(self) -> list[Example]:
         return [example for speaker in self.speakers for example in speaker]
 
-    def first_frame(self) -> Ints:
+    def first_frame(self) -> Int32s:
         """By utterance. One that could not be read has no frames."""
         return read(self.cepstra)["first_frame"]
 

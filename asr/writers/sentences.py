@@ -8,7 +8,7 @@ from asr.align.alignment import AlignedWord, Alignment
 from asr.base.types import Seconds
 
 
-class Sentence(NamedTuple):
+class AlignedSentence(NamedTuple):
     """A sentence of prose, a line of a text without stops, or one speaker's part of a cue."""
 
     number: int  # in its text, from 0
@@ -22,14 +22,14 @@ class Sentence(NamedTuple):
         return " ".join(word.text for word in self.words)
 
 
-def sentences(alignment: Alignment) -> Iterator[Sentence]:
+def sentences(alignment: Alignment) -> Iterator[AlignedSentence]:
     """Those of which something was said."""
     own = [pair for pair in with_speakers(alignment) if pair[1].text]
     for (number, speaker), group in groupby(own, lambda pair: (sentence_number(pair[1]), pair[0])):
         words = [word for _, word in group]
         if any(map(is_speech, words)):
             timed = [word for word in words if word.status != "unspoken"]
-            yield Sentence(number, speaker, timed[0].start, timed[-1].end, words)
+            yield AlignedSentence(number, speaker, timed[0].start, timed[-1].end, words)
 
 
 def sentence_number(word: AlignedWord) -> int:

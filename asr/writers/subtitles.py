@@ -27,7 +27,7 @@ class Cue(NamedTuple):
     has_markup: bool = False  # whether <i>, <b> and <u> in the text are tags
 
 
-class Timed(Protocol):
+class TimedText(Protocol):
     @property
     def text(self) -> str: ...
     @property
@@ -36,7 +36,7 @@ class Timed(Protocol):
     def end(self) -> Seconds: ...
 
 
-def split_cues(words: Sequence[Timed], speaker: str | None = None) -> Iterator[Cue]:
+def split_cues(words: Sequence[TimedText], speaker: str | None = None) -> Iterator[Cue]:
     """Runs of words that are too long for a cue are split at a long pause or at punctuation."""
     runs, label = [words] if words else [], " " * len(f"{speaker}: ") if speaker else ""
     wrap = textwrap.TextWrapper(_LINE, label, break_long_words=False, break_on_hyphens=False).wrap

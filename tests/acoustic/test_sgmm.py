@@ -19,11 +19,11 @@ from asr.acoustic.statistics import Frames, score_frames
 STATES = 12
 
 
-def trained(mixtures, frames, regions, turns=10):
+def trained(mixtures, frames, ubm_gaussians, turns=10):
     """The model, and its log likelihood before each update."""
     ones = np.ones(mixtures.states)
     sgmm = initial_sgmm(
-        SimpleNamespace(mixtures=mixtures, occupancy=ones, is_speech=ones > 0), regions
+        SimpleNamespace(mixtures=mixtures, occupancy=ones, is_speech=ones > 0), ubm_gaussians
     )
     sgmm, history = update_vectors(sgmm, sgmm.moments(frames)), []
     for turn in range(turns):
@@ -109,8 +109,8 @@ def test_map_follows_a_planted_shift(world):
     assert best - scores(by_map, moved).mean() < (best - unadapted) / 4
 
 
-@pytest.mark.parametrize("regions", [1, 9])
-def test_a_few_equal_frames_leave_a_usable_model(world, regions):
+@pytest.mark.parametrize("ubm_gaussians", [1, 9])
+def test_a_few_equal_frames_leave_a_usable_model(world, ubm_gaussians):
     mixtures, frames, *_ = world
     same = Frames(np.ones((7, 6), np.float32), np.zeros(7, np.int32), np.ones(7, np.float32))
-    assert np.isfinite(scores(trained(mixtures, same, regions)[0], frames)).all()
+    assert np.isfinite(scores(trained(mixtures, same, ubm_gaussians)[0], frames)).all()

@@ -46,15 +46,15 @@ def test_unusable_arrays_are_refused(transcriber, samples, rate, message):
 
 
 def test_phrases_accept_their_own_speech_and_reject_the_rest(demo_model, sentences):
-    listener = asr.Transcriber(demo_model, phrases=[text for text, _ in sentences[:4]])
-    results = [listener.transcribe(samples, 16000).segments[0] for _, samples in sentences]
+    transcriber = asr.Transcriber(demo_model, phrases=[text for text, _ in sentences[:4]])
+    results = [transcriber.transcribe(samples, 16000).segments[0] for _, samples in sentences]
     assert [each.rejected for each in results] == [False] * 4 + [True] * 4
     assert all(0.5 < word.confidence < 1 for each in results for word in each.words)
 
 
 def test_a_phrase_amid_other_speech_is_no_match(demo_model, sentences):
-    listener = asr.Transcriber(demo_model, phrases=[" ".join(sentences[0][0].split()[:3])])
-    assert listener.transcribe(sentences[0][1], 16000).text == ""
+    transcriber = asr.Transcriber(demo_model, phrases=[" ".join(sentences[0][0].split()[:3])])
+    assert transcriber.transcribe(sentences[0][1], 16000).text == ""
 
 
 def test_stored_graphs_give_hits_on_the_recordings_clock(transcriber, talk, tmp_path):

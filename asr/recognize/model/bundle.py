@@ -22,6 +22,7 @@ from asr.base import interrupts
 from asr.base.errors import InputError
 from asr.base.files import data_path, writing
 from asr.base.store import Format, load_arrays, save_arrays
+from asr.base.types import Ints
 from asr.lm.automaton import LanguageModel
 from asr.lm.files import load_lm, save_lm
 from asr.lm.ngrams import Level, Ngrams, find_suffixes, to_lm, to_ngrams
@@ -121,7 +122,7 @@ def _parts(folder: Path) -> Path:
 
 def _write_ngrams(lm: LanguageModel, path: Path) -> None:
     """Small differences, with the bytes of each rank together, are what compresses."""
-    arrays = {} if lm.counts is None else {"counts": lm.counts}
+    arrays: dict[str, Ints] = {} if lm.counts is None else {"counts": lm.counts}
     levels = to_ngrams(lm).levels
     for order, (context, word, cost, backoff) in enumerate(levels):
         moves = np.diff(context, prepend=0)

@@ -62,7 +62,7 @@ def find_excerpts(
     found = workers.map(
         partial(_read, mfcc, length, with_tails), [each.utterance.anchored() for each in chosen]
     )
-    reader, excerpts = TextReader(lexicon, language), []
+    reader, excerpts = TextReader(lexicon, language), list[Excerpt]()
     texts = [reader.read(script_of(each.utterance)) for each in chosen]
     known = lexicon.pronounce(word for text in texts for word in text.spoken)
     for source, written, parts in zip(chosen, texts, found, strict=True):
@@ -99,7 +99,9 @@ def _read(
     return [
         _Frames(
             _standardised(features[part], is_loud[part]),
-            *(each[part] for each in (is_loud, times, progress)),
+            is_loud[part],
+            times[part],
+            progress[part],
             1 / is_loud.sum(),
         )
         for part in parts

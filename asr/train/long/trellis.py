@@ -43,7 +43,7 @@ def forward_backward(
         raise ValueError("the band must rise, and lie within the chain")
     if chain.phone.min() < 0 or chain.phone.max() >= likelihoods.shape[1]:
         raise ValueError("a state's phone has no likelihoods")
-    chain = Chain(*(np.pad(each, 2) for each in chain))
+    chain = Chain._make(np.pad(each, 2) for each in chain)
     low, alpha = (low + 2).astype(np.int32), np.empty((frames, width), np.float32)
     phones, state = np.zeros_like(likelihoods), np.zeros(frames, np.int32)
     rows = np.zeros((2, states + 4), np.float32)

@@ -29,7 +29,7 @@ class Stretches(NamedTuple):
     weight: Floats  # [stretches, STRETCH]
 
     def take(self, chosen: Ints) -> "Stretches":
-        return Stretches(*(each[chosen] for each in self))
+        return Stretches(self.frames[chosen], self.state[chosen], self.weight[chosen])
 
     def batches(self, random: np.random.Generator) -> Iterator["Stretches"]:
         """Shuffled, and all of one size, since PyTorch prepares its kernels for each new shape."""
@@ -37,7 +37,7 @@ class Stretches(NamedTuple):
         return map(self.take, np.resize(order, (-(-len(order) // BATCH), BATCH)))
 
 
-class Round(NamedTuple):
+class EpochPart(NamedTuple):
     """One of `parts` disjoint samples, which together cover the shards once."""
 
     shards: Sequence[Shard]
@@ -67,13 +67,15 @@ class Round(NamedTuple):
         return Stretches(shaped, labels["state"][inner], labels["weight"][inner])
 
 
-def plan_rounds(shards: Sequence[Shard], epochs: int, seed: int) -> list[Round]:
-    rounds, sizes = list[Round](), np.array([total_frames([shard]) for shard in shards])
+def plan_rounds(shards: Sequence[Shard], epochs: int, seed: int) -> list[EpochPart]:
+    rounds, sizes = list[EpochPart](), np.array([total_frames([shard]) for shard in shards])
     for epoch in range(epochs):
         order = np.random.default_rng([seed, epoch]).permutation(len(shards))
         for number, group in enumerate(np.array_split(order, -(-len(order) // _MIXED_SHARDS))):
             mixed, parts = [shards[each] for each in group], -(-sizes[group].sum() // _ROUND_FRAMES)
-            rounds += (Round(mixed, part, parts, (seed, epoch, number)) for part in range(parts))
+            rounds += (
+                EpochPart(mixed, part, parts, (seed, epoch, number)) for part in range(parts)
+            )
     return rounds
 
 
