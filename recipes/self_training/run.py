@@ -26,7 +26,7 @@ from asr.recognize.settings import Settings
 from asr.train.pipeline import train_model
 from asr.train.recipe import load_recipe
 from asr.train.selftraining.report import write_report
-from asr.train.selftraining.rounds import Plan, Round, SelfTraining, self_train
+from asr.train.selftraining.rounds import Plan, RoundResult, SelfTraining, self_train
 from asr.train.selftraining.selection import Selection
 from asr.train.tuning import count_errors, recognize_dev, tune_model
 from recipes.self_training.calibration import in_turns
@@ -102,13 +102,13 @@ class SelfTrainingExperiment:
             write_text(path, json.dumps([(each.errors, each.words) for each in counts]))
         return np.array(json.loads(path.read_bytes()))
 
-    def row(self, each: Round) -> list[object]:
+    def row(self, each: RoundResult) -> list[object]:
         study = each.labelled and study_labels(each.labels(), self.references, self.lexicon)
         model, pool = each.model, (each.mean_confidence, *(study or (None, None))[:2])
         test = rate(self.test_errors(model.folder))
         return [each.hours_kept, model.gaussians, *pool, model.dev_wer, test]
 
-    def against(self, baseline: Round, other: Round) -> str:
+    def against(self, baseline: RoundResult, other: RoundResult) -> str:
         first, second = (self.test_errors(each.model.folder) for each in (baseline, other))
         difference, (low, high), *_ = compare_samples(first, second)
         return f"{difference:+.2f} ({low:+.2f} to {high:+.2f})"

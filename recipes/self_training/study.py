@@ -11,7 +11,7 @@ from asr.evaluate.alignment import Counts, align_words
 from asr.evaluate.confidence import calibration_error, normalized_cross_entropy
 from asr.evaluate.plain import plain_parts, recognized_correctly
 from asr.lexicon.lexicon import Lexicon
-from asr.train.selftraining.labels import Label
+from asr.train.selftraining.labels import PoolLabel
 
 References = Mapping[str, Sequence[str]]  # plain words, by the pool's own ids
 
@@ -24,7 +24,7 @@ class Study(NamedTuple):
     nce: float | None
 
 
-def oracle(references: References, labels: Iterable[Label]) -> Iterator[list[bool]]:
+def oracle(references: References, labels: Iterable[PoolLabel]) -> Iterator[list[bool]]:
     """With its first argument, a `Plan.selection` that keeps just the words that are right."""
     labels = list(labels)
     correct = judge(labels, references)
@@ -32,7 +32,7 @@ def oracle(references: References, labels: Iterable[Label]) -> Iterator[list[boo
         yield correct.get(label.utterance.id, np.zeros(len(label.words), bool)).tolist()
 
 
-def judge(labels: Iterable[Label], references: References) -> dict[str, Bools]:
+def judge(labels: Iterable[PoolLabel], references: References) -> dict[str, Bools]:
     """For each piece that has a reference, which of its words are right."""
     correct = dict[str, Bools]()
     for source, pieces in _by_source(labels, references).items():
@@ -42,7 +42,7 @@ def judge(labels: Iterable[Label], references: References) -> dict[str, Bools]:
     return correct
 
 
-def study_labels(labels: Iterable[Label], references: References, lexicon: Lexicon) -> Study:
+def study_labels(labels: Iterable[PoolLabel], references: References, lexicon: Lexicon) -> Study:
     labels = [label for label in labels if label.source in references]
     pairs = [
         (references[source], [part for word in _words(pieces) for part in plain_parts(word)])
@@ -61,7 +61,7 @@ def study_labels(labels: Iterable[Label], references: References, lexicon: Lexic
     return Study(_error_rate(pairs), _error_rate(spelled), float(right.mean()), *honesty)
 
 
-def _by_source(labels: Iterable[Label], references: References) -> dict[str, list[Label]]:
+def _by_source(labels: Iterable[PoolLabel], references: References) -> dict[str, list[PoolLabel]]:
     """The pieces of one utterance, in order, are compared with its reference together."""
     pieces = defaultdict(list)
     for label in sorted(labels, key=lambda label: label.utterance.start):
@@ -70,7 +70,7 @@ def _by_source(labels: Iterable[Label], references: References) -> dict[str, lis
     return pieces
 
 
-def _words(pieces: Sequence[Label]) -> list[str]:
+def _words(pieces: Sequence[PoolLabel]) -> list[str]:
     return [word.text for piece in pieces for word in piece.words]
 
 

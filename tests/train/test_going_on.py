@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -108,7 +109,7 @@ def test_self_training_keeps_the_models_design(small, demo, tmp_path, is_recorde
     acoustics = asr.load_model(result.rounds[1].model.folder).acoustics
     assert not acoustics.model.tying.cross_word and not acoustics.unadapted
     assert not np.ptp(acoustics.model.mixtures.variance, axis=0).any()
-    assert len(repr(result)) < 120 and len(repr(result.rounds)) < 120
+    assert len(repr(result)) < 120 and len(repr(result.rounds)) < 130
 
 
 def test_training_goes_on_with_a_new_tree_or_adapts_if_data_are_few(
@@ -238,3 +239,15 @@ def test_corpora_keep_their_ids_and_speakers_apart_and_repeated_audio_counts_onc
 def test_arguments_of_the_wrong_kind_are_refused(demo, tmp_path, call, message):
     with pytest.raises(asr.InputError, match=message):
         call(*voices(demo, "andy"), tmp_path)
+
+
+def test_graphs_of_the_first_release_are_tuned_on_unless_their_words_are_foreign(
+    demo, run_asr, tmp_path
+):
+    stored, dev = Path(__file__).parents[1] / "stored" / "0.1.0", demo / "test" / "m7"
+    options = dev, "--from-graphs", stored / "decoded", "-o", tmp_path / "tuned"
+    assert run_asr("tune", stored / "model", *options)[0] == 0
+    other = asr.load_model(stored / "model").with_language(asr.estimate_lm([["the", "dog"]]))
+    asr.save_model(other, tmp_path / "other")
+    status, _, message = run_asr("tune", tmp_path / "other", *options)
+    assert status == 2 and "another LM" in message

@@ -12,12 +12,12 @@ from asr.base.errors import InputError
 from asr.base.outputs import OutputFolder
 from asr.corpus.audio import read_audio
 from asr.train.corrections import TEXTGRID, clip_name, is_as_written
-from asr.train.selftraining.labels import Label
+from asr.train.selftraining.labels import PoolLabel
 
 log = logging.getLogger(__name__)
 
 
-def write_clips(labels: Sequence[Label], folder: Path) -> Path:
+def write_clips(labels: Sequence[PoolLabel], folder: Path) -> Path:
     """Write into `folder`, or beside it if it holds corrections. Returns the folder used."""
     with _free_folder(folder) as out:
         for rank, label in enumerate(labels, 1):
@@ -49,7 +49,7 @@ def _holds_work(folder: Path) -> bool:
     return not all(map(is_as_written, files))
 
 
-def _write_clip(label: Label, rank: int, out: OutputFolder) -> None:
+def _write_clip(label: PoolLabel, rank: int, out: OutputFolder) -> None:
     """Praat saves the long TextGrid format, so with the short one any save counts as a check."""
     from praatio import textgrid
 

@@ -40,7 +40,7 @@ class LabelledWord(NamedTuple):
     ratio: float  # of the word's likelihood to a free phone loop's: its log, for each frame
 
 
-class Label(NamedTuple):
+class PoolLabel(NamedTuple):
     """What the recogniser makes of one piece of the pool."""
 
     utterance: Utterance  # the piece
@@ -53,7 +53,7 @@ class Label(NamedTuple):
         return " ".join(word.text for word in self.words)
 
     def __repr__(self) -> str:
-        return f"<Label of {self.utterance.id}: {self.text!r:.60}>"
+        return f"<PoolLabel of {self.utterance.id}: {self.text!r:.60}>"
 
 
 class LabelledShard(NamedTuple):
@@ -61,23 +61,23 @@ class LabelledShard(NamedTuple):
     path: Path
     sources: tuple[str, ...]  # by piece
 
-    def labels(self) -> Iterator[Label]:
+    def labels(self) -> Iterator[PoolLabel]:
         for number, example in enumerate(self.shard.examples):
             yield self.label(number, example.utterance)
 
-    def label(self, number: int, utterance: Utterance) -> Label:
+    def label(self, number: int, utterance: Utterance) -> PoolLabel:
         arrays = read(self.path)
         low, high = arrays["first_byte"][number : number + 2]
         duration, words = json.loads(arrays["json"][low:high].tobytes())
         words = [LabelledWord(*word) for word in words]
-        return Label(utterance, duration, words, self.sources[number])
+        return PoolLabel(utterance, duration, words, self.sources[number])
 
     @property
     def cpu_seconds(self) -> Seconds:
         return float(read(self.path)["cpu_seconds"][0])
 
 
-def all_labels(labelled: Sequence[LabelledShard]) -> Iterator[Label]:
+def all_labels(labelled: Sequence[LabelledShard]) -> Iterator[PoolLabel]:
     return (label for shard in labelled for label in shard.labels())
 
 

@@ -17,8 +17,8 @@ from asr.base.types import StrPath
 from asr.evaluate.ctm import CtmWord, format_ctm
 from asr.evaluate.plots import plotting
 from asr.train.selftraining.clips import write_clips
-from asr.train.selftraining.labels import Label, LabelledShard
-from asr.train.selftraining.rounds import Round, SelfTraining
+from asr.train.selftraining.labels import PoolLabel, LabelledShard
+from asr.train.selftraining.rounds import RoundResult, SelfTraining
 from asr.train.selftraining.selection import is_speech
 
 log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ _PANELS = {
 }
 
 
-def round_rows(rounds: Sequence[Round]) -> list[dict[str, Any]]:
+def round_rows(rounds: Sequence[RoundResult]) -> list[dict[str, Any]]:
     return [
         {
             "round": number,
@@ -93,13 +93,13 @@ def plot_rounds(rows: Sequence[dict[str, Any]], best: int, path: StrPath) -> Non
         figure.axes[0].legend()
 
 
-def worth_transcribing(labelled: Sequence[LabelledShard]) -> list[tuple[Label, float]]:
+def worth_transcribing(labelled: Sequence[LabelledShard]) -> list[tuple[PoolLabel, float]]:
     """Speech with the most expected errors for its length, spread over speakers; and the errors."""
     ranked = heapq.nlargest(_SUGGESTIONS, _worths(labelled), key=lambda each: each[0])
     return [(label, _expected_errors(label)) for _, label in ranked]
 
 
-def _worths(labelled: Sequence[LabelledShard]) -> Iterator[tuple[float, Label]]:
+def _worths(labelled: Sequence[LabelledShard]) -> Iterator[tuple[float, PoolLabel]]:
     earlier = Counter[str]()
     for shard in labelled:
         for label in sorted(filter(is_speech, shard.labels()), key=_error_density, reverse=True):
@@ -107,11 +107,11 @@ def _worths(labelled: Sequence[LabelledShard]) -> Iterator[tuple[float, Label]]:
             earlier[label.utterance.speaker] += 1
 
 
-def _expected_errors(label: Label) -> float:
+def _expected_errors(label: PoolLabel) -> float:
     return sum(1 - word.confidence for word in label.words)
 
 
-def _error_density(label: Label) -> float:
+def _error_density(label: PoolLabel) -> float:
     return _expected_errors(label) / (label.duration + _EFFORT_SECONDS)
 
 
@@ -143,7 +143,7 @@ def _write_transcripts(labelled: Sequence[LabelledShard], folder: Path) -> None:
             ctm.write(format_ctm(words).encode())
 
 
-def _place(label: Label) -> str:
+def _place(label: PoolLabel) -> str:
     utterance = label.utterance
     end = utterance.end or utterance.start + label.duration
     names = " ".join(map(as_field, (utterance.id, utterance.recording.id)))

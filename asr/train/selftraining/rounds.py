@@ -29,7 +29,7 @@ from asr.train.extraction import extract_corpus
 from asr.train.loop import holding_work_folder
 from asr.train.recipe import Recipe
 from asr.train.selftraining.holdout import hold_out
-from asr.train.selftraining.labels import Label, LabelledShard, all_labels, label_pool
+from asr.train.selftraining.labels import PoolLabel, LabelledShard, all_labels, label_pool
 from asr.train.selftraining.models import RoundModel, RoundTrainer
 from asr.train.selftraining.pool import Pool, prepare_pool
 from asr.train.selftraining.selection import Selection, Selector, select, weigh
@@ -68,7 +68,7 @@ class Plan:
         return f"<Plan: up to {self.rounds} rounds, {self.selection!r:.60}>"
 
 
-class Round(NamedTuple):
+class RoundResult(NamedTuple):
     """Round 0 is the seed model. The pool's figures are of the words that the round trained on."""
 
     model: RoundModel
@@ -76,7 +76,7 @@ class Round(NamedTuple):
     mean_confidence: float | None = None
     labelled: Sequence[LabelledShard] = ()
 
-    def labels(self) -> Iterator[Label]:
+    def labels(self) -> Iterator[PoolLabel]:
         """The pool's automatic transcripts, by the model of the round before."""
         return all_labels(self.labelled)
 
@@ -86,14 +86,14 @@ class Round(NamedTuple):
         return round(self.model.cpu_seconds + sum(each.cpu_seconds for each in self.labelled), 1)
 
     def __repr__(self) -> str:
-        return f"<Round: {self.hours_kept or 0:.2f} hours kept, dev WER {self.model.dev_wer:.2f}>"
+        return f"<RoundResult: {self.hours_kept or 0:.2f} hours kept, dev WER {self.model.dev_wer:.2f}>"
 
 
 class SelfTraining(NamedTuple):
     """What `self_train` gives."""
 
     model: Model
-    rounds: list[Round]
+    rounds: list[RoundResult]
     best: int  # the round that `model` is from
     labels: Sequence[LabelledShard]  # by the best model that has recognised the pool
     skipped: list[Skipped]
@@ -165,9 +165,9 @@ def _hold_out(seed: Corpus, start: Model | None) -> tuple[Corpus, Corpus]:
 
 def _run_rounds(
     first: RoundModel, seed: list[Shard], pool: Pool, plan: Plan, trainer: RoundTrainer
-) -> tuple[list[Round], Sequence[LabelledShard]]:
+) -> tuple[list[RoundResult], Sequence[LabelledShard]]:
     """The rounds, and the labels by the best of the models that have recognised the pool."""
-    rounds, labellings, left_out = [Round(first)], [], None
+    rounds, labellings, left_out = [RoundResult(first)], [], None
     selector = _selector(plan, trainer.setup)
     log.info("seed model: dev WER %.2f", first.dev_wer)
     while len(rounds) <= min(plan.rounds, _best(rounds) + plan.patience):
@@ -179,7 +179,7 @@ def _run_rounds(
             break
         job = trainer.next_job(earlier, seed, shards)
         model, left_out = trainer.trained(job), partial(trainer.left_out, job)
-        rounds.append(Round(model, hours, confidence, labellings[-1]))
+        rounds.append(RoundResult(model, hours, confidence, labellings[-1]))
         log.info("round %d: %.2f hours kept, dev WER %.2f", len(rounds) - 1, hours, model.dev_wer)
     return rounds, labellings[_best(rounds[: len(labellings)])]
 
@@ -194,5 +194,5 @@ def _selector(plan: Plan, setup: Setup) -> Selector:
     return partial(weigh, plan.selection, captions)
 
 
-def _best(rounds: Sequence[Round]) -> int:
+def _best(rounds: Sequence[RoundResult]) -> int:
     return min(range(len(rounds)), key=lambda number: rounds[number].model.dev_wer)

@@ -10,12 +10,12 @@ import numpy as np
 from asr.base.errors import InputError
 from asr.base.types import Seconds
 from asr.train.selftraining.captions import Caption
-from asr.train.selftraining.labels import Label, LabelledShard, all_labels
+from asr.train.selftraining.labels import PoolLabel, LabelledShard, all_labels
 from asr.train.shards import Example, Shard, Trust
 
 Method = Literal["none", "speech", "threshold", "soft", "phone", "captions"]
 # Takes all the pool's labels, and gives for each a weight for each word, or a list for its phones.
-Selector = Callable[[Iterable[Label]], Iterable[Sequence[Trust]]]
+Selector = Callable[[Iterable[PoolLabel]], Iterable[Sequence[Trust]]]
 
 # Read speech has about 12 phones a second and a ratio of 2; music about 5 and 0.3.
 _LEAST_PHONES_A_SECOND, _LEAST_RATIO = 9.0, 1.2
@@ -59,7 +59,7 @@ def select(labelled: Sequence[LabelledShard], selector: Selector) -> Selected:
     return Selected(shards, seconds / 3600, confidence / words if words else None)
 
 
-def _example(label: Label, given: Sequence[Trust] | None) -> Example:
+def _example(label: PoolLabel, given: Sequence[Trust] | None) -> Example:
     """A piece in which nothing is trusted gets no words."""
     values = [np.asarray(each, float) for each in (() if given is None else given)]
     in_range = all(each.size and ((each >= 0) & (each <= 1)).all() for each in values)
@@ -73,7 +73,7 @@ def _example(label: Label, given: Sequence[Trust] | None) -> Example:
 
 
 def weigh(
-    selection: Selection, captions: Mapping[str, str], labels: Iterable[Label]
+    selection: Selection, captions: Mapping[str, str], labels: Iterable[PoolLabel]
 ) -> Iterator[Sequence[Trust]]:
     """With its first two arguments, the `Selector` of a built-in method."""
     parse = lru_cache(maxsize=8)(Caption)  # a recording's pieces come together
@@ -84,7 +84,7 @@ def weigh(
             yield trust(label, selection)
 
 
-def trust(label: Label, selection: Selection) -> tuple[Trust, ...]:
+def trust(label: PoolLabel, selection: Selection) -> tuple[Trust, ...]:
     """The weights of a piece's words by their confidence."""
     words, method, threshold = label.words, selection.method, selection.threshold
     if method != "none" and not is_speech(label):
@@ -98,7 +98,7 @@ def trust(label: Label, selection: Selection) -> tuple[Trust, ...]:
     return tuple(float(word.confidence >= threshold) for word in words)
 
 
-def is_speech(label: Label) -> bool:
+def is_speech(label: PoolLabel) -> bool:
     """Music gives confident words, but they are both drawn out and a poor fit to the sound."""
     if not label.words:
         return False
@@ -108,7 +108,7 @@ def is_speech(label: Label) -> bool:
     return bool(rate >= _LEAST_PHONES_A_SECOND or ratio >= _LEAST_RATIO)
 
 
-def _kept_seconds(label: Label, weights: list[float]) -> Seconds:
+def _kept_seconds(label: PoolLabel, weights: list[float]) -> Seconds:
     times = [time for word in label.words for time in (word.start, word.end)]
     lengths, padded = np.diff([0, *times, label.duration]), np.pad(weights, 1, "edge")
     return float(lengths[1::2] @ weights + lengths[::2] @ np.minimum(padded[:-1], padded[1:]))

@@ -12,7 +12,7 @@ from asr.train.continuation import continuation
 from asr.train.recipe import Stage
 from asr.train.selftraining.captions import Caption, read_captions
 from asr.train.selftraining.holdout import hold_out
-from asr.train.selftraining.labels import Label, LabelledWord
+from asr.train.selftraining.labels import PoolLabel, LabelledWord
 from asr.train.selftraining.selection import Selection, trust
 from recipes.self_training.study import judge, study_labels
 
@@ -24,7 +24,7 @@ def utterance(name, speaker="s", text=None, start=0.0, path=Path("a.wav")):
 def label(text, confidences=None, name="u", start=0.0, source=""):
     pairs = zip(text.split(), confidences or [0.9] * len(text.split()), strict=True)
     words = [LabelledWord(w, n, n + 1, c, [c, 0.9], 2.0) for n, (w, c) in enumerate(pairs)]
-    return Label(utterance(name, start=start), len(words), words, source)
+    return PoolLabel(utterance(name, start=start), len(words), words, source)
 
 
 @pytest.mark.parametrize(
@@ -45,8 +45,8 @@ def test_each_method_weighs_words(method, expected):
 @pytest.mark.parametrize(("seconds", "ratio", "kept"), [(1, 0.3, 0), (1, 2, 1), (0.25, 0.3, 1)])
 def test_sure_words_are_music_only_if_they_are_slow_and_fit_poorly(seconds, ratio, kept):
     word = LabelledWord("moon", 0, seconds, 0.95, [0.95] * 3, ratio)
-    assert trust(Label(utterance("u"), 2, [word]), Selection("speech")) == (kept,)
-    assert trust(Label(utterance("u"), 2, [word]), Selection("none")) == (1,)
+    assert trust(PoolLabel(utterance("u"), 2, [word]), Selection("speech")) == (kept,)
+    assert trust(PoolLabel(utterance("u"), 2, [word]), Selection("none")) == (1,)
 
 
 @pytest.mark.parametrize("arguments", [("best",), ("threshold", 70), ("threshold", np.nan)])
