@@ -17,7 +17,7 @@ from asr.base.types import StrPath
 from asr.evaluate.ctm import CtmWord, format_ctm
 from asr.evaluate.plots import plotting
 from asr.train.selftraining.clips import write_clips
-from asr.train.selftraining.labels import PoolLabel, LabelledShard
+from asr.train.selftraining.labels import LabelledShard, PoolLabel
 from asr.train.selftraining.rounds import RoundResult, SelfTraining
 from asr.train.selftraining.selection import is_speech
 

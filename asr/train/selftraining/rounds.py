@@ -29,7 +29,7 @@ from asr.train.extraction import extract_corpus
 from asr.train.loop import holding_work_folder
 from asr.train.recipe import Recipe
 from asr.train.selftraining.holdout import hold_out
-from asr.train.selftraining.labels import PoolLabel, LabelledShard, all_labels, label_pool
+from asr.train.selftraining.labels import LabelledShard, PoolLabel, all_labels, label_pool
 from asr.train.selftraining.models import RoundModel, RoundTrainer
 from asr.train.selftraining.pool import Pool, prepare_pool
 from asr.train.selftraining.selection import Selection, Selector, select, weigh
@@ -86,7 +86,8 @@ class RoundResult(NamedTuple):
         return round(self.model.cpu_seconds + sum(each.cpu_seconds for each in self.labelled), 1)
 
     def __repr__(self) -> str:
-        return f"<RoundResult: {self.hours_kept or 0:.2f} hours kept, dev WER {self.model.dev_wer:.2f}>"
+        kept, rate = self.hours_kept or 0, self.model.dev_wer
+        return f"<RoundResult: {kept:.2f} hours kept, dev WER {rate:.2f}>"
 
 
 class SelfTraining(NamedTuple):

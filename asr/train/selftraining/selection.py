@@ -10,7 +10,7 @@ import numpy as np
 from asr.base.errors import InputError
 from asr.base.types import Seconds
 from asr.train.selftraining.captions import Caption
-from asr.train.selftraining.labels import PoolLabel, LabelledShard, all_labels
+from asr.train.selftraining.labels import LabelledShard, PoolLabel, all_labels
 from asr.train.shards import Example, Shard, Trust
 
 Method = Literal["none", "speech", "threshold", "soft", "phone", "captions"]

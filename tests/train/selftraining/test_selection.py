@@ -12,7 +12,7 @@ from asr.train.continuation import continuation
 from asr.train.recipe import Stage
 from asr.train.selftraining.captions import Caption, read_captions
 from asr.train.selftraining.holdout import hold_out
-from asr.train.selftraining.labels import PoolLabel, LabelledWord
+from asr.train.selftraining.labels import LabelledWord, PoolLabel
 from asr.train.selftraining.selection import Selection, trust
 from recipes.self_training.study import judge, study_labels
 
