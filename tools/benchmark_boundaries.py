@@ -18,13 +18,15 @@ import soundfile
 from scipy.ndimage import uniform_filter1d
 from scipy.signal import oaconvolve
 
+from asr.align.aligner import Aligner
 from asr.base.types import Floats
 from asr.corpus.audio import as_audio, read_audio
 from asr.corpus.layouts import read_corpus
 from asr.corpus.textgrid import Interval, Tier
 from asr.evaluate.boundaries import score_boundaries
+from asr.writers.alignments import align_to_folder
 from asr.writers.textgrid import format_textgrid
-from tools.measuring import RATE, run_asr
+from tools.measuring import RATE
 
 VOICES = "kal_diphone", "ked_diphone", "cmu_us_slt_arctic_hts"
 CONDITIONS = {"quiet": 45.0, "noise": 15.0, "room": 35.0}  # decibels of speech over the noise
@@ -157,14 +159,16 @@ def main() -> None:
     work = arguments.work / arguments.part
     if not (work / "true").exists():
         write_references(arguments.corpora, arguments.part, work)
-    options = ["--jobs", 1, *(["--model", arguments.model] if arguments.model else [])]
     print("Mean absolute error in ms, then the median signed error by place")
-    for corpus in sorted((work / "audio").iterdir()):
-        run_asr("align", corpus, "-o", aligned := work / "aligned" / corpus.name, *options)
-        for kind, tier in score_boundaries(work / "true" / corpus.name, aligned).tiers.items():
-            whole, *places = tier.errors.items()
-            signed = ", ".join(f"{errors.median_signed:+.0f} {at}" for at, errors in places)
-            print(f"{corpus.name:28} {kind:6} {whole[1].mean:5.1f}; {signed}", flush=True)
+    for refine in False, True:
+        aligner = Aligner(arguments.model, refine=refine, jobs=1)
+        for corpus in sorted((work / "audio").iterdir()):
+            align_to_folder(aligner, read_corpus(corpus), aligned := work / "aligned" / corpus.name)
+            for kind, tier in score_boundaries(work / "true" / corpus.name, aligned).tiers.items():
+                (_, whole), *places = tier.errors.items()
+                signed = ", ".join(f"{errors.median_signed:+.0f} {at}" for at, errors in places)
+                name = f"{'refined' if refine else 'plain':8}{corpus.name:28} {kind:6}"
+                print(f"{name} {whole.mean:5.1f} of {whole.boundaries}; {signed}", flush=True)
 
 
 if __name__ == "__main__":
