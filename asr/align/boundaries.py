@@ -138,7 +138,7 @@ def _edges(forced: Forced, levels: Floats, edge: _Edge) -> tuple[Ints, Floats]:
     A word lasts as long as it can be heard. Frames at the level of the noise say nothing.
     """
     first, is_word, is_end = forced.first_frame, forced.word != PAUSE, edge.inwards < 0
-    rows = np.flatnonzero(is_word & ~np.roll(np.pad(is_word, 1), edge.inwards)[1:-1])
+    rows = np.flatnonzero(is_word & ~np.roll(np.pad(is_word, 1, "edge"), edge.inwards)[1:-1])
     frames = np.arange(levels.shape[1])
     is_inner = frames < np.repeat(np.maximum(first[1:] - 2, first[:-1] + 1), np.diff(first))
     by_phone = np.maximum.reduceat(np.where(is_inner, levels, -np.inf), first[:-1], axis=1)

@@ -25,7 +25,7 @@ _REACH = 20  # frames on each side, as a fault pushes its neighbours about
 
 # The acoustic cost by which recognised words must win. They were picked for their fit, so some is
 # due, and more on speech that no words fit well: a share of its mean GOP cost for each frame.
-_MARGIN, _MARGIN_PER_WORD, _MARGIN_PER_COST = 50.0, 10.0, 0.48
+_MARGIN, _MARGIN_PER_WORD, _MARGIN_PER_COST = 50.0, 10.0, 0.52
 _NO_ROOM = 1.6  # margins by which leaving words out must win, or they are timed and marked
 _LAST_BEAM = 3000.0  # a long sound that is unlike speech can hold a narrower one in the wrong word
 _BY_CHANCE = 2  # words
@@ -122,7 +122,7 @@ class Comparison(NamedTuple):
             runs.append(
                 ("ok", Fault(range(done, fault.words.start), self.text[done : fault.words.start]))
             )
-            runs.append(("wrong" if fault.words else "untranscribed", fault))
+            runs.append(("wrong", fault))
             done = fault.words.stop
         runs = [run for run in runs if run[1].heard]
         forced = self._force([word for _, run in runs for word in run.heard], slice(None))
@@ -131,11 +131,12 @@ class Comparison(NamedTuple):
         (starts, ends), after = forced.word_frames(), np.cumsum([len(run.heard) for _, run in runs])
         starts, ends = starts[[0, *after[:-1]]], ends[after - 1]
         cuts = [0, *(ends[:-1] + starts[1:]) // 2, len(self.audio.features)]
+        spoken, rooms = map(slice, starts, ends), map(slice, cuts, cuts[1:])
         return [
-            self._part(*run, slice(*spoken), slice(*room))
-            for run, spoken, room in zip(
-                runs, zip(starts, ends, strict=True), pairwise(cuts), strict=True
-            )
+            Part(run.words, room, status, forced.part(room))
+            if status == "ok"
+            else self._part(run, said, room)
+            for (status, run), said, room in zip(runs, spoken, rooms, strict=True)
         ]
 
     def _merged(self, faults: list[Fault]) -> list[Fault]:
@@ -154,7 +155,7 @@ class Comparison(NamedTuple):
             merged.append(fault)
         return merged
 
-    def _part(self, status: Status, run: Fault, spoken: slice, room: slice) -> Part:
+    def _part(self, run: Fault, spoken: slice, room: slice) -> Part:
         words = self.text[run.words.start : run.words.stop]
         frames = spoken if run.is_crowded else room
         forced = self._force(words, frames) if words else None
@@ -162,7 +163,7 @@ class Comparison(NamedTuple):
             forced = self._squeeze(words, frames)
         if forced is None:
             return Part(range(0), spoken, "untranscribed", None, run.heard)
-        return Part(run.words, frames, status, forced, run.heard if run.heard != words else ())
+        return Part(run.words, frames, "wrong", forced, run.heard if run.heard != words else ())
 
     def _trials(self, ours: range, theirs: range) -> list[tuple[list[str], int, int]]:
         """The text's words and the recognised ones, each between the same matching neighbours."""

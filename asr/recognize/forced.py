@@ -38,6 +38,15 @@ class Forced(NamedTuple):
         first, after = (np.searchsorted(self.word[rows], words, side) for side in ("left", "right"))
         return self.first_frame[rows[first]], self.first_frame[rows[after - 1] + 1]
 
+    def part(self, frames: slice) -> "Forced":
+        """Just these frames, which cut no word. Its words count from 0, and are its tokens."""
+        first = self.first_frame.clip(frames.start, frames.stop) - frames.start
+        rows = np.flatnonzero(np.diff(first))
+        own = np.unique(self.word[rows][self.word[rows] != PAUSE])
+        word = np.where(self.word[rows] == PAUSE, PAUSE, np.searchsorted(own, self.word[rows]))
+        words, first = [self.words[n] for n in own], np.append(first[rows], first[-1])
+        return Forced(word, word, self.contexts.take(rows), first, self.states[frames], words)
+
     def readings(self, tokens: Sequence[TextToken]) -> list[int]:
         """Which reading each token of the aligned text got."""
         owner = self.token[np.diff(np.maximum.accumulate(self.word), prepend=PAUSE) > 0]
