@@ -63,13 +63,15 @@ def rescore_nbest(
     """Choose among the best sentences with an outside LM's scores, into a decode folder."""
     from asr.results import rescoring
     from asr.results.interpolation import Interpolation, tune_interpolation
+    from asr.results.nbest import ScoredLists
 
     chosen = given(share=share, lm_weight=graphs.lm_weight, word_penalty=graphs.word_penalty)
     if ref and (tuned or chosen):
         raise typer.BadParameter("--ref chooses the share, the LM weight and the word penalty")
+    scores = ScoredLists(lists, encoding)  # which may be a pipe
     if ref:
-        found = tune_interpolation(replace(graphs), lists, ref, encoding=encoding)
+        found = tune_interpolation(replace(graphs), scores, ref, encoding=encoding)
         log.info("Tuned: --share %g --lm-weight %g --word-penalty %g", *vars(found).values())
     else:
         found = replace(Interpolation.of_folder(tuned) if tuned else Interpolation(), **chosen)
-    rescoring.rescore_nbest(graphs, lists, output, found, encoding=encoding)
+    rescoring.rescore_nbest(graphs, scores, output, found)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -95,8 +96,17 @@ class OutsideCosts(NamedTuple):
     weights: Weights | None
 
 
-def read_scored_lists(path: StrPath, encoding: str = "utf-8") -> dict[str, OutsideCosts]:
-    """Read lists to whose sentences `log_probability` was added, by utterance."""
+class ScoredLists:
+    """A file of lists with `log_probability` added. It counts as its path, but is read once."""
+
+    def __init__(self, path: StrPath, encoding: str = "utf-8") -> None:
+        self.path, self.by_id = Path(path), _read_costs(path, encoding)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def _read_costs(path: StrPath, encoding: str) -> dict[str, OutsideCosts]:
     found: dict[str, OutsideCosts] = {}
     for line, value in _json_objects(path, encoding):
         try:

@@ -11,7 +11,7 @@ from asr.base.errors import InputError
 from asr.base.types import Cost, Floats, StrPath
 from asr.lattice.foreign import Lattice
 from asr.results.graphs import GraphSet
-from asr.results.nbest import Candidate, as_cost, nbest_lists, read_scored_lists
+from asr.results.nbest import Candidate, ScoredLists, as_cost, nbest_lists
 
 SentenceScorer = Callable[[list[str]], Iterable[float]]  # gives natural log probabilities
 
@@ -35,8 +35,10 @@ def scored_lists(
     graphs: GraphSet, scorer: SentenceScorer | StrPath, n: int, batch_size: int, encoding: str
 ) -> Iterator[Scored]:
     """Each graph with its lists. `scorer` is a function, or a file of scored lists."""
+    if isinstance(scorer, ScoredLists):
+        return _from_file(graphs, scorer)
     if isinstance(scorer, str | PathLike):
-        return _from_file(graphs, scorer, encoding)
+        return _from_file(graphs, ScoredLists(scorer, encoding))
     if not callable(scorer):
         raise InputError("the scorer is a function from sentences to log probabilities, or a file")
     if not isinstance(batch_size, Integral) or batch_size < 1:
@@ -81,10 +83,10 @@ def _call(scorer: SentenceScorer, texts: list[str]) -> dict[str, Cost]:
     return dict(zip(texts, map(as_cost, values), strict=True))
 
 
-def _from_file(graphs: GraphSet, path: StrPath, encoding: str) -> Iterator[Scored]:
-    by_id, problems, has_scores = read_scored_lists(path, encoding), [], False
+def _from_file(graphs: GraphSet, file: ScoredLists) -> Iterator[Scored]:
+    path, problems, has_scores = file.path, [], False
     for lattice in graphs.accepted():
-        costs, n, weights = by_id.get(lattice.utterance) or ({}, 1, None)
+        costs, n, weights = file.by_id.get(lattice.utterance) or ({}, 1, None)
         lattice = lattice._replace(weights=weights or lattice.weights)
         lists = [each.candidates for each in nbest_lists(lattice, n)]
         listed = {each.text for candidates in lists for each in candidates}

@@ -89,6 +89,13 @@ def test_missing_damaged_and_rejected_utterances(store, tmp_path, run_asr, caplo
     assert text(tmp_path / "out") == "t the b\nu the a\nv the a\nw the b\nz\n"
 
 
+def test_silence(store, tmp_path):
+    quiet = graph_of((0, 60, None, 0))
+    systems = store("a", {"u": quiet, "v": quiet}), store("b", {"u": quiet, "v": choice(cat=1)})
+    asr.combine_graphs(systems, tmp_path / "out", [1, 2])
+    assert text(tmp_path / "out") == "u\nv the cat\n"
+
+
 def test_graphs_of_other_speech_are_left_out(store, tmp_path):
     a = store("a", {"u": choice(300, cat=1)}, start=0)
     moved, fast = store("b", {"u": choice(300, x=1)}, start=5), store("c", {"u": choice(100, x=1)})

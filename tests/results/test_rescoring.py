@@ -139,6 +139,13 @@ def test_bad_scorers_are_refused(store, tmp_path, scorer):
         asr.rescore_nbest(store("in", {"u": doubt()}), scorer, tmp_path / "out")
 
 
+def test_silence_needs_no_scorer(store, tmp_path):
+    folder = store("in", {"u": pause_graph(60)})
+    (ref := tmp_path / "ref").write_text("u\t\n")
+    mix = asr.tune_interpolation(folder, pytest.fail, ref)
+    assert asr.rescore_nbest(folder, pytest.fail, tmp_path / "out", mix).words == {"u": []}
+
+
 def test_an_impossible_sentence_loses(store, tmp_path):
     folder = store("in", {"u": doubt(9)})
     asr.rescore_nbest(folder, lambda _: [float("-inf"), -50], tmp_path / "out")
