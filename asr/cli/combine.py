@@ -30,7 +30,10 @@ def combine(
     output: Output,
     weights: SystemWeights = None,
 ) -> None:
-    """Combine several decodes of one corpus by the posteriors of their word graphs."""
+    """Combine several decodes of one corpus by the posteriors of their word graphs.
+
+    Lattices that need --symbols or --frame-step go through `asr lattice convert` first.
+    """
     from asr.results.combination import combine_graphs
 
     exit_if_skipped(combine_graphs(systems, output, weights).skipped)
