@@ -33,7 +33,9 @@ _ITERATIONS, _LAST_ITERATIONS = 9, 3
 _WORST = -12.0  # a log likelihood against the frame's best, so that no one frame forces a jump
 _TRIED_FRAMES = 150_000  # summed over starts; little speech needs more starts, and affords them
 _FEWEST_STARTS = 3
-_LONGEST_STEP = 2  # states from one frame to the next; any other move is a jump
+_CLEAR_GAIN, _FEW_JUMPS = 0.25, 0.008  # for each frame
+_JUMP_COST = 100.0  # a wrong alignment may gain likelihood by fitting noise, but it jumps more
+_LONGEST_STEP = 12  # states; the likeliest ones are no path, and may waver by a word or two
 _LEAST_RUN = 12  # words between jumps; a shorter run fits by chance
 
 
@@ -71,7 +73,12 @@ class _Task(NamedTuple):
 class _Fit(NamedTuple):
     posteriors: Floats  # [the frames of all excerpts, phones]
     states: list[Ints]  # by excerpt and frame
-    log_likelihood: float
+    log_likelihood: float  # for each frame
+
+    @property
+    def jumps(self) -> float:
+        """For each frame."""
+        return sum(len(_jumps(each)) for each in self.states) / len(self.posteriors)
 
 
 @one_blas_thread()
@@ -81,12 +88,7 @@ def place_words(excerpts: Sequence[Excerpt], workers: Workers) -> list[list[Text
     numbers = {name: number for number, name in enumerate(names, _PAUSE + 1)}
     tasks = [_task(each, numbers) for each in excerpts]
     is_vowel = guess_vowels([task.chain.phone for task in tasks], len(names) + 1)
-    count = max(_TRIED_FRAMES // sum(len(each.times) for each in excerpts), _FEWEST_STARTS)
-    guesses = range(max(len(each.guesses) for each in excerpts))
-    starts = [start._replace(guess=guess) for start in _STARTS[:count] for guess in guesses]
-    fits = Workers(workers.jobs).map(partial(_fit_from, tasks, is_vowel), starts)
-    tried = zip(track(fits, "flat start", len(starts)), starts, strict=True)
-    fit, start = max(tried, key=lambda pair: pair[0].log_likelihood)
+    fit, start = _best_fit(tasks, is_vowel, Workers(workers.jobs))
     for _ in range(_LAST_ITERATIONS):
         fit = _iterate(tasks, fit.posteriors, _Start(0, 1, DIMENSIONS, start.guess), _WIDER * _BAND)
     return [[*_words(task, states)] for task, states in zip(tasks, fit.states, strict=True)]
@@ -122,6 +124,22 @@ def _task(excerpt: Excerpt, numbers: dict[str, int]) -> _Task:
     return _Task(excerpt, Chain(phone, *(a.astype(np.float32) for a in (stay, step, skip))), word)
 
 
+def _best_fit(tasks: Sequence[_Task], is_vowel: Bools, workers: Workers) -> tuple[_Fit, _Start]:
+    """Try a few starts, and the others too unless one has clearly found the text."""
+    count = max(_TRIED_FRAMES // sum(len(task.excerpt.times) for task in tasks), _FEWEST_STARTS)
+    guesses = range(max(len(task.excerpt.guesses) for task in tasks))
+    tried: list[tuple[_Fit, _Start]] = []
+    for batch in (_STARTS[:count], _STARTS[count:]):
+        starts = [start._replace(guess=guess) for start in batch for guess in guesses]
+        fits = workers.map(partial(_fit_from, tasks, is_vowel), starts)
+        tried += zip(track(fits, "flat start", len(starts)), starts, strict=True)
+        tried.sort(key=lambda pair: _JUMP_COST * pair[0].jumps - pair[0].log_likelihood)
+        best, worst = tried[0][0], tried[-1][0]
+        if best.log_likelihood - worst.log_likelihood > _CLEAR_GAIN and best.jumps < _FEW_JUMPS:
+            break
+    return tried[0]
+
+
 def _fit_from(tasks: Sequence[_Task], is_vowel: Bools, start: _Start) -> _Fit:
     """The last iteration is the same for all starts, so that their likelihoods compare."""
     level = np.concatenate([task.excerpt.features[:, 0] for task in tasks])
@@ -132,7 +150,7 @@ def _fit_from(tasks: Sequence[_Task], is_vowel: Bools, start: _Start) -> _Fit:
     for _ in range(_ITERATIONS - 1):
         posteriors = _iterate(tasks, posteriors, start, _BAND).posteriors
     fit = _iterate(tasks, posteriors, start._replace(sharpness=1, dimensions=DIMENSIONS), _BAND)
-    log.debug("%s: log likelihood %.3f", start, fit.log_likelihood)
+    log.debug("%s: log likelihood %.3f, %.4f jumps", start, fit.log_likelihood, fit.jumps)
     return fit
 
 
@@ -170,11 +188,15 @@ def _band(task: _Task, guess: int, width: int) -> tuple[Ints, int]:
     return np.maximum.accumulate(centre - width // 2).clip(0, states - width), width
 
 
+def _jumps(states: Ints) -> Ints:
+    """The frames that a jump leads to."""
+    return np.flatnonzero(np.abs(np.diff(states)) > _LONGEST_STEP) + 1
+
+
 def _words(task: _Task, states: Ints) -> Iterator[TextWord]:
-    """The likeliest states are no path, so they may waver by a word without having jumped."""
+    """An untranscribed stretch of no length marks each jump."""
     excerpt, spoken = task.excerpt, task.excerpt.written.spoken
-    jumps = np.flatnonzero(np.abs(np.diff(states)) > 6 * _LONGEST_STEP) + 1
-    for frames in np.split(np.arange(len(states)), jumps):
+    for frames in np.split(np.arange(len(states)), _jumps(states)):
         frames = frames[task.chain.phone[states[frames]] != _PAUSE]
         if not len(frames):
             continue
