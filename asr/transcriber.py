@@ -17,12 +17,14 @@ from asr.lm.files import load_lm
 from asr.lm.grammar import phrase_lm
 from asr.recognize.model import Model, load_model
 from asr.recognize.model.model import NewWords
-from asr.recognize.recognizer import Recognizer
+from asr.recognize.recognizer import Recognizer, Request
 from asr.recognize.settings import Settings
 from asr.recognize.stream import PAUSE, Stream
 from asr.recognize.transcript import Segment, Transcript
 from asr.recognize.transcripts import spoken_words
+from asr.speech.diarization import SpeakerCount, check_speaker_count
 from asr.speech.groups import SpeakerGroup
+from asr.speech.quality import warn_of_clipping
 from asr.speech.sources import open_sources
 from asr.writers.graphs import transcribe_with_graphs
 
@@ -69,31 +71,48 @@ class Transcriber:
 
     @one_blas_thread()
     def transcribe(
-        self, audio: StrPath | ArrayLike, rate: int | None = None, channel: ChannelPolicy = "auto"
+        self,
+        audio: StrPath | ArrayLike,
+        rate: int | None = None,
+        channel: ChannelPolicy = "auto",
+        *,
+        speakers: SpeakerCount = "auto",
     ) -> Transcript:
-        """An audio file, or an array of samples with its rate. A call's sides come interleaved."""
+        """An audio file, or an array of samples with its rate. A call's sides come interleaved.
+
+        Its voices are told apart, and `speakers` can give their number.
+        """
+        request = Request(speakers=check_speaker_count(speakers))
         sides, threads = [], Workers(self._workers.jobs)
         for source in open_sources(audio, rate, channel):
-            (side,) = self.recognizer.recognize_group(SpeakerGroup([source], threads.map))
+            (side,) = self.recognizer.recognize_group(SpeakerGroup([source], threads.map), request)
             if isinstance(side, Skipped):
                 raise InputError(side.reason)
+            warn_of_clipping(side.utterance.id, side.clipped)
             sides.append(side)
         if len(sides) == 1:
             return sides[0]
         recording = sides[0].utterance.recording
         segments = sorted((each for side in sides for each in side.segments), key=_first_word)
-        return Transcript(
-            Utterance(recording.id, recording, recording.id), source.duration, (*segments,)
-        )
+        call = Utterance(recording.id, recording, recording.id)
+        return Transcript(call, source.duration, (*segments,), max(s.clipped for s in sides))
 
     def transcribe_corpus(
-        self, corpus: StrPath | Corpus, graphs: StrPath | None = None
+        self,
+        corpus: StrPath | Corpus,
+        graphs: StrPath | None = None,
+        *,
+        speakers: SpeakerCount = "auto",
     ) -> Iterator[Transcript | Skipped]:
-        """Results come a speaker at a time. `graphs` is a folder for each segment's word graph."""
+        """Results come a speaker at a time. `graphs` is a folder for each segment's word graph.
+
+        Voices are told apart where the corpus names no speaker, or `speakers` gives their number.
+        """
+        request = Request(speakers=check_speaker_count(speakers))
         corpus = corpus if isinstance(corpus, Corpus) else read_corpus(corpus, texts=False)
         if graphs is None:
-            return self.recognizer.recognize(corpus, self._workers)
-        return iter(transcribe_with_graphs(self.recognizer, corpus, graphs, self._workers))
+            return self.recognizer.recognize(corpus, self._workers, request)
+        return iter(transcribe_with_graphs(self.recognizer, corpus, graphs, self._workers, request))
 
     def stream(self, rate: int, pause: Seconds = PAUSE) -> Stream:
         """For live audio of one signal. A pause of this length ends a segment."""

@@ -3,7 +3,8 @@
 import logging
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -22,6 +23,7 @@ from asr.cli.options import (
     LeastMatch,
     OptionalModel,
     Scheduler,
+    Speakers,
     Words,
     exit_if_skipped,
     open_workers,
@@ -30,10 +32,11 @@ from asr.cli.options import (
 if TYPE_CHECKING:
     from asr.corpus.utterance import Corpus, Skipped
     from asr.recognize.transcript import Transcript
-    from asr.transcriber import Transcriber
     from asr.writers.transcripts import OutputFormat
 
 log = logging.getLogger(__name__)
+
+Results = Callable[[], Iterable["Transcript | Skipped"]]
 
 
 @command("Recognise and align", rank=10)
@@ -43,7 +46,7 @@ def transcribe(
     ],
     model: OptionalModel = None,
     kind: Annotated[
-        Literal["txt", "json", "ctm", "srt", "vtt", "textgrid"] | None,
+        Literal["txt", "json", "ctm", "srt", "vtt", "textgrid", "rttm"] | None,
         typer.Option("--format", help="Default: by the output's suffix, else txt."),
     ] = None,
     output: Annotated[
@@ -55,6 +58,7 @@ def transcribe(
     words: Words = None,
     word: Annotated[list[str] | None, typer.Option(help="A word to add. Repeatable.")] = None,
     least_match: LeastMatch = 0.5,
+    speakers: Speakers = "auto",
     one_speaker: Annotated[
         bool, typer.Option("--one-speaker", help="Adapt to all the files as one voice.")
     ] = False,
@@ -77,12 +81,15 @@ def transcribe(
     from asr.lm.files import load_lm
     from asr.lm.lists import read_list
     from asr.recognize.settings import FAST
+    from asr.speech.diarization import check_speaker_count
     from asr.transcriber import Transcriber
     from asr.writers.transcripts import SUFFIXES
 
     piped, corpus = Path("-") in audio, None
     if piped and (len(audio) > 1 or graphs or output or scheduler):
         raise InputError("a pipe is read alone, and its words go to stdout as they come")
+    if check_speaker_count(speakers) not in ("auto", 1) and (piped or one_speaker):
+        raise InputError("--speakers cannot tell voices apart in a pipe, or with --one-speaker")
     if rate and not piped:
         raise InputError("--rate is for raw samples in a pipe; a file states its own rate")
     chosen = choose_format(output, kind, {end: name for name, end in SUFFIXES.items()}, "txt")
@@ -108,13 +115,13 @@ def transcribe(
         if corpus is None:
             transcribe_pipe(transcriber, rate, channel, pause, chosen)
         else:
-            exit_if_skipped(_transcribe_files(transcriber, corpus, graphs, chosen, output))
+            results = partial(transcriber.transcribe_corpus, corpus, graphs, speakers=speakers)
+            exit_if_skipped(_transcribe_files(results, corpus, chosen, output))
 
 
 def _transcribe_files(
-    transcriber: "Transcriber",
+    results: Results,
     corpus: "Corpus",
-    graphs: Path | None,
     kind: "OutputFormat",
     output: Path | None,
 ) -> list["Skipped"]:
@@ -127,7 +134,7 @@ def _transcribe_files(
         if output is None or output.suffix.lower() == SUFFIXES[kind].lower():
             raise InputError(f"each recording needs its own {kind} file; name a folder with -o")
         with OutputFolder(output, "subtitles", names.values(), replaces=lambda _: False) as folder:
-            done, skipped = _run(transcriber, corpus, graphs)
+            done, skipped = _run(results)
             by_recording = defaultdict(list)
             for each in done:
                 by_recording[names[each.utterance.recording.id]].append(each)
@@ -136,7 +143,7 @@ def _transcribe_files(
         return skipped
     if output and output.is_dir():
         raise InputError(f"is a folder; {kind} output is one file", output)
-    done, skipped = _run(transcriber, corpus, graphs)
+    done, skipped = _run(results)
     with_ids = len(names) + len(corpus.skipped) > 1
     if output:
         write_text(output, format_transcripts(done, kind, with_ids))
@@ -148,12 +155,10 @@ def _transcribe_files(
     return skipped
 
 
-def _run(
-    transcriber: "Transcriber", corpus: "Corpus", graphs: Path | None
-) -> tuple[Sequence["Transcript"], list["Skipped"]]:
+def _run(results: Results) -> tuple[Sequence["Transcript"], list["Skipped"]]:
     from asr.recognize.recognizer import sort_results
 
-    done, skipped = sort_results(transcriber.transcribe_corpus(corpus, graphs))
+    done, skipped = sort_results(results())
     for each in done:
         for segment in (segment for segment in each.segments if segment.rejected):
             where = each.utterance.id, segment.start, segment.end

@@ -1,6 +1,8 @@
 """The multi-pass recogniser: search, adapt to the speaker, search again, rescore, decide."""
 
+import logging
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,15 +11,22 @@ from typing import Any, Literal, NamedTuple
 from asr.base.errors import InputError
 from asr.base.workers import Workers
 from asr.corpus.utterance import Corpus, Skipped
+from asr.lm.ngrams import is_ngram
 from asr.recognize.given import Given, GivenScoresSpeaker
 from asr.recognize.model import Model
 from asr.recognize.passes import run_passes
 from asr.recognize.settings import Settings
 from asr.recognize.speaker import Hypothesis, Speaker
 from asr.recognize.transcript import Segment, Transcript
+from asr.speech.diarization import SpeakerCount, speakers_to_find
 from asr.speech.groups import Mapper, SpeakerGroup, by_speaker, even_runs, or_skipped
+from asr.speech.quality import HEAVILY_CLIPPED, warn_of_clipping
 from asr.speech.segments import SpeechSegment, find_segments
 from asr.speech.sources import AudioSource
+
+log = logging.getLogger(__name__)
+
+_WARNINGS = 3  # of one kind in a run
 
 
 class Request(NamedTuple):
@@ -27,6 +36,7 @@ class Request(NamedTuple):
     keep: Literal["words", "graph", "evidence"] = "words"  # each includes those before it
     finish: Callable[[Transcript], Any] | None = None  # its result replaces the transcript
     given: Given = Given()
+    speakers: SpeakerCount = "auto"  # how many voices to tell apart in an utterance that is cut
 
 
 class Recognizer:
@@ -54,30 +64,33 @@ class Recognizer:
             _ = self.model.decoder  # built here, so that the workers share it
         yield from corpus.skipped
         work = partial(self.recognize_group, request=request)
-        yield from by_speaker(work, corpus.utterances, self.model.for_rate, workers, "recognising")
+        results = by_speaker(work, corpus.utterances, self.model.for_rate, workers, "recognising")
+        yield from _with_warnings(results)
 
     def recognize_group(
         self,
         group: SpeakerGroup,
         request: Request = Request(),  # noqa: B008
     ) -> list[Transcript | Skipped]:
-        """The same for the audio of one speaker."""
-        model = self.model.for_rate(group.sources[0].rate)
+        """The same for the audio of one speaker, or of one recording with all its voices."""
 
         def read(source: AudioSource) -> list[SpeechSegment] | Skipped:
-            return or_skipped(source.utterance, partial(_read, source, model, request))
+            return or_skipped(source.utterance, partial(_read, source, self.model, request))
 
-        found = list(group.map(read, group.sources))
-        speech = [segment for each in found if not isinstance(each, Skipped) for segment in each]
-        segments = iter(
-            [
-                segment
-                for run in group.track(even_runs(speech))
-                for segment in self._recognize_run(model, run, group.map, request)
-            ]
-        )
+        found, voices = list(group.map(read, group.sources)), defaultdict(list)
+        for each in (each for parts in found if not isinstance(parts, Skipped) for each in parts):
+            voice = each.voice and (each.utterance.id, each.voice)
+            voices[self.model.for_rate(each.rate), voice].append(each)
+        runs = [(model, run) for (model, _), speech in voices.items() for run in even_runs(speech)]
+        segments = {
+            id(speech): segment
+            for model, run in group.track(runs)
+            for speech, segment in zip(
+                run, self._recognize_run(model, run, group.map, request), strict=True
+            )
+        }
         transcripts = [
-            _transcript(source, [next(segments) for _ in parts], request)
+            _transcript(source, parts, [segments[id(each)] for each in parts], request)
             for source, parts in zip(group.sources, found, strict=True)
             if not isinstance(parts, Skipped)
         ]
@@ -101,7 +114,7 @@ class Recognizer:
             segment = speaker.decide(*pair)
             graph = None if request.keep == "words" else segment.graph
             evidence = segment.evidence if request.keep == "evidence" else None
-            return replace(segment, graph=graph, evidence=evidence)
+            return replace(segment, speaker=pair[0].speaker, graph=graph, evidence=evidence)
 
         found = run_passes(speaker, cepstra, mapper, graphs)
         return list(mapper(decide, zip(speech, found, strict=True)))
@@ -119,13 +132,37 @@ def sort_results(results: Iterable[Transcript | Skipped]) -> tuple[list[Transcri
 
 
 def _read(source: AudioSource, model: Model, request: Request) -> list[SpeechSegment]:
-    mfcc, given = model.acoustics.front_end.mfcc, request.given
-    if request.cut and given == Given():
-        return find_segments(source, mfcc)
-    (whole,) = find_segments(source, mfcc, math.inf, surely_speech=True)
-    return [given.attach(whole, model)]
+    given = request.given
+    if given.scores:  # they are for the states of the variant that the file's rate chooses
+        mfcc = model.mfcc_for(source.rate)
+        (whole,) = find_segments(source, mfcc, math.inf, surely_speech=True)
+        whole = whole._replace(rate=source.rate)
+    elif request.cut and given == Given():
+        is_grammar = not is_ngram(model.lm)
+        speakers = speakers_to_find(source.utterance, request.speakers)
+        return find_segments(source, model.mfcc_for, speakers=speakers, one_sentence=is_grammar)
+    else:
+        (whole,) = find_segments(source, model.mfcc_for, math.inf, surely_speech=True)
+    return [given.attach(whole, model.for_rate(whole.rate))]
 
 
-def _transcript(source: AudioSource, segments: list[Segment], request: Request) -> Transcript:
-    transcript = Transcript(source.utterance, source.duration, tuple(segments))
+def _transcript(
+    source: AudioSource, speech: list[SpeechSegment], segments: list[Segment], request: Request
+) -> Transcript:
+    seconds = sum(each.duration for each in speech) or 1
+    clipped = sum(each.clipped * each.duration for each in speech) / seconds
+    transcript = Transcript(source.utterance, source.duration, tuple(segments), clipped)
     return transcript.without_graphs() if request.keep == "words" else transcript
+
+
+def _with_warnings(results: Iterable[Transcript | Skipped]) -> Iterator[Transcript | Skipped]:
+    """Clipping is reported here, as a worker's log may be on another machine."""
+    count = 0
+    for each in results:
+        if isinstance(each, Transcript) and each.clipped >= HEAVILY_CLIPPED:
+            count += 1
+            if count <= _WARNINGS:
+                warn_of_clipping(each.utterance.id, each.clipped)
+        yield each
+    if count > _WARNINGS:
+        log.warning("%d more utterances are heavily clipped", count - _WARNINGS)

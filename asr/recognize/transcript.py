@@ -50,6 +50,7 @@ class Transcript:
     utterance: Utterance
     duration: Seconds
     segments: tuple[Segment, ...]
+    clipped: float = field(default=0.0, compare=False)  # roughly, the share of samples in speech
 
     @property
     def words(self) -> list[TimedWord]:

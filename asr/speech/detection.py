@@ -1,118 +1,113 @@
-"""Finding the speech in a recording of any length, and cutting it into pieces at pauses."""
+"""Finding the speech in a recording of any length, or in a stream, and cutting it at pauses."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from asr.base.errors import InputError
-from asr.base.types import Bools, Floats, Ints, Seconds
-from asr.corpus.audio import Audio
+from asr.base.types import Bools, Floats, Seconds
+from asr.speech.classifier import FUTURE, PAST, speech_odds
+from asr.speech.spectra import LEVEL, STEP, SpectrumAnalyser, nearby_maximum, smoothed
 
 LONGEST: Seconds = 30.0
 PAUSE: Seconds = 0.7
+RECENT: Seconds = 4.0  # what a stream's detector looks back on
 
-STEP: Seconds = 0.02
-_BAND_EDGES = np.array([100, 500, 1000, 2000, 4000])  # Hz
-_INAUDIBLE = 1e-11  # a band's power, well under that of one 16-bit step
-_SMOOTHING: Seconds = 0.1
-_STEADY: Seconds = 3.0  # a level that holds for this long is noise
-_ABOVE_NOISE = 8.0  # decibels, in any band
-_BELOW_SPEECH = 35.0  # decibels under the loudest sound nearby: a breath or a rustle
-_MARGIN: Seconds = 0.3  # kept around speech, for its faint start and end
+_POSSIBLE = -1.0  # log odds, above which a frame may be speech
+_LIKELY = 1.0  # log odds, above which a frame is evidence
+# The evidence that a stretch needs, in log odds times seconds. It needs more for each second of
+# other sound as loud nearby, since now and then a moment of a chainsaw or a tune is like a word.
+_ENOUGH, _PER_RIVAL = 0.1, 1.0
+_NEARBY, _AS_LOUD = 100, 10.0  # frames; decibels
+_FADED, _FADING = 35.0, 10  # decibels under the loudest of the frames on either side; those frames
+_FAR_BELOW, _LEAST_QUIET = 22.0, 1.5  # decibels under the loudest frame; seconds of such speech
+_MARGIN = 15  # frames kept around speech, for its faint start and end
 
-
-class Activity(NamedTuple):
-    """One value for each 20 ms."""
-
-    speech: Bools
-    level: Floats  # in decibels
-    duration: Seconds
+Span = tuple[int, int]  # the first frame, and the one after the last
 
 
-class SpeechDetector:
-    """Speech is what rises above the steady level of a band, whatever that level is."""
+def detect_speech(frames: Floats, is_expected: bool = False) -> Bools:
+    """By frame. A stretch between pauses is speech if enough of it surely is.
 
-    def __init__(self) -> None:
-        self._powers = [np.zeros((0, len(_BAND_EDGES) - 1), np.float32)]
-        self._pending, self._steps, self._duration = np.zeros(0, np.float32), 0, 0.0
-
-    def feed(self, block: Audio) -> None:
-        self._duration += block.duration
-        samples = np.concatenate([self._pending, block.samples])
-        # A step need not be a whole number of samples, so each is placed on the recording's clock.
-        steps = np.arange(self._steps, int(self._duration / STEP + 1e-4) + 1)
-        starts = steps * block.rate // round(1 / STEP)
-        starts -= starts[0]
-        self._powers.append(_band_powers(samples, starts[:-1], block.rate))
-        self._pending, self._steps = samples[starts[-1] :], steps[-1]
-
-    def activity(self) -> Activity:
-        return _judge(np.concatenate(self._powers), self._duration)
-
-    def recent(self) -> Bools:
-        """Speech in the last few seconds, for a stream. What came before is forgotten."""
-        self._powers = [np.concatenate(self._powers)[-round(_STEADY / STEP) :]]
-        return self.activity().speech
+    Where speech `is_expected`, whatever may be speech counts.
+    """
+    return _decide(judge(frames), frames[:, LEVEL].astype(np.float32), is_expected)
 
 
-def _judge(power: Floats, duration: Seconds) -> Activity:
-    if not len(power):
-        return Activity(np.zeros(0, bool), np.zeros(0, np.float32), duration)
-    power = _slide(np.mean, power, _SMOOTHING) + _INAUDIBLE
-    bands, level = 10 * np.log10(power), 10 * np.log10(power.sum(axis=1))
-    noise = _slide(np.max, _slide(np.min, bands, _STEADY), _STEADY)  # follows a sudden change too
-    loud = level > _slide(np.max, level, _STEADY) - _BELOW_SPEECH
-    return Activity(loud & (bands > noise + _ABOVE_NOISE).any(axis=1), level, duration)
+def judge(frames: Floats, first: int = 0) -> Floats:
+    """The log odds of speech from this frame on. Neighbours are alike, so one in two is judged."""
+    return speech_odds(frames, np.arange(first, len(frames), 2)).repeat(2)[: len(frames) - first]
 
 
-def speech_spans(
-    activity: Activity, longest: Seconds = LONGEST, pause: Seconds = PAUSE
-) -> list[tuple[Seconds, Seconds]]:
-    """Cut at each pause of this length, and at the quietest moments of what is still too long."""
-    if not (longest >= 1 and pause > 0):
-        raise InputError("pieces must be allowed at least a second, and pauses need a length")
-    speech = np.flatnonzero(activity.speech)
-    if not len(speech):
+class LiveDetector:
+    """The same for a stream. It revises its view of the last 0.3 s as more is heard."""
+
+    def __init__(self, rate: int) -> None:
+        self._analyser = SpectrumAnalyser(rate)
+        self._frames = self._analyser.feed(np.zeros(0, np.float32))
+        self._odds = np.zeros(0, np.float32)
+        self.recent_speech = self._frames  # the frames of the last speech that was heard
+
+    def feed(self, samples: Floats) -> Bools:
+        """Which of the recent frames, up to the newest, hold speech."""
+        new, settled = self._analyser.feed(samples), max(len(self._frames) - FUTURE, 0)
+        frames, kept = np.concatenate([self._frames, new]), max(round(RECENT / STEP), PAST + FUTURE)
+        odds = np.concatenate([self._odds[:settled], judge(frames, settled)])
+        self._frames, self._odds = frames[-kept:], odds[-kept:]
+        speech = _decide(self._odds, self._frames[:, LEVEL].astype(np.float32), False)
+        if speech.sum() >= len(self.recent_speech) or speech[-FUTURE:].any():
+            self.recent_speech = self._frames[speech]
+        return speech
+
+
+def _decide(odds: Floats, level: Floats, is_expected: bool) -> Bools:
+    speech = odds > _POSSIBLE
+    for start, end in [] if is_expected else runs(speech, PAUSE):
+        evidence = np.maximum(odds[start:end] - _LIKELY, 0).sum() * STEP
+        nearby, own = slice(max(start - _NEARBY, 0), end + _NEARBY), level[start:end]
+        is_loud = level[nearby] > own[speech[start:end]].max() - _AS_LOUD
+        rivals = min(int(np.sum(is_loud & (odds[nearby] <= _POSSIBLE))), 2 * _NEARBY) * STEP
+        if evidence < _ENOUGH + _PER_RIVAL * rivals:
+            speech[start:end] = False
+    return speech & (level > nearby_maximum(level, _FADING) - _FADED) if speech.any() else speech
+
+
+def runs(marked: Bools, gap: Seconds = 0.0) -> list[Span]:
+    """The stretches of marked frames, joined across gaps of up to this length."""
+    frames = np.flatnonzero(marked)
+    if not len(frames):
         return []
-    gaps = np.flatnonzero(np.diff(speech) * STEP > pause)
-    middles = (speech[gaps] + speech[gaps + 1]) // 2
-    margin = round(_MARGIN / STEP)
-    starts = np.maximum(speech[np.r_[0, gaps + 1]] - margin, np.r_[0, middles])
-    ends = np.minimum(speech[np.r_[gaps, -1]] + 1 + margin, np.r_[middles, len(activity.speech)])
-    level = _slide(np.mean, activity.level, _MARGIN)
+    breaks = np.flatnonzero(np.diff(frames) > 1 + round(gap / STEP))
+    starts, ends = frames[np.r_[0, breaks + 1]], frames[np.r_[breaks, -1]] + 1
+    return list(zip(starts.tolist(), ends.tolist(), strict=True))
+
+
+def speech_spans(speech: Bools) -> list[Span]:
+    """The stretches between pauses, each with a margin. They do not overlap."""
     return [
-        (first * STEP, min(last * STEP, activity.duration))
-        for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
-        for first, last in _cut(level, start, end, int(longest / STEP))
+        (max(start - _MARGIN, 0), min(end + _MARGIN, len(speech)))
+        for start, end in runs(speech, PAUSE)
     ]
 
 
-def _cut(level: Floats, start: int, end: int, longest: int) -> Iterator[tuple[int, int]]:
-    shortest = longest // 6
-    while end - start > longest:
-        choices = level[start + shortest : min(start + longest, end - shortest)]
-        cut = start + shortest + int(choices.argmin())
-        yield start, cut
-        start = cut
-    yield start, end
+def cut_span(frames: Floats, speech: Bools, span: Span, longest: Seconds = LONGEST) -> list[Span]:
+    """Cut where speech goes on at another level, and what is too long at its quietest moments."""
+    (start, end), most = span, int(longest / STEP)
+    level, cuts = frames[start:end, LEVEL].astype(np.float32), [0]
+    slow = smoothed(level, _MARGIN // 2)
+    for jump in [*_level_jumps(level, speech[start:end]), end - start]:
+        while jump - cuts[-1] > most:
+            first, last = cuts[-1] + most // 6, min(cuts[-1] + most, jump - most // 6)
+            cuts.append(first + int(slow[first:last].argmin()))
+        cuts.append(jump)
+    return [(start + first, start + last) for first, last in pairwise(cuts)]
 
 
-def _band_powers(samples: Floats, starts: Ints, rate: int) -> Floats:
-    size = int(STEP * rate)
-    windows = samples[starts[:, None] + np.arange(size)]
-    windows -= windows.mean(axis=1, keepdims=True)
-    windows *= np.hanning(size).astype(np.float32)
-    spectra = np.square(np.abs(np.fft.rfft(windows, norm="forward")))
-    band = np.searchsorted(_BAND_EDGES, np.fft.rfftfreq(size, 1 / rate), "right")
-    return spectra @ (band[:, None] == np.arange(1, len(_BAND_EDGES))).astype(np.float32)
-
-
-def _slide(reduce: Callable[..., Floats], values: Floats, width: Seconds) -> Floats:
-    """Reduce a window centred on each step. Near the ends, windows move inwards."""
-    size = round(width / STEP) | 1
-    if size >= len(values):
-        return reduce(values, axis=0, keepdims=True).repeat(len(values), axis=0)
-    inner = reduce(sliding_window_view(values, size, axis=0), axis=-1)
-    return inner[np.clip(np.arange(len(values)) - size // 2, 0, len(inner) - 1)]
+def _level_jumps(level: Floats, speech: Bools) -> Iterator[int]:
+    """The quietest frame at each end of a stretch of speech that stays far below the rest."""
+    for start, end in runs(level < level.max() - _FAR_BELOW):
+        if np.count_nonzero(speech[start:end]) * STEP >= _LEAST_QUIET:
+            if start > _MARGIN:
+                yield start + int(level[start : start + _MARGIN].argmin())
+            if end < len(level) - _MARGIN:
+                yield end - _MARGIN + int(level[end - _MARGIN : end].argmin())

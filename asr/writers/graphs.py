@@ -18,7 +18,7 @@ _SEGMENT_GRAPH = re.compile(r"lattices/(.*)-\d{8}\.slf\.gz")
 
 
 def transcribe_with_graphs(
-    recognizer: Recognizer, corpus: Corpus, folder: StrPath, workers: Workers
+    recognizer: Recognizer, corpus: Corpus, folder: StrPath, workers: Workers, request: Request
 ) -> list[Transcript | Skipped]:
     """The graphs are on the recording's clock. They replace earlier ones of the same utterances."""
     names = {file_name(each.id, "") for each in corpus.utterances}
@@ -27,7 +27,7 @@ def transcribe_with_graphs(
         return bool((found := _SEGMENT_GRAPH.fullmatch(name)) and found[1] in names)
 
     with OutputFolder(folder, "graphs", replaces=is_superseded) as out:
-        request = Request(keep="graph", finish=partial(_store, out.staging))
+        request = request._replace(keep="graph", finish=partial(_store, out.staging))
         done, skipped = sort_results(recognizer.recognize(corpus, workers, request))
     return [*skipped, *done]
 

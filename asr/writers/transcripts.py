@@ -1,4 +1,4 @@
-"""Transcripts as text, JSON, CTM, subtitles and TextGrids."""
+"""Transcripts as text, JSON, CTM, subtitles, TextGrids and RTTM."""
 
 import json
 from collections import defaultdict
@@ -9,10 +9,11 @@ from asr.base.errors import InputError
 from asr.corpus.textgrid import Interval, Tier
 from asr.evaluate.ctm import CtmWord, format_ctm
 from asr.recognize.transcript import Segment, TimedWord, Transcript
+from asr.speech.detection import PAUSE
 from asr.writers.subtitles import format_subtitles, split_cues
 from asr.writers.textgrid import format_textgrid
 
-OutputFormat = Literal["txt", "json", "ctm", "srt", "vtt", "textgrid"]
+OutputFormat = Literal["txt", "json", "ctm", "srt", "vtt", "textgrid", "rttm"]
 SUFFIXES: dict[OutputFormat, str] = {name: f".{name}" for name in get_args(OutputFormat)}
 SUFFIXES["textgrid"] = ".TextGrid"
 ONE_RECORDING = "srt", "vtt", "textgrid"
@@ -48,6 +49,11 @@ def format_transcripts(
             )
         case "textgrid":
             return _textgrid(transcripts)
+        case "rttm":
+            return "".join(
+                _rttm(each.utterance.file_and_channel[0], each.utterance.channel, each.segments)
+                for each in transcripts
+            )
     speakers = _words_by_speaker(transcripts)
     labels = {name: name if len(speakers) > 1 else None for name in speakers}
     cues = (cue for name, words in speakers.items() for cue in split_cues(words, labels[name]))
@@ -69,6 +75,8 @@ class LiveFormat:
                 return json.dumps(_segment_json(segment), ensure_ascii=False) + "\n"
             case "ctm":
                 return format_ctm(_ctm(("stdin", "A"), segment.words))
+            case "rttm":
+                return _rttm("stdin", None, [segment])
             case "textgrid":
                 raise InputError("a TextGrid cannot be written a segment at a time")
         cues, first = list(split_cues(segment.words)), self._cues + 1
@@ -78,6 +86,22 @@ class LiveFormat:
 
 def _ctm(place: tuple[str, str], words: Sequence[TimedWord]) -> Iterator[CtmWord]:
     return (CtmWord(*place, start, end - start, text, score) for text, start, end, score in words)
+
+
+def _rttm(recording: str, channel: int | None, segments: Sequence[Segment]) -> str:
+    """A line for each turn, from its first word to its last. A pause ends a turn."""
+    turns: list[Interval] = []
+    for each in (each for each in segments if each.words or each.rejected):
+        first, last = (each.words[0], each.words[-1]) if each.words else (each, each)
+        speaker, start = "_".join(each.speaker.split()) or recording, first.start
+        if turns and turns[-1].text == speaker and start - turns[-1].end < PAUSE:
+            start = turns.pop().start
+        turns.append(Interval(start, last.end, speaker))
+    place = f"SPEAKER {recording} {(channel or 0) + 1}"
+    return "".join(
+        f"{place} {start:.3f} {end - start:.3f} <NA> <NA> {speaker} <NA> <NA>\n"
+        for start, end, speaker in turns
+    )
 
 
 def text_lines(

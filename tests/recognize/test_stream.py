@@ -51,3 +51,10 @@ def test_24_bit_samples_in_int32_do_not_depend_on_the_chunks(transcriber, senten
     ways = [wide], np.array_split(wide, 5000)
     first, second = ([s for part in transcriber.stream(16000).run(w) for s in part] for w in ways)
     assert first == second and first[0].text.split()[-2:] == text.split()[-2:]
+
+
+@pytest.mark.parametrize(("bits", "warnings"), [(15, 1), (23, 0)])
+def test_16_bit_samples_in_int32_are_warned_of(transcriber, sentences, caplog, bits, warnings):
+    samples = np.rint(sentences[0][1] * 2**bits).astype(np.int32)
+    list(transcriber.stream(16000).run(np.array_split(samples, 50)))
+    assert caplog.text.count("pass them as int16") == warnings

@@ -14,6 +14,7 @@ from asr.confidence.calibration import Calibration
 from asr.confidence.coverage import Coverage
 from asr.confidence.tree import WordTree
 from asr.frontend.extraction import covers
+from asr.frontend.mfcc import MfccSettings
 from asr.lattice.decide import NORMALISATION, Rule
 from asr.lattice.graph import LM_WEIGHT, Weights
 from asr.lexicon.lexicon import Lexicon, Pronunciation
@@ -134,6 +135,10 @@ class Model:
         if self.narrowband and not covers(rate, self.acoustics.front_end.mfcc):
             return self.narrowband()
         return self
+
+    def mfcc_for(self, rate: int) -> MfccSettings:
+        """The front end's settings in that variant."""
+        return self.for_rate(rate).acoustics.front_end.mfcc
 
     def in_each_band(self, change: Callable[["Model"], "Model"]) -> "Model":
         """Apply `change` to this model now, and to its narrowband variant on first use."""

@@ -1,0 +1,1 @@
+"""The parts of tools/build_speech_models.py."""
