@@ -16,6 +16,7 @@ from .corpus.utterance import Utterance as Utterance
 from .evaluate.alignment import align_words as align_words
 from .evaluate.origin import read_record as read_record
 from .evaluate.score import Score as Score
+from .foreign.importing import import_model as import_model
 from .lattice.confusion import confusion_network as confusion_network
 from .lattice.decide import decide as decide
 from .lattice.folder import read_lattices as read_lattices

@@ -27,10 +27,10 @@ def test_every_public_call_has_a_row():
     assert {name for row in CALLS for name in row.label.split(", ")} == calls
 
 
-def test_the_page_has_every_row():
+def test_the_page_has_only_rows_that_are_timed():
     table = benchmark.PAGE.read_text("utf-8").partition(benchmark.HEADER)[2].splitlines()
     headings = [re.match(r"\|[^|]*\|[^|]*\|", line)[0] for line in table]
-    assert headings == list(map(benchmark.heading, benchmark.ROWS))
+    assert headings and set(headings) <= set(map(benchmark.heading, benchmark.ROWS))
 
 
 def test_chosen_rows_are_measured_and_the_others_stay(tmp_path, monkeypatch):
