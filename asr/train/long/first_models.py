@@ -26,6 +26,7 @@ from asr.train.long.aligning import AlignedText, align_cached, identity_of, lexi
 from asr.train.long.bootstrap import place_words
 from asr.train.long.clips import TextWord, cut_words
 from asr.train.long.excerpts import find_excerpts
+from asr.train.long.held_out import is_confirmed, without_held_out
 from asr.train.loop import train_in_held_folder
 from asr.train.recipe import Recipe, load_recipe
 from asr.train.shards import Example
@@ -34,12 +35,14 @@ log = logging.getLogger(__name__)
 
 LONG: Seconds = 60.0  # an utterance that lasts longer is cut
 
+_LEAST: Seconds = 120.0  # a model of less speech confirms any text
 _ENOUGH_SHORT: Seconds = 1200.0  # with this many short utterances, they alone give a first model
 _MOST: Seconds = 3600.0  # of clips, and of short utterances, for a model to align with
 _GOOD = 0.85  # the share of matching words at which a recording is not aligned again
 _LEAST_GAIN = 0.02  # of all words, for another round to follow
 _ROUNDS = 4
 
+_TOO_LITTLE = "aligning without a model takes at least two minutes of speech; give a model"
 NO_MATCH = (
     "the recordings could not be matched with their texts; each text must be that of its "
     "recording, and a start without a model needs about ten minutes of speech"
@@ -62,6 +65,8 @@ class FirstModels(NamedTuple):
 
     def align(self, todo: Sequence[Timed], corpus: Sequence[Timed]) -> list[AlignedText | Skipped]:
         """Align some of the corpus, in rounds while a better model makes more words match."""
+        if sum(each.duration for each in corpus) < _LEAST:
+            return [Skipped(each.example.utterance.id, _TOO_LITTLE) for each in todo]
         key = fingerprint(
             [identity_of(each.example.utterance) for each in corpus],
             lexicon_identity(self.lexicon, [each.example for each in corpus]),
@@ -80,8 +85,12 @@ class FirstModels(NamedTuple):
             texts = [each for each in results.values() if isinstance(each, AlignedText)]
             total, matching = sum(len(each.words) for each in texts), _matching(results)
             log.debug("round %d: %d of %d words match", number + 1, matching, total)
+            long = [each for each in texts if each.duration > LONG]
+            if not number and _needs_first_clips(short) and not is_confirmed(long):
+                results |= {e.utterance.id: Skipped(e.utterance.id, NO_MATCH) for e in long}
+                break
             utterances = [e.utterance for e in texts if e.matching < _GOOD * len(e.words)]
-            clips = [clip for each in texts if each.duration > LONG for clip in _clips(each)]
+            clips = [clip for each in long for clip in _clips(each)]
             if matching >= _GOOD * total or matching - before < _LEAST_GAIN * total or not clips:
                 break
         return [*results.values()]
@@ -90,7 +99,7 @@ class FirstModels(NamedTuple):
         self, corpus: Sequence[Timed], short: list[Timed], clips: list[Timed], folder: Path
     ) -> Model:
         """A model from the short utterances and the last round's clips, or else the first clips."""
-        if not clips and sum(each.duration for each in short) < _ENOUGH_SHORT:
+        if not clips and _needs_first_clips(short):
             clips = self._first_clips([each for each in corpus if each.duration > LONG], folder)
         if not clips and not short:
             raise InputError(NO_MATCH)
@@ -123,7 +132,11 @@ class FirstModels(NamedTuple):
                 )
                 for name, rows in json.loads(path.read_bytes()).items()
             ]
-        return [clip for text in texts for clip in _clips(text)]
+        return [clip for text in without_held_out(texts) for clip in _clips(text)]
+
+
+def _needs_first_clips(short: Sequence[Timed]) -> bool:
+    return sum(each.duration for each in short) < _ENOUGH_SHORT
 
 
 def _matching(results: dict[str, AlignedText | Skipped]) -> int:

@@ -86,6 +86,13 @@ def test_a_text_of_something_else_is_refused(train, tmp_path, run_asr):
     assert "could not be matched" in messages
 
 
+def test_too_little_speech_for_a_flat_start_is_refused(train, tmp_path):
+    sentences = join(train[:16], tmp_path / "in" / "book.wav")
+    (tmp_path / "in" / "book.txt").write_text(" ".join(text for _, _, text in sentences))
+    with pytest.raises(asr.InputError, match="two minutes"):
+        asr.train_model(asr.read_corpus(tmp_path / "in"), asr.load_lexicon("graphemes"), tmp_path)
+
+
 def test_short_and_long_utterances_train_together(demo, interview, tmp_path, run_asr, caplog):
     corpora = demo / "train" / "m2", demo / "train" / "f2", interview[0]
     given = "--lexicon", "graphemes", "--until", "mono", "-o", tmp_path / "model"
