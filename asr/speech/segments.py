@@ -23,7 +23,8 @@ from asr.speech.spectra import LEVEL, STEP, SpectrumAnalyser
 _TRIMMED: Seconds = 1.0  # a shorter clip was cut to a word, and has little to judge it by
 _OTHER_SOUND: Seconds = 1.5  # of loud sound apart from its speech, for which a short clip is cut
 _LOUD = 15.0  # decibels under the speech
-_UNEVEN = 10.0  # decibels from a voice's usual level, beyond which a segment is brought to it
+_LEVELLED: Seconds = 0.8  # less that is faint may be a breath or a click, and stays faint
+_UNEVEN = 12.0  # decibels from a voice's usual level, beyond which a segment is brought to it
 
 
 class SpeechSegment(NamedTuple):
@@ -144,9 +145,9 @@ def _said(frames: Floats, speech: Bools, spans: list[VoiceSpan]) -> list[Floats]
 def _gains(said: list[Floats]) -> Floats:
     """For each stretch of one voice, the decibels that bring it to the usual level, or else 0."""
     levels = np.array([speech_level(each) for each in said])
-    usual = np.sort(levels.repeat([len(each) for each in said]))
+    usual = np.sort(levels.repeat(lengths := np.array([len(each) for each in said])))
     gains = usual[len(usual) // 2] - levels
-    return np.where(np.abs(gains) > _UNEVEN, gains, 0)
+    return np.where((np.abs(gains) > _UNEVEN) & (lengths * STEP >= _LEVELLED), gains, 0)
 
 
 def _part(entire: SpeechSegment, mfcc: MfccSettings, span: VoiceSpan, gain: float) -> SpeechSegment:
