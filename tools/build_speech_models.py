@@ -24,7 +24,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--music", type=Path, default=MUSIC)
     parser.add_argument("--only", choices=["speech", "voices"])
-    parser.add_argument("--rounds", type=int, default=32)
+    parser.add_argument("--rounds", type=int, default=50)
     options = parser.parse_args()
     inputs = options.corpora, options.work, [options.music / f"{n}.ogg" for n in TUNES["train"]]
     if options.only != "voices":

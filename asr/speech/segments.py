@@ -21,7 +21,7 @@ from asr.speech.sources import AudioSource
 from asr.speech.spectra import LEVEL, STEP, SpectrumAnalyser
 
 _TRIMMED: Seconds = 1.0  # a shorter clip was cut to a word, and has little to judge it by
-_OTHER_SOUND: Seconds = 1.5  # of loud sound apart from its speech, for which a short clip is cut
+_OTHER_SOUND: Seconds = 3.0  # of loud sound apart from its speech, for which a short clip is cut
 _LOUD = 15.0  # decibels under the speech
 _LEVELLED: Seconds = 0.8  # less that is faint may be a breath or a click, and stays faint
 _UNEVEN = 12.0  # decibels from a voice's usual level, beyond which a segment is brought to it

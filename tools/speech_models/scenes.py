@@ -105,8 +105,10 @@ def _background(random: Generator, material: Material) -> tuple[Floats, int]:
         sound, kind = _excerpt(random, material.music, 0.4), MUSIC
     elif draw < 0.32:
         sound, kind = synthesis.music(random, SIZE), MUSIC
-    elif draw < 0.49:
+    elif draw < 0.47:
         sound, kind = synthesis.noise(random, SIZE), NOISE
+    elif draw < 0.54:
+        sound, kind = _crowd(random, material), NOISE
     else:
         sound, kind = _excerpt(random, material.noises, 0.45), NOISE
     sound = _at_unit_level(sound)
@@ -115,6 +117,26 @@ def _background(random: Generator, material: Material) -> tuple[Floats, int]:
     if random.random() < 0.6:
         sound += synthesis.coloured_noise(random, SIZE) * 10 ** random.uniform(-3, -0.7)
     return sound, kind
+
+
+def _crowd(random: Generator, material: Material) -> Floats:
+    """Several people at once, at a distance and among other sounds. No words can be made out."""
+    voices = np.zeros(SIZE, np.float32)
+    for _ in range(random.integers(4, 11)):
+        corpus = material.speech[random.integers(len(material.speech))]
+        clip = corpus[random.integers(len(corpus))].samples
+        voices += _excerpt(random, [clip], 0.35) * random.uniform(0.5, 1)
+    voices = fft.irfft(fft.rfft(voices, _PADDED) * (1 + _echo(random, material.rooms) * 2))[:SIZE]
+    other = _at_unit_level(_excerpt(random, material.noises, 0.45))
+    return _at_unit_level(voices) + other * random.uniform(0.1, 0.9)
+
+
+def _echo(random: Generator, rooms: Sequence[Floats]) -> Floats:
+    """The spectrum of a room's response, which is often made to die away sooner."""
+    room = rooms[random.integers(len(rooms))]
+    room = room[np.abs(room).argmax() :]
+    room = room * np.exp(np.arange(len(room), dtype="f4") * -25 * random.random() ** 3 / RATE)
+    return fft.rfft(room / np.linalg.norm(room), _PADDED)
 
 
 def _excerpt(random: Generator, sounds: Sequence[Floats], change: float) -> Floats:
@@ -142,12 +164,8 @@ def _channel(random: Generator, sound: Floats, rooms: Sequence[Floats]) -> Float
             low, high = random.uniform([150, 3000], [400, 3800]).tolist()
             gains /= (1 + (low / hertz) ** 6) * (1 + (hertz / high) ** 40)
         spectrum = fft.rfft(sound, _PADDED) * gains
-        if random.random() < 0.35:
-            room = rooms[random.integers(len(rooms))]
-            room = room[np.abs(room).argmax() :]
-            room = room * np.exp(np.arange(len(room), dtype="f4") * -random.uniform(2, 25) / RATE)
-            echo = fft.rfft(room / np.linalg.norm(room), _PADDED)
-            spectrum *= 1 + echo * random.uniform(0.2, 2)
+        if random.random() < 0.4:
+            spectrum *= 1 + _echo(random, rooms) * 10 ** random.uniform(-0.7, 1)
         sound = fft.irfft(spectrum)[:SIZE]
     if random.random() < 0.08:
         limit = np.abs(sound).max() * random.uniform(0.05, 0.5)
