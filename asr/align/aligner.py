@@ -2,9 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple, get_args
 
 from numpy.typing import ArrayLike
@@ -29,6 +29,7 @@ from asr.lexicon.words import Written
 from asr.lexicon.written import NOISE_WORD, TextReader
 from asr.recognize.given import FrameScores, Given
 from asr.recognize.model import Model
+from asr.speech.diarization import speakers_to_find
 from asr.speech.groups import (
     ADAPTED_TOGETHER,
     Mapper,
@@ -139,29 +140,37 @@ class _Job:
 
     def align_group(self, group: SpeakerGroup) -> list[Alignment | Skipped]:
         sources = group.sources
-        tools = self._tools(sources[0].rate, [self._read(each.utterance) for each in sources])
-        prepare = partial(self._prepare, tools, group.map if len(sources) == 1 else map)
+        texts = [self._read(each.utterance) for each in sources]
+        tools_for = cache(partial(self._tools, texts))
+        prepare = partial(self._prepare, tools_for, group.map if len(sources) == 1 else map)
         results = list(group.map(lambda s: or_skipped(s.utterance, partial(prepare, s)), sources))
-        passages = [p for each in results if isinstance(each, _Prepared) for p in each.passages]
-        placed: dict[Passage, list[PlacedWord]] = {}
-        for run in group.track(_adapted_together(passages, sources)):
-            placed.update(zip(run, align_passages(run, tools, group.map), strict=True))
-        return [
-            each if isinstance(each, Skipped) else _finish(each, placed, tools) for each in results
-        ]
+        bands, placed = defaultdict(list), dict[Passage, list[PlacedWord]]()
+        for each in (each for each in results if isinstance(each, _Prepared)):
+            bands[each.tools].extend(each.passages)
+        for tools, passages in bands.items():
+            for run in group.track(_adapted_together(passages, sources)):
+                placed.update(zip(run, align_passages(run, tools, group.map), strict=True))
+        return [each if isinstance(each, Skipped) else _finish(each, placed) for each in results]
 
-    def _prepare(self, tools: Tools, mapper: Mapper, source: AudioSource) -> "_Prepared":
+    def _prepare(
+        self, tools_for: Callable[[int], Tools], mapper: Mapper, source: AudioSource
+    ) -> "_Prepared":
         if not (written := self._read(source.utterance)).words:
             raise InputError("it has no transcript, or one without words")
-        given, mfcc = self._options.given, tools.model.acoustics.front_end.mfcc
-        found = find_segments(source, mfcc, math.inf if given.scores else ONE_VOICE, True)
+        given, is_labelled = self._options.given, any(word.speaker for word in written.words)
+        if given.scores:  # they are for the variant that the file's rate chooses
+            found = find_segments(source, self._model.mfcc_for(source.rate), math.inf, True)
+        else:
+            speakers = 1 if is_labelled else speakers_to_find(source.utterance, "auto")
+            found = find_segments(source, self._model.mfcc_for, ONE_VOICE, True, speakers=speakers)
+        tools = tools_for(found[0].rate if found and not given.scores else source.rate)
         segments = [given.attach(segment, tools.model) for segment in found]
         said, passages = find_passages(written, segments, tools, mapper)
         if source.utterance.id in self._overlapping:  # a bad fit is then the other voice
             passages = [replace(each, is_right=True) for each in passages]
-        return _Prepared(source, said, segments, passages)
+        return _Prepared(source, said, segments, passages, tools)
 
-    def _tools(self, rate: int, texts: Iterable[Written]) -> Tools:
+    def _tools(self, texts: Iterable[Written], rate: int) -> Tools:
         model = self._model.for_rate(rate)
         decoder = self._decoders.setdefault(model, Lazy(partial(self._build_decoder, model)))
         if any(word.kind == "note" or word.speaker for text in texts for word in text.words):
@@ -189,12 +198,11 @@ class _Prepared(NamedTuple):
     said: Written
     segments: list[SpeechSegment]
     passages: list[Passage]
+    tools: Tools
 
 
-def _finish(
-    prepared: _Prepared, placed: Mapping[Passage, list[PlacedWord]], tools: Tools
-) -> Alignment:
-    (utterance, duration, *_), said, segments, passages = prepared
+def _finish(prepared: _Prepared, placed: Mapping[Passage, list[PlacedWord]]) -> Alignment:
+    (utterance, duration, *_), said, segments, passages, tools = prepared
     words = [word for passage in passages for word in placed[passage]]
     if any(word.speaker for word in said.words):
         words = with_overlapped_words(said, words, segments, tools)
@@ -209,13 +217,14 @@ def _with_garbage(model: Model) -> Model:
 
 
 def _adapted_together(passages: list[Passage], sources: list[AudioSource]) -> list[list[Passage]]:
-    """Each labelled speaker apart. Without labels, a long recording's speaker may change."""
+    """Each speaker or voice apart. Without labels, a change of speaker may have been missed."""
     voices = defaultdict(list)
     for passage in passages:
-        voices[passage.speaker and (passage.segment.utterance.id, passage.speaker)].append(passage)
+        label, voice = passage.speaker, 0 if passage.speaker else passage.segment.voice
+        voices[label, voice, (label or voice) and passage.segment.utterance.id].append(passage)
     is_long = any(source.duration > ONE_VOICE for source in sources)
     return [
         run
-        for label, voice in voices.items()
-        for run in even_runs(voice, ONE_VOICE if is_long and not label else ADAPTED_TOGETHER)
+        for (label, *_), own in voices.items()
+        for run in even_runs(own, ONE_VOICE if is_long and not label else ADAPTED_TOGETHER)
     ]

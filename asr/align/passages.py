@@ -70,8 +70,10 @@ def find_passages(
         said = written.as_said([0] * len(written.words))
         label = said.words[0].speaker if said.words else None
         return said, [Passage(segment, said.spoken, 0, label, None) for segment in segments]
-    runs = even_runs(segments, ONE_VOICE)
-    speakers = [each for run in runs for each in [tools.new_speaker(run)] * len(run)]
+    voices = ([s for s in segments if s.voice == voice] for voice in {s.voice for s in segments})
+    runs = (run for voice in voices for run in even_runs(voice, ONE_VOICE))
+    by_start = {s.start: each for run in runs for each in [tools.new_speaker(run)] for s in run}
+    speakers = [by_start[segment.start] for segment in segments]
 
     def features(number: int) -> Floats:
         return speakers[number].features(segments[number].cepstra)
