@@ -15,11 +15,11 @@ from asr.base.progress import track
 from asr.base.workers import Workers
 from asr.corpus.utterance import Corpus, Skipped, Utterance
 from asr.frontend.mfcc import MfccSettings
-from asr.speech.detection import LONGEST
+from asr.speech.diarization import speakers_to_find
 from asr.speech.segments import find_segments
 from asr.speech.sources import AudioSource
 from asr.train.corrections import without_corrected
-from asr.train.extraction import extract_corpus, measure_durations
+from asr.train.extraction import extract_corpus
 from asr.train.identity import audio_of
 from asr.train.shards import CACHE, Example, Shard
 
@@ -42,14 +42,11 @@ def prepare_pool(
         log.info("%d utterances of the pool are left out: they are in the seed or dev", repeated)
     if not fresh:
         raise InputError("the pool has no audio beyond that of the seed and the dev set")
-    durations = measure_durations(fresh, folder, workers)
-    long = [
-        utterance
-        for utterance, seconds in zip(fresh, durations, strict=True)
-        if not isinstance(seconds, Skipped) and seconds > LONGEST and not utterance.features
-    ]
-    results = track(workers.map(partial(_pieces, folder, mfcc), long), "finding speech", len(long))
-    cut = dict(zip((each.id for each in long), results, strict=True))
+    heard = [each for each in fresh if not each.features]
+    results = workers.map(partial(_pieces, folder, mfcc), heard)
+    cut = dict(
+        zip((u.id for u in heard), track(results, "finding speech", len(heard)), strict=True)
+    )
     kept, source, skipped = list[Utterance](), dict[str, str](), list(corpus.skipped)
     for utterance in fresh:
         if isinstance(pieces := cut.get(utterance.id, [utterance]), Skipped):
@@ -69,15 +66,26 @@ def prepare_pool(
 
 
 def _pieces(folder: Path, mfcc: MfccSettings, utterance: Utterance) -> list[Utterance] | Skipped:
-    path = folder / "pieces" / fingerprint(CACHE, audio_of(utterance), mfcc)
+    """Its speech, cut at pauses and by voice. A short utterance of plain speech stays as it is."""
+    speakers = speakers_to_find(utterance, "auto")
+    path = folder / "pieces" / fingerprint(CACHE, audio_of(utterance), mfcc, speakers)
     if not path.exists():
         try:
-            found = find_segments(AudioSource.of(utterance), mfcc)
+            found = find_segments(source := AudioSource.of(utterance), mfcc, speakers=speakers)
         except InputError as error:
             return Skipped(utterance.id, str(error))
-        write_text(path, json.dumps([[each.start, each.start + each.duration] for each in found]))
-    spans = [(round(start, 6), round(end, 6)) for start, end in json.loads(path.read_bytes())]
+        is_whole = [each.duration for each in found] == [source.duration]
+        spans = [(round(s.start, 6), round(s.start + s.duration, 6), s.voice) for s in found]
+        write_text(path, json.dumps(None if is_whole else spans))
+    if (spans := json.loads(path.read_bytes())) is None:
+        return [utterance]
     return [
-        replace(utterance, id=f"{utterance.id}-{round(100 * start):08d}", start=start, end=end)
-        for start, end in spans
+        replace(
+            utterance,
+            id=f"{utterance.id}-{round(100 * start):08d}",
+            speaker=f"{utterance.id}-speaker{voice}" if voice else utterance.speaker,
+            start=start,
+            end=end,
+        )
+        for start, end, voice in spans
     ]

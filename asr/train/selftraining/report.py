@@ -6,6 +6,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,6 @@ from asr.evaluate.plots import plotting
 from asr.train.selftraining.clips import write_clips
 from asr.train.selftraining.labels import LabelledShard, PoolLabel
 from asr.train.selftraining.rounds import RoundResult, SelfTraining
-from asr.train.selftraining.selection import is_speech
 
 log = logging.getLogger(__name__)
 
@@ -102,7 +102,9 @@ def worth_transcribing(labelled: Sequence[LabelledShard]) -> list[tuple[PoolLabe
 def _worths(labelled: Sequence[LabelledShard]) -> Iterator[tuple[float, PoolLabel]]:
     earlier = Counter[str]()
     for shard in labelled:
-        for label in sorted(filter(is_speech, shard.labels()), key=_error_density, reverse=True):
+        for label in sorted(
+            filter(attrgetter("words"), shard.labels()), key=_error_density, reverse=True
+        ):
             yield _error_density(label) * _SAME_SPEAKER ** earlier[label.utterance.speaker], label
             earlier[label.utterance.speaker] += 1
 

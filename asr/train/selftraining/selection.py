@@ -17,9 +17,6 @@ Method = Literal["none", "speech", "threshold", "soft", "phone", "captions"]
 # Takes all the pool's labels, and gives for each a weight for each word, or a list for its phones.
 Selector = Callable[[Iterable[PoolLabel]], Iterable[Sequence[Trust]]]
 
-# Read speech has about 12 phones a second and a ratio of 2; music about 5 and 0.3.
-_LEAST_PHONES_A_SECOND, _LEAST_RATIO = 9.0, 1.2
-
 
 @dataclass(frozen=True)
 class Selection:
@@ -87,8 +84,6 @@ def weigh(
 def trust(label: PoolLabel, selection: Selection) -> tuple[Trust, ...]:
     """The weights of a piece's words by their confidence."""
     words, method, threshold = label.words, selection.method, selection.threshold
-    if method != "none" and not is_speech(label):
-        return (0.0,) * len(words)
     if method in ("none", "speech"):
         return (1.0,) * len(words)
     if method == "soft":
@@ -96,16 +91,6 @@ def trust(label: PoolLabel, selection: Selection) -> tuple[Trust, ...]:
     if method == "phone":
         return tuple([float(phone >= threshold) for phone in word.phones] for word in words)
     return tuple(float(word.confidence >= threshold) for word in words)
-
-
-def is_speech(label: PoolLabel) -> bool:
-    """Music gives confident words, but they are both drawn out and a poor fit to the sound."""
-    if not label.words:
-        return False
-    lengths = [word.end - word.start for word in label.words]
-    rate = sum(len(word.phones) for word in label.words) / sum(lengths)
-    ratio = np.average([word.ratio for word in label.words], weights=lengths)
-    return bool(rate >= _LEAST_PHONES_A_SECOND or ratio >= _LEAST_RATIO)
 
 
 def _kept_seconds(label: PoolLabel, weights: list[float]) -> Seconds:

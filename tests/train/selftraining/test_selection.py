@@ -42,13 +42,6 @@ def test_each_method_weighs_words(method, expected):
     assert trust(label("a b c", [0.9, 0.4, 0.7]), Selection(method, 0.7)) == expected
 
 
-@pytest.mark.parametrize(("seconds", "ratio", "kept"), [(1, 0.3, 0), (1, 2, 1), (0.25, 0.3, 1)])
-def test_sure_words_are_music_only_if_they_are_slow_and_fit_poorly(seconds, ratio, kept):
-    word = LabelledWord("moon", 0, seconds, 0.95, [0.95] * 3, ratio)
-    assert trust(PoolLabel(utterance("u"), 2, [word]), Selection("speech")) == (kept,)
-    assert trust(PoolLabel(utterance("u"), 2, [word]), Selection("none")) == (1,)
-
-
 @pytest.mark.parametrize("arguments", [("best",), ("threshold", 70), ("threshold", np.nan)])
 def test_an_unknown_selection_is_refused(arguments):
     with pytest.raises(InputError):
