@@ -138,3 +138,17 @@ def test_the_command_takes_the_number_of_speakers(interview, run_asr, demo_model
 def test_a_bad_number_of_speakers_is_refused(transcriber, speakers):
     with pytest.raises(asr.InputError, match="speakers is auto, or a number"):
         transcriber.transcribe(np.zeros(16000), 16000, speakers=speakers)
+
+
+def test_aligning_follows_each_voice_in_any_bandwidth(shared, readers):
+    folders = (shared / "corpora/libri/dev" / name for name in ("2428", "2277"))
+    texts = [[each.text for each in asr.read_corpus(f).utterances[:5]] for f in folders]
+    text = " ".join(each for pair in zip(*texts, strict=True) for each in pair)
+    samples, _ = take_turns([readers[0], [each / 20 for each in readers[1]]])
+    aligner, narrow = asr.Aligner(), soxr.resample(samples, 16000, 8000)
+    assert len(aligner.align(samples, text, 16000).mismatches) <= 1
+    first = aligner.align(narrow, text, 8000)
+    second = aligner.align(soxr.resample(narrow, 8000, 16000), text, 16000)
+    assert (
+        np.mean([a.start == b.start for a, b in zip(first.words, second.words, strict=True)]) > 0.9
+    )
