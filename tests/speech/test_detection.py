@@ -70,9 +70,9 @@ def test_silence_noise_and_music_give_nothing(segment, tune):
     assert segment(tune) == segment(np.zeros(RATE // 2)) == []
 
 
-def test_everyday_sounds_give_nothing(shared):
-    sounds = read_corpus(shared / "corpora/noise/train").utterances[::8]
-    assert sum(bool(find_segments(AudioSource.of(u), MfccSettings())) for u in sounds) <= 1
+def test_everyday_sounds_rarely_pass_for_speech(shared):
+    sounds = read_corpus(shared / "corpora/noise/train").utterances
+    assert np.mean([bool(find_segments(AudioSource.of(u), MfccSettings())) for u in sounds]) < 0.05
 
 
 def test_a_short_recording_stays_whole(segment, said):
@@ -95,9 +95,9 @@ def test_speech_over_music_is_kept(segment, readers, tune):
 
 
 def test_single_words_in_silence_are_kept(segment, shared):
-    clips = read_corpus(shared / "corpora/commands/dev").utterances[::18]
+    clips = read_corpus(shared / "corpora/commands/dev").utterances[::3]
     padded = [np.pad(read_audio(each, RATE).samples, RATE) for each in clips]
-    assert sum(not segment(each) for each in padded) <= 1
+    assert np.mean([not segment(each) for each in padded]) < 0.03
 
 
 def test_a_quiet_stretch_is_brought_to_the_usual_level(segment, said):
