@@ -83,9 +83,11 @@ def _judge(
         scores = phone_goodness(part.forced, audio.part(part.frames), tools.model.constants)
         return _Judged(passage, part, *scores)
 
-    def compare(words: Sequence[str], audio: ScoredAudio) -> Comparison:
-        heard = tools.decoder().expecting(words)(audio.features, audio.model)
-        return Comparison(words, heard, audio, tools.vocabulary([*words, *heard.words, NOISE_WORD]))
+    def compare(words: Sequence[str], at: slice) -> Comparison:
+        part, loudness = audio.part(at), passage.segment.cepstra.loudness[at]
+        heard = tools.decoder().expecting(words)(part.features, part.model)
+        known = tools.vocabulary([*words, *heard.words, NOISE_WORD])
+        return Comparison(words, heard, part, loudness, known)
 
     forced = force(words, audio.features, audio.model, vocabulary)
     whole = judged(Part(range(len(words)), frames, "ok", forced))
@@ -94,9 +96,9 @@ def _judge(
     if forced and tools.options.check == "suspect" and passage.is_right is None:
         # Most suspicions are false, and searching just their stretch shows that cheaply.
         stretches = suspect_stretches(forced, audio.gop_costs(forced.states), whole.goodness)
-        if not any(compare(words[own], audio.part(at)).faults() for own, at in stretches):
+        if not any(compare(words[own], at).faults() for own, at in stretches):
             return [whole]
-    comparison = compare(words, audio)
+    comparison = compare(words, frames)
     faults = comparison.faults()
     return [*map(judged, comparison.parts(faults))] if faults or not forced else [whole]
 

@@ -11,6 +11,7 @@ from asr.align.anchors import match_words
 from asr.align.biased import Recognised
 from asr.align.goodness import ScoredAudio
 from asr.base.types import Bools, Floats
+from asr.frontend.normalisation import loud_frames
 from asr.lexicon.written import NOISE_WORD
 from asr.recognize.forced import Forced, TextToken, force, forced_costs
 from asr.search.phone_graph import PAUSE
@@ -28,7 +29,8 @@ _REACH = 20  # frames on each side, as a fault pushes its neighbours about
 _MARGIN, _MARGIN_PER_WORD, _MARGIN_PER_COST = 50.0, 10.0, 0.52
 _NO_ROOM = 1.6  # margins by which leaving words out must win, or they are timed and marked
 _LAST_BEAM = 3000.0  # a long sound that is unlike speech can hold a narrower one in the wrong word
-_BY_CHANCE = 2  # words
+_WORD_FRAMES, _ABOVE_NOISE = 12, 15.0  # the frames of sound that a word needs, and their decibels
+_BY_CHANCE = 3  # words
 _SQUEEZE = 3  # a phone's usual least frames
 
 
@@ -84,6 +86,7 @@ class Comparison(NamedTuple):
     text: Sequence[str]
     heard: Recognised
     audio: ScoredAudio
+    loudness: Floats
     vocabulary: Vocabulary  # of both, and of NOISE_WORD
 
     def faults(self) -> list[Fault]:
@@ -103,10 +106,10 @@ class Comparison(NamedTuple):
             own, other = costs[2 * n : 2 * n + 2]
             if own <= other + margin < np.inf:
                 continue
-            if (
-                not theirs and own <= other + _NO_ROOM * margin < np.inf
-            ):  # in doubt, but there is room
-                faults.append(Fault(ours, text[ours.start : ours.stop]))
+            is_close = not theirs and own <= other + _NO_ROOM * margin < np.inf
+            is_crowded = Fault(ours, words[theirs.start : theirs.stop]).is_crowded
+            if is_close or (is_crowded and own < np.inf and self._has_room(ours, theirs)):
+                faults.append(Fault(ours, text[ours.start : ours.stop]))  # timed, but marked
             else:
                 faults += self._narrowed(ours, theirs)
         return self._merged(faults)
@@ -139,8 +142,19 @@ class Comparison(NamedTuple):
             for (status, run), said, room in zip(runs, spoken, rooms, strict=True)
         ]
 
+    def _has_room(self, ours: range, theirs: range) -> bool:
+        """Whether there is enough sound for the words between their recognised neighbours."""
+        _, starts, ends = self.heard
+        gap = slice(
+            ends[theirs.start - 1] if theirs.start else 0, next(iter(starts[theirs.stop :]), None)
+        )
+        is_sound = loud_frames(self.loudness) & (
+            self.loudness > np.percentile(self.loudness, 5) + _ABOVE_NOISE
+        )
+        return bool(is_sound[gap].sum() >= _WORD_FRAMES * len(ours))
+
     def _merged(self, faults: list[Fault]) -> list[Fault]:
-        """Join words that lack room with surplus speech nearby: a word or two match by chance."""
+        """Join words that lack room with surplus speech nearby: a few words match by chance."""
         merged: list[Fault] = []
         for fault in faults:
             if merged and 0 < fault.words.start - (last := merged[-1]).words.stop <= _BY_CHANCE:
