@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from asr.base.ragged import offsets_of
 from asr.base.types import Seconds
 from asr.base.workers import Workers
 from asr.confidence.beams import calibrated_confidence, confidence_pruning
+from asr.confidence.calibration import UNTUNED
 from asr.confidence.phones import phone_confidences
 from asr.corpus.utterance import Utterance
 from asr.recognize.model import MANIFEST, Model, load_model
@@ -26,6 +28,10 @@ from asr.recognize.speaker import Hypothesis, Speaker
 from asr.recognize.words import Decided
 from asr.train.selftraining.pool import Pool
 from asr.train.shards import Shard, read, write
+
+# Of the logit. The tree, the LDA and the pronunciations have still seen a part that is left out,
+# which made its words 2 to 6 points too sure on 20 minutes of LibriSpeech.
+_SHIFT = -0.25
 
 # Inside its block, a file of acoustics for each shard of the pool, which leave that shard out.
 LeftOut = Callable[[], AbstractContextManager[Sequence[Path]]]
@@ -93,14 +99,16 @@ def label_pool(
 
     `left_out` is for a model that was trained on the pool.
     """
-    key = fingerprint((model_folder / MANIFEST).read_bytes(), settings, bool(left_out))
+    key = fingerprint((model_folder / MANIFEST).read_bytes(), settings, bool(left_out) and _SHIFT)
     labelled = [
         LabelledShard(shard, folder / "labels" / fingerprint(key, shard.identity), sources)
         for shard, sources in zip(pool.shards, pool.sources, strict=True)
     ]
     if todo := [number for number, each in enumerate(labelled) if not each.path.exists()]:
         model = load_model(model_folder)
-        model = model.without_network() if left_out else model
+        if left_out:
+            model = model.without_network()
+            model = replace(model, calibration=(model.calibration or UNTUNED).shifted(_SHIFT))
         _ = model.decoder  # built here, so that the workers share it
         with left_out() if left_out else nullcontext([None] * len(labelled)) as acoustics:
             items = [(labelled[number], acoustics[number]) for number in todo]
