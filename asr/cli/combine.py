@@ -1,25 +1,12 @@
 """`asr combine` and `asr rover`: one result from those of several systems."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from asr.cli.commands import command
-from asr.cli.options import Encoding, Output, exit_if_skipped, given
-
-
-def _numbers(text: str) -> list[float]:
-    try:
-        return [float(each) for each in text.replace(",", " ").split()]
-    except ValueError:
-        raise typer.BadParameter("must be numbers with commas between, such as 2,1") from None
-
-
-SystemWeights = Annotated[
-    Any,  # a list of numbers, or None
-    typer.Option(metavar="W,W...", parser=_numbers, help="One for each system. Default: equal."),
-]
+from asr.cli.options import Encoding, InputWeights, Output, exit_if_skipped, given
 
 
 @command("Recognise and align", rank=60)
@@ -28,7 +15,7 @@ def combine(
         list[Path], typer.Argument(metavar="GRAPHS...", help="Each system's decode folder.")
     ],
     output: Output,
-    weights: SystemWeights = None,
+    weights: InputWeights = None,
 ) -> None:
     """Combine several decodes of one corpus by the posteriors of their word graphs.
 
@@ -47,7 +34,7 @@ def rover(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A CTM file. Default: stdout.")
     ] = None,
-    weights: SystemWeights = None,
+    weights: InputWeights = None,
     method: Annotated[
         Literal["maxconf", "avgconf", "meth1"] | None,
         typer.Option(help="How a word's confidences are pooled. Default: maxconf."),

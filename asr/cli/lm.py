@@ -1,14 +1,13 @@
 """`asr lm`: language models."""
 
 import logging
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from asr.cli.commands import command_group
-from asr.cli.options import Encoding, Json, Output, show, show_table
+from asr.cli.options import Encoding, InputWeights, Json, Output, show, show_table
 
 if TYPE_CHECKING:
     from asr.lm.automaton import LanguageModel
@@ -16,13 +15,11 @@ if TYPE_CHECKING:
 app = command_group("Prepare data", "lm", "Build and measure language models.")
 log = logging.getLogger(__name__)
 
-Number = TypeVar("Number")
 Model = Annotated[Path, typer.Argument(metavar="LM", help="Binary, ARPA, JSGF or a phrase list.")]
 Texts = Annotated[
     list[Path], typer.Argument(metavar="TEXT...", help="Files with a sentence on each line.")
 ]
 Dev = Annotated[Path | None, typer.Option(help="A text to fit the weights on.")]
-Weights = Annotated[str | None, typer.Option(help="One for each input, such as 3,1.")]
 Verbatim = Annotated[
     bool, typer.Option("--verbatim", help="Keep case, punctuation and every column.")
 ]
@@ -54,7 +51,7 @@ def train(
     from asr.lm.vocabulary import read_vocabulary
     from asr.text.prose import read_prose
 
-    limits = _numbers(cutoffs, int, "--cutoffs")
+    limits = _cutoffs(cutoffs)
     words = None if vocabulary is None else read_vocabulary(vocabulary, encoding)
     if lexicon is not None and not (listed := load_lexicon(lexicon, encoding)).graphemes:
         words = dict.fromkeys(listed.entries if words is None else filter(listed.lookup, words))
@@ -108,7 +105,7 @@ def interpolate(
     models: Annotated[list[Path], typer.Argument(metavar="LM...", help="N-gram models.")],
     output: Output,
     dev: Dev = None,
-    weights: Weights = None,
+    weights: InputWeights = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Mix n-gram models into one."""
@@ -120,7 +117,7 @@ def interpolate(
         raise typer.BadParameter("give either --dev or --weights")
     lms = [load_lm(model, encoding) for model in models]
     if dev is None:
-        shares = _numbers(weights or "", float, "--weights")
+        shares = weights
     else:
         shares = fit_weights(lms, read_tokens([dev], None, encoding)).tolist()
     _save(interpolate_lms(lms, shares), output)
@@ -151,7 +148,7 @@ def vocabulary(
     output: Output,
     size: Annotated[int | None, typer.Option(min=1, help="Default: every word.")] = None,
     dev: Dev = None,
-    weights: Weights = None,
+    weights: InputWeights = None,
     as_json: Json = False,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -162,8 +159,7 @@ def vocabulary(
 
     sources = [read_tokens([text], None, encoding) for text in texts]
     target = read_tokens([dev], None, encoding) if dev else None
-    given = None if weights is None else _numbers(weights, float, "--weights")
-    words, shares = rank_words(sources, target, given, size)
+    words, shares = rank_words(sources, target, weights, size)
     write_text(output, "".join(f"{word}\n" for word in words[:size]))
     sizes = sorted({min(point, len(words)) for point in (*_CURVE, len(words), size or len(words))})
     curve = list(zip(sizes, unknown_rates(words, target, sizes), strict=True)) if target else []
@@ -175,11 +171,12 @@ def vocabulary(
         show_table(["words", "unknown in dev, %"], curve)
 
 
-def _numbers(text: str, kind: Callable[[str], Number], option: str) -> list[Number]:
+def _cutoffs(text: str) -> list[int]:
     try:
-        return [kind(number) for number in text.split(",")]
+        return [int(number) for number in text.split(",")]
     except ValueError:
-        raise typer.BadParameter("expected numbers between commas", param_hint=option) from None
+        message = "expected whole numbers between commas"
+        raise typer.BadParameter(message, param_hint="--cutoffs") from None
 
 
 def _save(lm: "LanguageModel", output: Path) -> None:

@@ -97,6 +97,19 @@ AllowCommands = Annotated[
 ]
 
 
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(each) for each in text.replace(",", " ").split()]
+    except ValueError:
+        raise typer.BadParameter("must be numbers with commas between, such as 2,1") from None
+
+
+InputWeights = Annotated[
+    Any,  # a list of numbers, or None
+    typer.Option(metavar="W,W...", parser=_numbers, help="One for each input, such as 3,1."),
+]
+
+
 def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 

@@ -10,7 +10,7 @@ import asr
 from asr.evaluate.transcripts import read_transcripts
 from tools.measuring import RATE
 from tools.timing import shapes as s
-from tools.timing.inputs import Inputs
+from tools.timing.inputs import KALDI_MODEL, Inputs
 
 ONE = asr.Workers(1)
 
@@ -110,6 +110,18 @@ def _with_language(i: Inputs, n: int) -> Callable[[], object]:
     return partial(_model().with_language, *language)
 
 
+def _by_length(sentences: list[str]) -> list[float]:
+    return [-len(sentence) for sentence in sentences]
+
+
+def _long_utterance(i: Inputs, n: int) -> asr.Utterance:
+    return asr.read_corpus(i.recording(n)).utterances[0]
+
+
+def _report(i: Inputs, n: int) -> Callable[[], object]:
+    return partial(asr.write_report, _self_train(i, n)(), i.out / "report")
+
+
 _FORMATTED = s.shape("{} words", 10, 10_000)
 
 CALLS = [
@@ -139,7 +151,7 @@ CALLS = [
         s.SPEAKERS,
         lambda i, n: partial(asr.align_to_folder, _aligner(), _speakers(i, n), i.out),
     ),
-    Call("alignment_textgrid", _FORMATTED, _textgrid),
+    Call("alignment_textgrid, format_alignment", _FORMATTED, _textgrid),
     Call(
         "read_corpus", s.MANY_SPEAKERS, lambda i, n: partial(asr.read_corpus, i.clips(n, 2, True))
     ),
@@ -152,6 +164,59 @@ CALLS = [
     Call("load_lm", s.LM, lambda i, n: partial(asr.load_lm, i.lm(n))),
     Call(
         "save_lm", s.LM, lambda i, n: partial(asr.save_lm, asr.load_lm(i.lm(n)), i.out / "a.arpa")
+    ),
+    Call("probe", s.LONG_RECORDING, lambda i, n: partial(asr.probe, _long_utterance(i, n))),
+    Call(
+        "read_audio, read_blocks",
+        s.LONG_RECORDING,
+        lambda i, n: partial(asr.read_audio, _long_utterance(i, n), 8000),
+    ),
+    Call(
+        "as_audio",
+        s.LONG_RECORDING,
+        lambda i, n: partial(asr.as_audio, *soundfile.read(i.recording(n)), 8000),
+    ),
+    Call(
+        "align_frames",
+        s.UTTERANCES,
+        lambda i, n: partial(list, asr.align_frames(_model(), i.utterances(n), workers=ONE)),
+    ),
+    Call(
+        "cut_corpus",
+        s.LONG_RECORDING,
+        lambda i, n: partial(
+            asr.cut_corpus, asr.read_corpus(i.recording(n)), i.out, _model(), workers=ONE
+        ),
+    ),
+    Call(
+        "import_model",
+        s.fixed("a tiny Kaldi model"),
+        lambda i, n: partial(asr.import_model, KALDI_MODEL, KALDI_MODEL.with_name("lexicon.txt")),
+    ),
+    Call(
+        "tune_model",
+        s.shape("{} utterances", 2, 8),
+        lambda i, n: partial(asr.tune_model, _model(), asr.read_corpus(i.utterances(n)), ONE),
+    ),
+    Call("write_report", s.shape("a pool of {} speakers of two words", 2, 20), _report),
+    Call("read_record", s.fixed("a decode"), lambda i, n: partial(asr.read_record, i.decoded(2))),
+    Call("rover", s.DECODED, lambda i, n: partial(asr.rover, [i.decoded(n)] * 2)),
+    Call(
+        "combine_graphs",
+        s.DECODED,
+        lambda i, n: partial(asr.combine_graphs, [i.decoded(n)] * 2, i.out),
+    ),
+    Call(
+        "rescore_nbest",
+        s.DECODED,
+        lambda i, n: partial(asr.rescore_nbest, i.decoded(n), _by_length, i.out),
+    ),
+    Call(
+        "tune_interpolation",
+        s.DECODED,
+        lambda i, n: partial(
+            asr.tune_interpolation, i.decoded(n), _by_length, i.decoded(n) / "reference"
+        ),
     ),
     Call("load_recipe", s.fixed("the default"), lambda i, n: asr.load_recipe),
     Call("train_model", s.shape("triphones on {} utterances", 2, 15), _train),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from tools.timing import shapes as s
-from tools.timing.inputs import Inputs
+from tools.timing.inputs import KALDI_MODEL, Inputs
 
 
 class Command(NamedTuple):
@@ -64,6 +64,25 @@ COMMANDS = [
         s.DECODED,
         lambda i, n: [i.model, i.decoded(n) / "reference", "--from-graphs", i.decoded(n)],
         output="model",
+    ),
+    Command("info", s.fixed("the bundled model"), lambda i, n: [i.model]),
+    Command("update", s.LM, lambda i, n: [i.model, "--lm", i.lm(n)], output="model"),
+    Command(
+        "import",
+        s.fixed("a tiny Kaldi model"),
+        lambda i, n: [KALDI_MODEL, "--lexicon", KALDI_MODEL.with_name("lexicon.txt")],
+        output="model",
+    ),
+    Command("export", s.UTTERANCES, lambda i, n: [i.model, i.utterances(n)], output="out"),
+    Command("cut", s.LONG_RECORDING, lambda i, n: [i.recording(n)], output="out"),
+    Command("score-alignment", s.LONG_RECORDING, lambda i, n: [i.aligned(n)] * 2),
+    Command("combine", s.DECODED, lambda i, n: [i.decoded(n)] * 2, output="out"),
+    Command("rover", s.DECODED, lambda i, n: [i.decoded(n)] * 2),
+    Command(
+        "lattice rescore-nbest",
+        s.DECODED,
+        lambda i, n: [i.decoded(n), i.scored_lists(n) / "lists"],
+        output="out",
     ),
     Command("demo", s.fixed("its own corpus"), output="demo"),
     Command("validate", s.MANY_SPEAKERS, _speakers, "--lexicon cmudict"),

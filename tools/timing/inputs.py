@@ -1,5 +1,6 @@
 """Inputs of any size, made once by repeating, joining and cutting a little real speech."""
 
+import json
 import lzma
 import os
 import shutil
@@ -43,6 +44,9 @@ def kept(make: Callable[..., None]) -> Callable[..., Path]:
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:
     write_text(path, "".join(f"{line}\n" for line in lines))
+
+
+KALDI_MODEL = Path(__file__).parents[2] / "tests" / "samples" / "kaldi" / "sat"
 
 
 class Inputs:
@@ -136,6 +140,19 @@ class Inputs:
             os.link(lattice_path(self._decode(), each.id), lattice_path(folder, name))
         for name, lines in files.items():
             write_lines(folder / name, lines)
+
+    @kept
+    def scored_lists(self, folder: Path, count: int) -> None:
+        """The N-best lists of `decoded(count)` as `lists`, with made-up scores."""
+        printed = run_asr("lattice", "nbest", self.decoded(count), "--format", "json").stdout
+        lists = [json.loads(line) for line in printed.splitlines()]
+        for sentence in (sentence for each in lists for sentence in each["sentences"]):
+            sentence["log_probability"] = -len(sentence["text"])
+        write_lines(folder / "lists", map(json.dumps, lists))
+
+    @kept
+    def aligned(self, folder: Path, seconds: int) -> None:
+        run_asr("align", self.recording(seconds), "-o", folder)
 
     @kept
     def _graph(self, folder: Path, count: int) -> None:
