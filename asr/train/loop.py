@@ -26,13 +26,12 @@ from asr.search.vocabulary import transcript_vocabulary
 from asr.train import checkpoints
 from asr.train.checkpoints import StepRecord
 from asr.train.extraction import extract_corpus
-from asr.train.identity import audio_of
 from asr.train.recipe import Recipe, check_flat_start
 from asr.train.shards import CACHE, Example, Shard, total_frames
 from asr.train.stages import Stage
 from asr.train.steps import STEPS
 from asr.train.steps.data import learned_pronunciations, prepare
-from asr.train.steps.network import noise_recordings
+from asr.train.steps.network import noise_identity
 from asr.train.steps.state import StepRunner, TrainingState
 from asr.train.summary import (
     Amounts,
@@ -144,7 +143,7 @@ def final_state(
     data = [(shard.identity, shard.listing.name) for shard in state.shards]
     key, runners = fingerprint(CACHE, data, state.vocabulary, state.acoustics), []
     for stage in applicable(stages, state.shards, state.acoustics):
-        noises = [audio_of(each) for each in noise_recordings(stage)]
+        noises = noise_identity(stage)
         key = fingerprint(key, stage.self_contained(state.model.phones.names), noises)
         runners.append(StepRunner(stage, workers, folder, folder / "stages" / key))
     finished = [checkpoints.finished_steps(runner.folder) for runner in runners]

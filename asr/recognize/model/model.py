@@ -44,8 +44,8 @@ class Constants(NamedTuple):
     sgmm_scale: float = 1.33  # SGMM scores are flatter, and the same LM weight should serve
     sgmm_floor: float = -2.5  # full covariances are too sure on speech unlike their training
     network_scale: float = 1.6  # on a neural network's scores, so that the same LM weight serves
-    network_weight: float = 0.6  # of those scaled scores, when the mixtures rescore a graph
-    mixture_weight: float = 0.4  # of the mixtures' scores beside them
+    network_weight: float = 0.5  # of those scaled scores, when the mixtures rescore a graph
+    mixture_weight: float = 0.5  # of the mixtures' scores beside them
     # The logistic regression of `recognize.rejection`, from tools/benchmark_rejection.py --fit.
     match_bias: float = 9.7
     match_mean_weight: float = -0.72

@@ -31,6 +31,7 @@ from asr.train.selftraining.leave_out import speaker_parts, without_each
 from asr.train.setup import Setup
 from asr.train.shards import CACHE, Shard, total_frames
 from asr.train.stages import Stage
+from asr.train.steps.network import noise_identity
 from asr.train.tuning import DevResult, count_errors, fit_model, recognize_dev
 
 _SCORE = "score.json"  # written last
@@ -96,7 +97,8 @@ class RoundTrainer:
     def trained(self, job: TrainingJob) -> RoundModel:
         data = [(shard.identity, shard.listing.name) for shard in job.shards]
         stages = [stage.self_contained(job.start.model.phones.names) for stage in job.stages]
-        return self._cached((job.start, job.decision, data, stages), lambda: self._train(job), job)
+        identity = job.start, job.decision, data, stages, [*map(noise_identity, job.stages)]
+        return self._cached(identity, lambda: self._train(job), job)
 
     @contextmanager
     def left_out(self, job: TrainingJob) -> Iterator[list[Path]]:
