@@ -1,6 +1,6 @@
 """Train models/speech.npz (speech, music or noise) and then models/voices.npz (who speaks).
 
-It needs espeak-ng, and the music of Debian's fillets-ng-data. It takes about five CPU minutes.
+It needs espeak-ng, and the music of Debian's fillets-ng-data. It takes about eight CPU minutes.
 """
 
 import argparse

@@ -93,7 +93,7 @@ def find_segments(
     if is_uncut or not (spans := _spans(frames, speech, speakers, is_short)):
         return [all_of_it(frames[speech])]
     common_rate = useful_rate(frames[speech], source.rate) if surely_speech else 0
-    voices, segments = defaultdict(list), []
+    voices, segments = defaultdict(list), list[SpeechSegment]()
     for span in spans:
         voices[span.voice].append(span)
     for voice, own in voices.items():
