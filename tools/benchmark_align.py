@@ -2,8 +2,9 @@
 
 python -m tools.benchmark_align ../shared/corpora/libri WORK_FOLDER [PART...]
 
-The parts are `speed`, `hour`, `correct` (right texts of hard speech) and `boundaries`.
+The parts are `speed`, `hour`, `correct` (right texts of hard speech), `boundaries` and `peer`.
 
+`peer` needs MFA_PREFIX; see ../shared/peers/README.md.
 `boundaries` needs a `--model` that was not trained on the pool, as the bundled one was.
 """
 
@@ -26,7 +27,9 @@ from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Corpus
 from asr.evaluate.alignment import align_words
 from asr.evaluate.ctm import read_ctm
+from recipes.experiment import Experiment
 from tools.measuring import join_audio, run_asr
+from tools.mfa_peer import Mfa, training_data
 
 _FAULTY = 0.05  # the share of words deleted, and the share replaced
 _UNTRANSCRIBED = 120.0
@@ -56,6 +59,26 @@ def speed(corpus: Path, work: Path, options: list[object]) -> None:
     for each in utterances:
         soundfile.read(each.recording.source, dtype="float32")
     print(f"decoding the Opus alone: {seconds / (time.process_time() - started):.0f} x real time")
+
+
+def peer(corpus: Path, work: Path) -> None:
+    """Both aligners train on the same speech, and then take turns at the test set."""
+    experiment, mfa = Experiment(corpus, work), Mfa(work)
+    speech, dictionary = training_data(experiment)
+    mfa.train(speech, dictionary)
+    test, model = experiment.part("test"), work / "own-model"
+    run_asr("train", speech, "--lexicon", dictionary, "-o", model, may_skip=True)
+    ours = "align", test, "--model", model, "-o", work / "own-alignment", "--jobs", 1
+    run_asr(*ours)  # compiles, and fills the cache
+    turns = [
+        (mfa.timed_align(test, work / "timed"), run_asr(*ours), run_asr(*ours, "--check", "none"))
+        for _ in range(3)
+    ]
+    for name, runs in zip(
+        ("mfa", "asr", "asr --check none"), zip(*turns, strict=True), strict=True
+    ):
+        cpu, wall = np.median([(each.cpu, each.wall) for each in runs], axis=0)
+        print(f"{name}: {cpu:.1f} CPU s, {wall:.1f} s by the clock")
 
 
 def correct(corpus: Path, model: Path | None) -> None:
@@ -154,6 +177,8 @@ def main() -> None:
         boundaries(arguments.corpus, arguments.model or parser.error("boundaries needs --model"))
     if "correct" in arguments.parts:
         correct(arguments.corpus, arguments.model)
+    if "peer" in arguments.parts:
+        peer(arguments.corpus, arguments.work)
     if "hour" in arguments.parts:
         hour(arguments.corpus, arguments.work, options)
 

@@ -17,14 +17,14 @@ from asr.cli.options import show_table
 from asr.corpus.layouts import read_corpus
 from asr.evaluate.boundaries import score_boundaries
 from asr.foreign.importing import import_model
-from asr.lexicon.files import load_lexicon
 from asr.recognize.model import Model
 from asr.train.tuning import tune_model
 from asr.writers.alignments import align_to_folder
 from recipes.experiment import Experiment
 from tools.benchmark_kaldi import peer
 from tools.kaldi_peer import Kaldi, run_kaldi
-from tools.mfa_peer import Mfa
+from tools.measuring import run_asr
+from tools.mfa_peer import Mfa, training_data
 
 
 def compare_likelihoods(experiment: Experiment, kaldi: Kaldi, model: Model) -> None:
@@ -51,6 +51,31 @@ def compare_likelihoods(experiment: Experiment, kaldi: Kaldi, model: Model) -> N
     show_table(["log likelihoods", "mean difference", "largest"], [row])
 
 
+def check_export(experiment: Experiment, kaldi: Kaldi) -> None:
+    """Kaldi's programs read what `asr export` writes, and must find the same numbers."""
+    work, speaker = experiment.work / "exported", min(experiment.part("dev").iterdir())
+    run_asr("export", experiment.work / "models" / "imported", speaker, "-o", work, "--loglikes")
+    run_kaldi(
+        experiment.work,
+        f"gmm-compute-likes {kaldi.folder('sat').name}/final.mdl scp:{work}/feats.scp ark:own.ark",
+        f"copy-matrix scp:{work}/loglikes.scp ark:copied.ark",
+        f"copy-int-vector scp:{work}/ali.scp ark,t:states.txt",
+        f"copy-vector scp:{work}/weights.scp ark,t:weights.txt",
+    )
+    own, copied = (read_index(experiment.work / f"{name}.ark") for name in ("own", "copied"))
+    largest = max(abs(own[key].matrix() - copied[key].matrix()).max() for key in own)
+    frames = sum(len(each.matrix()) for each in own.values())
+    states, weights = (
+        sum(len(line.strip("] ").split()) - skip for line in path.read_text().splitlines())
+        for path, skip in (
+            (experiment.work / "states.txt", 1),
+            (experiment.work / "weights.txt", 2),
+        )
+    )
+    row = [frames, states, weights, f"{largest:.1e}"]
+    show_table(["exported frames", "states", "weights", "largest difference"], [row])
+
+
 def compare_decoding(experiment: Experiment, kaldi: Kaldi, model: Model) -> None:
     """Both use the full trigram, and weights that were chosen on dev."""
     dev, test = read_corpus(experiment.part("dev")), experiment.part("test")
@@ -66,15 +91,8 @@ def compare_decoding(experiment: Experiment, kaldi: Kaldi, model: Model) -> None
 
 
 def compare_alignment(experiment: Experiment) -> None:
-    """MFA trains on a seventh of `train`, with the words of CMUdict that the corpora use."""
-    corpora = [read_corpus(experiment.data / part).utterances for part in ("train", "dev", "test")]
-    words = sorted(
-        {word.lower() for part in corpora for each in part for word in each.text.split()}
-    )
-    cmudict, mfa = load_lexicon("cmudict"), Mfa(experiment.work)
-    lines = (f"{word}\t{' '.join(v.phones)}\n" for word in words for v in cmudict.lookup(word))
-    (dictionary := experiment.work / "words.dict").write_text("".join(lines))
-    mfa.train(experiment.copy("train-seventh", lambda: corpora[0][::7]), dictionary)
+    mfa = Mfa(experiment.work)
+    mfa.train(*training_data(experiment))
     test, rows = experiment.part("test"), []
     reference = mfa.align(test)
     for adapt in None, "fmllr":
@@ -99,6 +117,7 @@ def main(experiment: Experiment) -> None:
         ),
     )
     compare_likelihoods(experiment, kaldi, model)
+    check_export(experiment, kaldi)
     compare_alignment(experiment)
     compare_decoding(experiment, kaldi, model)
 

@@ -19,7 +19,7 @@ SYSTEMS = {"without": "--no-network", "with": "--network"}
 FIGURES = "wer", "nce", "calibration_error"
 
 
-def measure(model: Path, corpus: Path, options: list[str], work: Path) -> None:
+def measure(model: Path | str, corpus: Path, options: list[str], work: Path) -> None:
     rows = []
     for name, option in SYSTEMS.items():
         arguments = model, corpus, "-o", work / name, "--jobs", 1, option, *options

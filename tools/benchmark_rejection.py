@@ -1,9 +1,9 @@
 """Measure how well phrase lists reject other speech, or with --fit find the weights for that.
 
-python -m tools.benchmark_rejection ../shared/corpora [--fit] [--model MODEL]
+python -m tools.benchmark_rejection ../shared/corpora [--fit] [--model MODEL] [--no-network]
 
-Fitting uses dev, AN4's training part and takes 10 to 14 of the digits; measuring uses test, AN4's
-test part and takes 0 to 4. Each clip is recognised alone, with nothing known of its speaker.
+Fitting uses the dev sets, AN4's training part and takes 10 to 14 of the digits; measuring uses the
+test sets and takes 0 to 4. Each clip is recognised alone, with nothing known of its speaker.
 """
 
 import argparse
@@ -22,8 +22,8 @@ from asr.corpus.audio import read_audio
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Skipped
 from asr.evaluate.plain import plain_words
+from asr.recognize.model import load_model
 from asr.recognize.passes import run_passes
-from asr.recognize.rejection import match_losses
 from asr.recognize.settings import Settings
 from asr.recognize.speaker import Speaker
 from asr.recognize.words import Decided
@@ -77,6 +77,11 @@ def trials(
     yield "read phrases, against others", read[:_CLIPS], read[_CLIPS:]
     yield "AN4, against read phrases", an4, read[_CLIPS:]
     yield "digits, against read phrases at 8 kHz", digits, narrow[_CLIPS:]
+    commands = [
+        Clip(each.id.partition("_")[0], *read_audio(each)[:2])
+        for each in read_corpus(corpora / "commands" / ("dev" if dev else "test")).utterances
+    ]
+    yield "commands, against read phrases", commands, read[_CLIPS:]
     low = DIGITS[:5]
     yield "zero to four, against five to nine", [c for c in digits if c.text in low], digits
 
@@ -88,9 +93,9 @@ def features_of(transcriber: Transcriber, clip: Clip) -> tuple[str, np.ndarray |
     (segment,) = find_segments(source, model.acoustics.front_end.mfcc, surely_speech=True)
     speaker = Speaker(model, Settings().suited_to(model.lm))
     ((graph, evidence),) = run_passes(speaker, [segment.cepstra])
-    words = [word.text for word in Decided(graph, evidence, model).words] if graph else []
-    frames = speaker.features(segment.cepstra), evidence.loudness
-    return " ".join(words), match_losses(words, *frames, speaker.acoustic_model, model.vocabulary)
+    words = Decided(graph, evidence, model).words if graph else []
+    losses = speaker.match_losses(words, segment.cepstra, evidence)
+    return " ".join(word.text for word in words), losses
 
 
 def fit(lists: list[list[tuple[np.ndarray | None, bool, bool]]]) -> None:
@@ -122,12 +127,14 @@ def main() -> None:
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--model", type=Path)
     parser.add_argument("--fit", action="store_true")
+    parser.add_argument("--no-network", action="store_true")
     arguments = parser.parse_args()
-    lists = []
+    model, lists = load_model(arguments.model), []
+    model = model.without_network() if arguments.no_network else model
     for name, inside, others in trials(arguments.corpora, arguments.model, arguments.fit):
         phrases = sorted({clip.text for clip in inside})
         outside = [clip for clip in others if clip.text not in phrases]
-        transcriber = Transcriber(arguments.model, phrases=phrases, jobs=1)
+        transcriber = Transcriber(model, phrases=phrases, jobs=1)
         if arguments.fit:
             found = [(clip.text, *features_of(transcriber, clip)) for clip in inside + outside]
             lists.append(

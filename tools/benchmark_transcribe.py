@@ -1,19 +1,17 @@
-"""Measure transcribing: accuracy, PocketSphinx, long recordings, start-up and streaming.
+"""Measure transcribing: accuracy, other recognisers, long recordings, start-up and streaming.
 
 python -m tools.benchmark_transcribe ../shared/corpora WORK_FOLDER [PART...]
 
-The parts are accuracy, peer, joined, microphones, start, stream and memory. PocketSphinx's results
-are kept in the work folder, since it is slow.
+The parts are accuracy, peer, joined, microphones, start, stream and memory. The peers' results are
+kept in the work folder, since they are slow.
 """
 
 import argparse
-import json
 import mmap
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from importlib.metadata import version
 from itertools import cycle
 from pathlib import Path
 from statistics import median
@@ -21,15 +19,17 @@ from statistics import median
 import numpy as np
 import soundfile
 
-from asr.base.files import write_text
 from asr.corpus.audio import probe, read_audio
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Utterance
 from asr.transcriber import Transcriber
+from tools.benchmark_network import measure
 from tools.benchmark_rejection import DIGITS
 from tools.measuring import RATE, join_audio, run_asr, word_error
+from tools.transcribing_peers import PEERS, run_peer
 
 PARTS = "accuracy", "peer", "joined", "microphones", "start", "stream", "memory"
+TEST_SETS = "libri/test", "libri/test-other", "commonvoice/test"
 
 
 class Benchmark:
@@ -45,21 +45,20 @@ class Benchmark:
         print(f"{label}: {word_error(references, dict(lines))}, {run.cpu:.1f} CPU s", flush=True)
 
     def accuracy(self) -> None:
-        for part in ("test", "test-other"):
-            self.transcribe(
-                part, texts(read_corpus(self.libri / part).utterances), self.libri / part
-            )
+        """Through `asr decode`, which can leave the network out."""
+        for part in TEST_SETS:
+            measure(self.arguments.model or "bundled", self.arguments.corpora / part, [], self.work)
 
     def peer(self) -> None:
-        """Both get the same files, and neither is told who speaks."""
-        for part, every in zip(("test", "test-other"), self.arguments.every, strict=True):
-            chosen = read_corpus(self.libri / part).utterances[::every]
-            heard, cpu = pocketsphinx(chosen, self.work)
+        """All get the same files, and none is told who speaks."""
+        for part, every in zip(TEST_SETS, self.arguments.every, strict=True):
+            chosen = read_corpus(self.arguments.corpora / part).utterances[::every]
             seconds, speakers = sum(probe(u).duration for u in chosen), {u.speaker for u in chosen}
             print(f"{part}: {len(chosen)} files of {len(speakers)} speakers, {seconds:.0f} s")
-            print(f"PocketSphinx: {word_error(texts(chosen), heard)}, {cpu:.1f} CPU s")
-            files = [each.recording.source for each in chosen]
-            self.transcribe(f"{part} as files", texts(chosen), *files)
+            for name in PEERS:
+                heard, cpu = run_peer(name, chosen, self.work)
+                print(f"{name}: {word_error(texts(chosen), heard)}, {cpu:.1f} CPU s")
+            self.transcribe("asr", texts(chosen), *(each.recording.source for each in chosen))
 
     def joined(self) -> None:
         """To set against `accuracy`'s figure for the cut utterances."""
@@ -152,35 +151,13 @@ def texts(utterances: Sequence[Utterance]) -> dict[str, str]:
     return {each.id: each.text for each in utterances}
 
 
-def pocketsphinx(utterances: Sequence[Utterance], work: Path) -> tuple[dict[str, str], float]:
-    """Its bundled model and default settings, with each utterance whole, as suits it best.
-
-    The words and CPU time of each are kept. Loading its model and the audio is not counted.
-    """
-    from pocketsphinx import Decoder
-
-    path = work / f"pocketsphinx-{version('pocketsphinx')}.json"
-    kept = json.loads(path.read_text()) if path.exists() else {}
-    decoder = Decoder(samprate=RATE, loglevel="ERROR")
-    for each in (each for each in utterances if each.id not in kept):
-        samples = np.rint(read_audio(each, RATE).samples.clip(-1, 1) * 32767).astype("<i2")
-        started = time.process_time()
-        decoder.start_utt()
-        decoder.process_raw(samples.tobytes(), full_utt=True)
-        decoder.end_utt()
-        found = decoder.hyp()
-        kept[each.id] = found.hypstr if found else "", time.process_time() - started
-        write_text(path, json.dumps(kept))
-    return {u.id: kept[u.id][0] for u in utterances}, sum(kept[u.id][1] for u in utterances)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("parts", nargs="*", default=PARTS)
     parser.add_argument("--model", type=Path)
-    parser.add_argument("--every", type=int, nargs=2, default=[3, 2], help="nth file, for peer")
+    parser.add_argument("--every", type=int, nargs=3, default=[6, 4, 3], help="nth file, for peer")
     parser.add_argument("--speakers", type=int, default=4, help="every nth, for stream")
     parser.add_argument("--hours", type=float, default=10, help="for memory")
     parser.add_argument("--gap", type=float, default=110, help="between sentences, for memory")

@@ -1,8 +1,9 @@
-"""Build models/english.zip from the train, pool and lm-text parts of the read English corpus.
+"""Build models/english.zip from read English, home recordings, noises, rooms and two kinds of text.
 
-python -m tools.build_bundled_model ../shared/corpora/libri WORK_FOLDER
+python -m tools.build_bundled_model ../shared/corpora WORK_FOLDER [BAND...]
 
-Each stage is cached in the work folder. `dev` tunes the weights and calibrates the confidence.
+Each stage is cached in the work folder. The dev sets tune the weights and calibrate the confidence.
+With a band, only that is trained, so that two processes can share the work. It needs PyTorch.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import logging
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import soundfile
@@ -21,65 +23,109 @@ from asr.base.workers import Workers
 from asr.corpus.audio import read_audio
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Corpus, Recording, Utterance
+from asr.frontend.augmentation import augment
 from asr.lexicon.files import load_lexicon
 from asr.lm.automaton import LanguageModel
 from asr.lm.estimate import estimate_lm
 from asr.lm.files import load_lm, save_lm
+from asr.lm.interpolate import interpolate_lms
 from asr.lm.prune import prune_lm
-from asr.lm.tokens import read_tokens
+from asr.lm.tokens import Tokens, read_tokens
 from asr.recognize.model import MANIFEST, Model, load_model, save_model
 from asr.recognize.model.bundle import ARCHIVE, NARROWBAND, pack
+from asr.text.prose import read_prose
 from asr.train.pipeline import train_model
 from asr.train.recipe import Recipe, Size, load_recipe
 from asr.train.tuning import tune_model
 
-NGRAMS = 3_000_000
-LEAST_COUNT = 5  # of a word that CMUdict lacks, for the G2P to pronounce it
-BANDS = {  # the rate, and the effects on each added copy of the speech
-    "wideband": (16000, ("slow+room+channel", "fast+noise+channel")),
-    NARROWBAND: (8000, ("fast+telephone",)),
+
+class Band(NamedTuple):
+    analysis: dict[str, int]
+    copies: tuple[str, ...]  # the effects on each; none has a room, which would delay boundaries
+    epochs: int
+    units: int
+
+
+BANDS = {
+    "wideband": Band(
+        {"filters": 32, "cepstra": 22}, ("slow+channel", "fast+noise+channel"), 10, 512
+    ),
+    NARROWBAND: Band({"rate": 8000, "cepstra": 16}, ("fast+telephone",), 7, 384),
 }
-GAUSSIANS = 44_000  # more would slow start-up and alignment
+GAUSSIANS = 40_000  # more would slow start-up and alignment
+NGRAMS = 3_000_000
+MODERN_SHARE = 0.2  # more than the dev sets ask for, since both are read from books
+LEAST_COUNT = 5  # of a word that CMUdict lacks, for the G2P to pronounce it
 
 
-def recipe_for(band: str) -> Recipe:
-    """The default recipe with other copies of the speech. Their stage makes `sat` needless."""
-    recipe, (rate, effects) = load_recipe(), BANDS[band]
+def recipe_for(band: Band, corpora: Path) -> Recipe:
+    """The recipe `network` with other copies of the speech. Their stage makes `sat` needless."""
+    recipe = load_recipe("network")
     stages = {stage.name: stage for stage in recipe.stages if stage.name != "sat"}
     stages["perturbed"] = replace(
-        stages["perturbed"], augmentations=effects, gaussians=Size(GAUSSIANS)
+        stages["perturbed"], augmentations=band.copies, gaussians=Size(GAUSSIANS)
     )
-    mfcc = replace(recipe.mfcc, rate=rate)
+    stages["network"] = replace(
+        stages["network"],
+        network_epochs=band.epochs,
+        network_units=band.units,
+        network_noises=str(corpora / "noise" / "train"),
+        network_rooms=str(corpora / "noise" / "rooms"),
+    )
+    mfcc = replace(recipe.mfcc, **band.analysis)
     return replace(recipe, mfcc=mfcc, stages=tuple(stages.values()))
 
 
-def language_model(corpus: Path, work: Path) -> LanguageModel:
-    path = work / "lm.bin"
-    if not path.exists():
-        text, lexicon = read_tokens(sorted(corpus.glob("lm-text/*.xz"))), load_lexicon("cmudict")
+def language_model(corpora: Path, work: Path) -> LanguageModel:
+    """Books and present-day prose. Neither holds Common Voice's transcripts or their sources."""
+
+    def estimate(text: Tokens, cutoffs: tuple[int, ...]) -> LanguageModel:
         counts = zip(text.words, text.counts, strict=True)
         words = {word for word, count in counts if count >= LEAST_COUNT or lexicon.find(word)}
-        lm = prune_lm(estimate_lm(text, 4, (0, 0, 0, 1), vocabulary=words), NGRAMS)
-        save_lm(LanguageModel([word.lower() for word in lm.words], lm.automaton, lm.counts), path)
+        lm = estimate_lm(text, 4, cutoffs, vocabulary=words)
+        return LanguageModel([word.lower() for word in lm.words], lm.automaton, lm.counts)
+
+    if not (path := work / "lm.bin").exists():
+        lexicon = load_lexicon("cmudict")
+        books = estimate(read_tokens(sorted(corpora.glob("libri/lm-text/*.xz"))), (0, 0, 0, 1))
+        modern = estimate(read_prose(sorted(corpora.glob("modern-text/*.xz"))), (0, 0, 0, 1))
+        mixed = interpolate_lms([books, modern], [1 - MODERN_SHARE, MODERN_SHARE])
+        save_lm(prune_lm(mixed, NGRAMS), path)
     return load_lm(path)
 
 
-def training_speech(corpus: Path, work: Path, workers: Workers) -> Corpus:
-    """As WAV, since each augmented copy would decode the Opus again."""
+def as_wav(utterance: Utterance, work: Path, effects: str = "") -> Utterance:
+    name = f"{utterance.id}{effects}"
+    if not (path := work / "wav" / f"{name}.wav").exists():
+        samples, rate, _ = read_audio(utterance)
+        samples = augment(samples, rate, effects, utterance.speaker)
+        with writing(path) as file:
+            soundfile.write(file, samples.clip(-1, 1), rate, format="WAV")
+    speaker = utterance.speaker + effects
+    return replace(utterance, id=name, speaker=speaker, recording=Recording(name, path))
 
-    def decoded(utterance: Utterance) -> Utterance:
-        path = work / "wav" / f"{utterance.id}.wav"
-        if not path.exists():
-            samples, rate, _ = read_audio(utterance)
-            with writing(path) as file:
-                soundfile.write(file, samples.clip(-1, 1), rate, format="WAV")
-        text = utterance.text or texts[utterance.id]
-        return replace(utterance, recording=Recording(utterance.id, path), text=text.lower())
 
-    texts = dict(line.split(maxsplit=1) for _, line in read_lines(corpus / "pool-reference.txt"))
-    parts = (read_corpus(corpus / part).utterances for part in ("train", "pool"))
-    utterances = sorted((each for part in parts for each in part), key=lambda each: each.id)
-    return Corpus(tuple(workers.map(decoded, utterances)))
+def training_speech(corpora: Path, work: Path, workers: Workers) -> Corpus:
+    """As WAV, since each altered copy would decode the Opus again."""
+    lines = read_lines(corpora / "libri" / "pool-reference.txt")
+    texts = dict(line.split(maxsplit=1) for _, line in lines)
+    utterances = [
+        replace(each, text=(each.text or texts[each.id]).lower())
+        for part in ("libri/train", "libri/pool", "commonvoice/train")
+        for each in read_corpus(corpora / part).utterances
+    ]
+    utterances.sort(key=lambda each: each.id)
+    return Corpus(tuple(workers.map(lambda each: as_wav(each, work), utterances)))
+
+
+def tuning_speech(corpora: Path, work: Path) -> list[Utterance]:
+    """Whole speakers, single files, home recordings, and speech in which the model gets lost."""
+    read = read_corpus(corpora / "libri" / "dev").utterances
+    return [
+        *(replace(each, speaker=each.id) if n % 3 == 0 else each for n, each in enumerate(read)),
+        *read_corpus(corpora / "commonvoice" / "dev").utterances,
+        *(as_wav(each, work, "room+noise+channel") for each in read[1::4]),
+    ]
 
 
 def rounded(acoustics: Acoustics) -> Acoustics:
@@ -89,49 +135,61 @@ def rounded(acoustics: Acoustics) -> Acoustics:
         fraction, exponent = np.frexp(values)
         return np.ldexp(np.rint(fraction * 2**bits), exponent - bits)
 
+    def stepped(values: np.ndarray, spread: np.ndarray | float) -> np.ndarray:
+        step = 2 ** np.floor(np.log2(spread))
+        return (np.rint(values / step) * step + 0.0).astype(np.float32)
+
     def mixtures(old: Mixtures) -> Mixtures:
-        step = 2 ** np.floor(np.log2(np.median(np.sqrt(old.variance), axis=0) / 8))
-        mean = np.rint(old.mean / step) * step + 0.0
+        mean = stepped(old.mean, np.median(np.sqrt(old.variance), axis=0) / 8)
         return Mixtures.of(old.first, coarse(old.weight, 6), mean, coarse(old.variance, 4))
 
-    model = acoustics.model.with_mixtures(mixtures(acoustics.model.mixtures))
-    if sgmm := acoustics.sgmm:
-        names = "whitening", "basis", "weight_basis", "vector"
-        sgmm = replace(sgmm, **{name: coarse(getattr(sgmm, name), 8) for name in names})
-    unadapted = mixtures(acoustics.first_pass.mixtures)
-    return replace(acoustics, model=model, unadapted=unadapted, sgmm=sgmm)
+    sgmm, tdnn, basis = acoustics.sgmm, acoustics.tdnn, acoustics.fmllr_basis
+    assert sgmm and tdnn and basis
+    shared = "whitening", "basis", "weight_basis", "vector"
+    matrices = "input_weight", "down", "up", "embedding_weight", "output_weight"
+    return replace(
+        acoustics,
+        model=acoustics.model.with_mixtures(mixtures(acoustics.model.mixtures)),
+        unadapted=mixtures(acoustics.first_pass.mixtures),
+        sgmm=replace(sgmm, **{name: coarse(getattr(sgmm, name), 8) for name in shared}),
+        tdnn=replace(tdnn, **{name: coarse(getattr(tdnn, name), 6) for name in matrices}),
+        fmllr_basis=basis._replace(matrices=coarse(basis.matrices, 5)),
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
+    parser.add_argument("corpora", type=Path)
     parser.add_argument("work", type=Path)
+    parser.add_argument("bands", nargs="*")
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
     logging.basicConfig(format="%(message)s", level=logging.INFO)
-    corpus, work, workers = arguments.corpus, arguments.work, Workers(arguments.jobs)
-    lm, speech = language_model(corpus, work), training_speech(corpus, work, workers)
-    # Users bring single files as well as whole speakers, so the tuning gets both.
-    dev = read_corpus(corpus / "dev").utterances[::2]
-    dev = [replace(each, speaker=each.id) if n % 2 else each for n, each in enumerate(dev)]
+    corpora, work, workers = arguments.corpora.resolve(), arguments.work, Workers(arguments.jobs)
+    lm, speech = language_model(corpora, work), training_speech(corpora, work, workers)
 
-    def build(band: str) -> Model:
-        folder = work / f"{band}-model"
-        if not (folder / MANIFEST).exists():
-            lexicon, recipe = load_lexicon("cmudict"), recipe_for(band)
-            model = train_model(
-                speech, lexicon, work / band, lm=lm, recipe=recipe, workers=workers
-            ).model
-            model = replace(model, acoustics=rounded(model.acoustics))
-            save_model(tune_model(model, dev, workers)[0], folder)
+    def trained(band: str) -> Model:
+        if not ((folder := work / f"{band}-model") / MANIFEST).exists():
+            inputs = speech, load_lexicon("cmudict"), work / band
+            recipe = recipe_for(BANDS[band], corpora)
+            save_model(train_model(*inputs, lm=lm, recipe=recipe, workers=workers).model, folder)
         return load_model(folder)
 
-    wide, narrow = build("wideband"), build(NARROWBAND)
-    save_model(wide, work / "model")
-    words = {name: getattr(wide, name) for name in ("lexicon", "vocabulary", "pause_probability")}
-    save_model(replace(narrow, **words), work / "model" / NARROWBAND)
-    pack(work / "model", ARCHIVE)
-    print(f"{ARCHIVE.stat().st_size / 1e6:.1f} MB, {time.process_time():.0f} CPU s")
+    def tuned(band: str) -> Model:
+        model = replace(trained(band), acoustics=rounded(trained(band).acoustics))
+        return tune_model(model, tuning_speech(corpora, work), workers)[0]
+
+    for band in arguments.bands:
+        trained(band)
+    if not arguments.bands:
+        wide, narrow = map(tuned, BANDS)
+        save_model(wide, work / "model")
+        shared = "lexicon", "vocabulary", "pause_probability"
+        words = {name: getattr(wide, name) for name in shared}
+        save_model(replace(narrow, **words), work / "model" / NARROWBAND)
+        pack(work / "model", ARCHIVE)
+        print(f"{ARCHIVE.stat().st_size / 1e6:.1f} MB")
+    print(f"{time.process_time():.0f} CPU s")
 
 
 if __name__ == "__main__":

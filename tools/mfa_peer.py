@@ -2,8 +2,12 @@
 
 import json
 import os
-import subprocess
 from pathlib import Path
+
+from asr.corpus.layouts import read_corpus
+from asr.lexicon.files import load_lexicon
+from recipes.experiment import Experiment
+from tools.measuring import Run, run
 
 _SIZES = {"num_iterations": 25, "num_leaves": 1000, "max_gaussians": 5000, "subset": 0}
 _TRAINING = [
@@ -30,12 +34,25 @@ class Mfa:
     def align(self, corpus: Path) -> Path:
         """The folder of TextGrids."""
         if not (out := self.work / f"aligned-{corpus.name}").exists():
-            self._run("align", corpus, self.dictionary, self.model, out)
+            self.timed_align(corpus, out)
         return out
 
-    def _run(self, *arguments: object) -> None:
+    def timed_align(self, corpus: Path, out: Path) -> Run:
+        return self._run("align", corpus, self.dictionary, self.model, out, "--overwrite")
+
+    def _run(self, *arguments: object) -> Run:
         programs = Path(os.environ["MFA_PREFIX"], "bin")
         path = f"{programs}{os.pathsep}{os.environ['PATH']}"
-        environment = os.environ | {"PATH": path, "MFA_ROOT_DIR": str(self.work / "temporary")}
-        command = [programs / "mfa", *arguments, "--clean", "--num_jobs", 1]
-        subprocess.run(list(map(str, command)), env=environment, check=True)
+        command = programs / "mfa", *arguments, "--clean", "--num_jobs", 1
+        return run(*command, PATH=path, MFA_ROOT_DIR=str(self.work / "temporary"))
+
+
+def training_data(experiment: Experiment) -> tuple[Path, Path]:
+    """A seventh of `train`, and a dictionary of the words of CMUdict that the corpora use."""
+    corpora = [read_corpus(experiment.data / part).utterances for part in ("train", "dev", "test")]
+    words = {word.lower() for part in corpora for each in part for word in each.text.split()}
+    cmudict = load_lexicon("cmudict")
+    lines = (f"{w}\t{' '.join(v.phones)}\n" for w in sorted(words) for v in cmudict.lookup(w))
+    corpus = experiment.copy("train-seventh", lambda: corpora[0][::7])
+    (dictionary := experiment.work / "words.dict").write_text("".join(lines))
+    return corpus, dictionary

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from asr.acoustic.fmllr_basis import FmllrBasis
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.phones import MOST_HMM_STATES, MOST_PHONES, POSITIONS, PhoneSet, Topology
@@ -34,6 +35,7 @@ class Acoustics:
     sgmm: Sgmm | None = None  # for rescoring, on the same states and features
     groups: Mapping[str, "Acoustics"] = field(default_factory=dict)  # such as genders
     tdnn: Tdnn | None = None  # a neural network for the same states, which then does the search
+    fmllr_basis: FmllrBasis | None = None  # for speakers with little speech
 
     @cached_property
     def first_pass(self) -> AcousticModel:
@@ -54,6 +56,8 @@ def save_acoustics(acoustics: Acoustics, path: StrPath) -> None:
     arrays |= {"loop": model.loop, "occupancy": model.occupancy}
     if acoustics.tdnn:
         arrays |= {f"tdnn_{name}": array for name, array in acoustics.tdnn.arrays.items()}
+    if acoustics.fmllr_basis:
+        arrays["fmllr_basis"], arrays["fmllr_curvature"] = acoustics.fmllr_basis
     sets = {"": acoustics} | {f"{n}_": each for n, each in enumerate(acoustics.groups.values())}
     for group, each in sets.items():
         for prefix, mixtures in (
@@ -87,6 +91,7 @@ def load_acoustics(path: StrPath) -> Acoustics:
         shape = tying.states, front_end.matrix.shape[1]
         loop, occupancy = (checked(arrays[name], "f4", shape[0]) for name in ("loop", "occupancy"))
         require(((loop > 0) & (loop < 1)).all() and occupancy.min() >= 0 and occupancy.any())
+        basis = _fmllr_basis(arrays, shape[1]) if "fmllr_basis" in arrays else None
 
         def acoustics(prefix: str) -> Acoustics:
             model = AcousticModel(tying, loop, _mixtures(arrays, prefix, *shape), occupancy)
@@ -95,7 +100,7 @@ def load_acoustics(path: StrPath) -> Acoustics:
                 unadapted = _mixtures(arrays, f"{prefix}unadapted_", *shape)
             if f"{prefix}subspace_first" in arrays:
                 sgmm = _sgmm(arrays, prefix, *shape)
-            return Acoustics(front_end, model, unadapted, sgmm)
+            return Acoustics(front_end, model, unadapted, sgmm, fmllr_basis=basis)
 
         groups = {str(name): acoustics(f"{n}_") for n, name in enumerate(facts.get("groups", ()))}
         weights = {name[5:]: array for name, array in arrays.items() if name.startswith("tdnn_")}
@@ -170,6 +175,13 @@ def _mixtures(arrays: dict[str, Floats], prefix: str, states: int, dimensions: i
     require(is_offsets(first, len(weight)) and np.diff(first).all())
     require(weight.min() > 0 and variance.min() > 0)
     return Mixtures(first, weight, mean, variance)
+
+
+def _fmllr_basis(arrays: dict[str, Floats], size: int) -> FmllrBasis:
+    curvature = checked(arrays["fmllr_curvature"], np.float32, None)
+    require(curvature.min() > 0)
+    matrices = checked(arrays["fmllr_basis"], np.float32, len(curvature), size, size + 1)
+    return FmllrBasis(matrices, curvature)
 
 
 def _sgmm(arrays: dict[str, Floats], prefix: str, states: int, size: int) -> Sgmm:

@@ -87,7 +87,7 @@ def apply_transform(transform: Floats, vectors: Floats) -> Floats:
     return vectors @ transform[:, :-1].T + transform[:, -1]
 
 
-def _best_gaussians(mixtures: Mixtures, frames: Frames) -> tuple[Floats, Floats]:
+def best_gaussians(mixtures: Mixtures, frames: Frames) -> tuple[Floats, Floats]:
     """For each frame, its best Gaussian's mean, and that one's precision times the weight."""
     best = score_frames(mixtures, frames)[1]
     return mixtures.mean[best], frames.weight[:, None] / mixtures.variance[best]
@@ -96,7 +96,7 @@ def _best_gaussians(mixtures: Mixtures, frames: Frames) -> tuple[Floats, Floats]
 def mllt_statistics(mixtures: Mixtures, frames: Frames) -> RowStatistics:
     """The statistics for `estimate_mllt`. Each frame counts for its state's best Gaussian."""
     frames = frames[np.flatnonzero(frames.weight)]
-    mean, precision = _best_gaussians(mixtures, frames)
+    mean, precision = best_gaussians(mixtures, frames)
     count = float(frames.weight.sum())
     return RowStatistics.of(frames.features - mean, precision, np.zeros_like(mean), count)
 
@@ -119,7 +119,7 @@ def fmllr_statistics(
     """
     frames = frames[np.flatnonzero(frames.weight)]
     seen = frames.features if transform is None else apply_transform(transform, frames.features)
-    mean, precision = _best_gaussians(mixtures, Frames(seen, frames.state, frames.weight))
+    mean, precision = best_gaussians(mixtures, Frames(seen, frames.state, frames.weight))
     count = float(frames.weight.sum())
     return RowStatistics.of(with_one(frames.features), precision, precision * mean, count)
 

@@ -12,11 +12,12 @@ from asr.base.types import Floats, Int32s, Ints
 from asr.lattice.graph import NO_WORD, Weights
 from asr.lattice.paths import best_path
 from asr.lattice.rescore import apply_lm
+from asr.lattice.weights import LM_WEIGHT
 from asr.lm.assemble import Listing, assemble
 from asr.lm.automaton import MARKERS, SENTENCE_END, SENTENCE_START, LanguageModel
 from asr.lm.ngrams import is_ngram, normalize, to_cost, to_lm
 from asr.recognize.model import Model
-from asr.search.decoder import LM_WEIGHT, Decoder, Pruning, Search
+from asr.search.decoder import Decoder, Pruning, Search
 from asr.search.network import build_network
 from asr.search.vocabulary import speakable
 

@@ -27,6 +27,7 @@ class Evidence(NamedTuple):
     model: Decodable  # the coarse form of the one that searched
     loop_cost: Floats  # by frame
     loudness: Floats  # by frame, in decibels
+    graph: WordGraph | None = None  # as it found it, if other models have rescored that since
 
 
 class PhoneScores(NamedTuple):
@@ -42,7 +43,7 @@ class PhoneScores(NamedTuple):
 def score_phones(
     graph: WordGraph, words: Sequence[Word], evidence: Evidence, vocabulary: Vocabulary
 ) -> PhoneScores:
-    features, model, loop_cost, _ = evidence
+    features, model, loop_cost, *_ = evidence
     edges = np.array([word.edge for word in words], int)
     span, _, phones, alignment = aligned = align_edges(graph, edges, features, model, vocabulary)
     _, frame, state = aligned.visits(model)
@@ -71,6 +72,7 @@ def acoustic_features(
     columns = {
         "ratio": ratio,
         "nearby_ratio": nearby_mean(ratio),
+        "utterance_ratio": np.full(len(words), np.average(ratio, weights=frames)),
         "worst_phone": np.minimum.reduceat(phones.ratio, first),
         "mean_phone": np.bincount(phones.word, phones.ratio) / count,
         "fit": fit - np.median(fit),  # of the whole mixtures, against the utterance's other words

@@ -8,6 +8,7 @@ from asr.base.types import Floats
 from asr.confidence import measures
 from asr.confidence.measures import frame_sums, span_means
 from asr.lattice.decide import Word
+from asr.lattice.graph import Spans
 from asr.lattice.posteriors import Posteriors
 
 _MARGIN = 1e-3  # keeps the logits of 0 and 1 finite
@@ -41,10 +42,20 @@ def graph_features(posteriors: Posteriors, words: Sequence[Word]) -> dict[str, F
         "pause_before": pauses[:-1],
         "pause_after": pauses[1:],
         "nearby": nearby_mean(mean),
+        "words": np.full(len(words), np.log(len(words))),
     }
     for name in ("maximum", "entropy", "rivals", "language"):
         columns[f"previous_{name}"], columns[f"next_{name}"] = neighbours(columns[name])
+    for name in ("mean", "entropy", "rivals", "language"):  # they show when the model is lost
+        columns[f"utterance_{name}"] = np.full(len(words), columns[name].mean())
     return columns
+
+
+def agreement(other: Posteriors, words: Sequence[Word]) -> Floats:
+    """The logit of each word's highest frame posterior in another graph of the same speech."""
+    numbers = {text: number for number, text in enumerate(other.graph.words)}
+    rows = [(numbers.get(word.text, len(numbers)), word.start, word.end) for word in words]
+    return logit(other.frame.peak(Spans(*np.array(rows).T)))
 
 
 def logit(probability: Floats) -> Floats:

@@ -58,8 +58,8 @@ def tune(
         for factor, step in product(_LM_FACTORS.tolist(), _PENALTY_STEPS.tolist())
     ]
     errors = [whole.errors(best_path(whole.graph, whole.graph.costs(each))) for each in grid]
-    smoothed = _smooth(np.reshape(errors, (len(_LM_FACTORS), -1)))
-    best = _lowest(smoothed)
+    smoothed = smooth_errors(np.reshape(errors, (len(_LM_FACTORS), -1)))
+    best = lowest_place(smoothed)
     weights = grid[best]
 
     # Word errors hardly move with the posterior scale and tagging errors do, so both choose it.
@@ -67,7 +67,9 @@ def tune(
     scaled = [weights._replace(posterior_scale=scale) for scale in _SCALES]
     mistagged = np.array([trial.tagging(each, "map")[1] for each in scaled])
     choices: dict[Rule, _Choice] = {
-        "map": _Choice(smoothed.item(best), errors[best], scaled[_lowest(_smooth(mistagged))])
+        "map": _Choice(
+            smoothed.item(best), errors[best], scaled[lowest_place(smooth_errors(mistagged))]
+        )
     }
     grid = [
         Weights(weights.lm_weight, weights.word_penalty + step, scale)
@@ -75,13 +77,13 @@ def tune(
     ]
     table = np.array([trial.errors_by_rule(each) for each in grid])
     for rule, column in zip(_POSTERIOR_RULES, table.T, strict=True):
-        smoothed = _smooth(column.reshape(len(_SCALES), -1))
-        best = _lowest(smoothed + mistagged[:, None])
+        smoothed = smooth_errors(column.reshape(len(_SCALES), -1))
+        best = lowest_place(smoothed + mistagged[:, None])
         choices[rule] = _Choice(smoothed.item(best), int(column[best]), grid[best])
 
     posteriors = Posteriors(trial.graph, choices["tfer"].weights)
     errors = [trial.errors(choose_edges(posteriors, "tfer", each)) for each in _NORMALISATIONS]
-    best = _lowest(_smooth(np.array(errors)))
+    best = lowest_place(smooth_errors(np.array(errors)))
     choices["tfer"] = choices["tfer"]._replace(errors=errors[best])
     normalisation = _NORMALISATIONS[best]
 
@@ -93,14 +95,14 @@ def tune(
     return Tuning(weights_of[rule], rule, normalisation, threshold, error_rates, weights_of)
 
 
-def _smooth(errors: Floats) -> Floats:
+def smooth_errors(errors: Floats) -> Floats:
     """Average over a grid with a Gaussian one step wide."""
     points = np.indices(errors.shape).reshape(errors.ndim, -1).T
     closeness = np.exp(-((points[:, None] - points) ** 2).sum(axis=2) / 2)
     return (closeness @ errors.ravel() / closeness.sum(axis=1)).reshape(errors.shape)
 
 
-def _lowest(errors: Floats) -> int:
+def lowest_place(errors: Floats) -> int:
     """The flat index of a grid's minimum. Ties go to the centre."""
     points = np.indices(errors.shape).reshape(errors.ndim, -1).T
     off_centre = ((points - np.array(errors.shape) // 2) ** 2).sum(axis=1)

@@ -30,7 +30,7 @@ def open_container(
     # The parser of bare AAC would hide the bytes that are passed over, and so misplace the rest.
     options = _OPTIONS | ({"fflags": "+noparse"} if _ADTS.match(read_at(view, 0, 2)) else {})
     view.seek(0)
-    with av.open(view, "r", form, container_options=options, metadata_errors="ignore") as opened:
+    with av.open(view, "r", form, container_options=options) as opened:
         yield opened
 
 

@@ -12,7 +12,6 @@ from asr.base.errors import InputError
 from asr.base.kernel import leaf_kernel
 from asr.base.types import Bools, Float32s, Floats, Int32s, Ints, Seconds
 from asr.lattice.invariants import checked_arrays
-from asr.lattice.weights import LM_WEIGHT as LM_WEIGHT
 from asr.lattice.weights import Weights as Weights
 
 NO_WORD = -1  # on silence, noise and null edges, which the LM does not see

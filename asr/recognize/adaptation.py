@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from asr.acoustic.files import Acoustics
+from asr.acoustic.fmllr_basis import estimate_transform
 from asr.acoustic.mixtures import expanded
 from asr.acoustic.mllr import adapt_means, scale_variances
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.statistics import Frames, mixture_moments
-from asr.acoustic.transforms import FULL_FRAMES, apply_transform, estimate_fmllr, fmllr_statistics
+from asr.acoustic.transforms import FULL_FRAMES, apply_transform, fmllr_statistics
 from asr.base.types import Floats, Seconds
 from asr.recognize.settings import Adaptation
 
@@ -17,6 +18,7 @@ LEAST_WEIGHT = 0.03  # a posterior too low to be worth aligning or counting
 
 _FMLLR_FRAMES = 20_000
 _MLLR_SPEECH: Seconds = 15.0  # on top of fMLLR; with less it would cost more than the search
+_LEAST_WITHOUT_BASIS: Seconds = 1.5
 _IDENTIFYING_FRAMES = 2000
 
 
@@ -39,19 +41,22 @@ def estimate_adaptation(
     """`frames` hold unadapted features. With too little speech, `earlier` stays."""
     speech_weight = frames.weight * acoustics.model.is_speech[frames.state]
     seconds = speech_weight.sum() * acoustics.front_end.mfcc.step
-    if settings.method == "none" or seconds < settings.least_speech / 2:
+    basis = acoustics.fmllr_basis if settings.method != "mllr" else None
+    least = max(settings.least_speech / 2, 0 if basis else _LEAST_WITHOUT_BASIS)
+    if settings.method == "none" or seconds < least:
         return earlier
     state = AdaptationState.initial(acoustics)
     if settings.method != "mllr":
         chosen = np.flatnonzero(speech_weight > LEAST_WEIGHT)
         chosen = chosen[:: len(chosen) // _FMLLR_FRAMES + 1]
         speech = Frames(frames.features, frames.state, speech_weight)[chosen]
-        if speech.weight.sum() >= FULL_FRAMES:  # with less, the unadapted mixtures fit better
+        # A diagonal transform leaves the features closer to the unadapted mixtures.
+        if basis or speech.weight.sum() >= FULL_FRAMES:
             state = AdaptationState(acoustics.model, None, True)
         transform = earlier.transform
         for _ in range(3 if transform is None else 1):
             statistics = fmllr_statistics(state.model.mixtures, speech, transform)
-            transform = estimate_fmllr(statistics, state.model.fmllr_prior)
+            transform = estimate_transform(statistics, state.model.fmllr_prior, basis)
         state = state._replace(transform=transform)
     if settings.method == "mllr" or (settings.method == "both" and seconds >= _MLLR_SPEECH):
         adapted = Frames(state.apply(frames.features), frames.state, frames.weight)

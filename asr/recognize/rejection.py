@@ -25,12 +25,15 @@ _LOUD = 20.0  # decibels under the loudest of the words
 _STRETCH = 10  # frames: about a phone
 
 
-def match_probability(losses: Floats | None, constants: Constants) -> float:
+def match_probability(
+    losses: Floats | None, constants: Constants, by_network: bool = False
+) -> float:
     """The probability that speech is inside the grammar, from its `match_losses`."""
     if losses is None:
         return 0.0
-    logit = losses @ [constants.match_mean_weight, constants.match_worst_weight]
-    return float(1 / (1 + np.exp(-np.clip(logit + constants.match_bias, -50, _SUREST))))
+    prefix = "network_match" if by_network else "match"
+    weights = [getattr(constants, f"{prefix}_{n}") for n in ("mean_weight", "worst_weight", "bias")]
+    return float(1 / (1 + np.exp(-np.clip(np.append(losses, 1) @ weights, -50, _SUREST))))
 
 
 def match_losses(

@@ -28,7 +28,7 @@ class Adaptation:
     threshold: float = 0.7  # the least confidence, for the selections `threshold` and `tree`
     classes: Classes = "tree"  # of MLLR
     searches: int = 2  # of all the speech, at most
-    least_speech: Seconds = 3.0  # a speaker with less is not adapted to
+    least_speech: Seconds = 1.0  # a speaker with less is not adapted to
     first_pass_speech: Seconds = 40.0  # how much the unadapted pass recognises
 
     def __post_init__(self) -> None:

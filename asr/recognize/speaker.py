@@ -13,7 +13,7 @@ from asr.confidence.acoustic import Evidence
 from asr.confidence.beams import GRAPH_BEAM, confidence_pruning
 from asr.frontend.mfcc import Cepstra
 from asr.frontend.normalisation import Normalisation
-from asr.lattice.decide import decide
+from asr.lattice.decide import Word, decide
 from asr.lattice.graph import Weights, WordGraph
 from asr.lattice.paths import best_path
 from asr.lattice.posteriors import Posteriors
@@ -164,7 +164,8 @@ class Speaker:
         elif not (sgmm or is_adapted):
             return found
         inputs = features, self.search_model, self.model.vocabulary, rescorer
-        return found._replace(graph=rescore_acoustics(found.graph, *inputs) or found.graph)
+        graph = rescore_acoustics(found.graph, *inputs) or found.graph
+        return Hypothesis(graph, found.evidence._replace(graph=found.graph))
 
     def best_words(self, graph: WordGraph) -> WeightedWords:
         """The best path's words with their posteriors, for the LM's cache."""
@@ -179,9 +180,8 @@ class Speaker:
         words, match = decided.words if decided else [], None
         timed: tuple[TimedWord, ...] = ()
         if not is_ngram(model.lm):
-            sounds = self.features(speech.cepstra), evidence.loudness, self.acoustic_model
-            losses = match_losses([word.text for word in words], *sounds, model.vocabulary)
-            match = match_probability(losses, model.constants)
+            losses = self.match_losses(words, speech.cepstra, evidence)
+            match = match_probability(losses, model.constants, by_network=bool(self._tdnn))
         if decided and words and (match is None or match >= self.settings.least_match):
             if match is not None and name == "calibrated":  # that needs rivals, which are few here
                 confidence = match * decided.confidence("maximum")
@@ -196,6 +196,12 @@ class Speaker:
         if graph and asked.graph_beam < GRAPH_BEAM:
             graph = prune(graph, weights, asked.graph_beam)
         return Segment(*span, timed, match, speaker, graph, evidence, weights)
+
+    def match_losses(self, words: list[Word], cepstra: Cepstra, seen: Evidence) -> Floats | None:
+        """What tells whether these words of a grammar were really said."""
+        features = seen.features if self._tdnn else self.features(cepstra)
+        sounds = features, seen.loudness, self.search_model, self.model.vocabulary
+        return match_losses([word.text for word in words], *sounds)
 
     @property
     def _search_weights(self) -> Weights:

@@ -7,7 +7,7 @@ import numpy as np
 from asr.base.types import Floats, Seconds
 from asr.confidence.acoustic import Evidence, acoustic_features, score_phones
 from asr.confidence.beams import calibrated_confidence
-from asr.confidence.features import graph_features
+from asr.confidence.features import agreement, graph_features
 from asr.confidence.measures import measure
 from asr.lattice.decide import Word, decide_from
 from asr.lattice.graph import WordGraph
@@ -17,6 +17,8 @@ from asr.recognize.properties import signal_to_noise
 from asr.recognize.transcript import TimedWord
 from asr.recognize.trees import tree_confidence
 from asr.search.decoder import Pruning
+
+_LIGHTER_LM = 0.5  # a word that needs the LM's full weight is in doubt
 
 
 class Decided:
@@ -37,7 +39,14 @@ class Decided:
         graph, words, evidence = self.posteriors.graph, self.words, self._evidence
         phones = score_phones(graph, words, evidence, self._model.vocabulary)
         from_audio = acoustic_features(graph, words, phones, evidence.loop_cost)
-        return graph_features(self.posteriors, words) | from_audio
+        weights = self.posteriors.weights
+        lighter = weights._replace(lm_weight=weights.lm_weight * _LIGHTER_LM)
+        others = {
+            "before_rescoring": agreement(Posteriors(evidence.graph or graph, weights), words),
+            "lighter_lm": agreement(Posteriors(graph, lighter), words),
+            "snr": np.full(len(words), signal_to_noise(evidence.loudness)),
+        }
+        return graph_features(self.posteriors, words) | from_audio | others
 
     def confidence(self, name: str) -> Floats:
         """For each word, by "calibrated", "tree" or one of the thesis's measures."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from asr.base.errors import InputError
 from asr.base.types import Floats, Ints, StrPath
-from asr.confidence.tuning import _lowest, _smooth
+from asr.confidence.tuning import lowest_place, smooth_errors
 from asr.evaluate.alignment import align_words
 from asr.evaluate.origin import read_record
 from asr.evaluate.plain import plain_words
@@ -81,7 +81,7 @@ def tune_interpolation(
                 errors += wrong[_costs(each, np.array(grid)).argmin(axis=1)].reshape(errors.shape)
     if not grid:
         raise InputError(f"has no utterance id of the graphs of {stored.path}", reference)
-    return Interpolation(*grid[_lowest(_smooth(errors))])
+    return Interpolation(*grid[lowest_place(smooth_errors(errors))])
 
 
 def _costs(scored: ScoredCandidates, grid: Floats) -> Floats:

@@ -8,7 +8,6 @@ from asr.acoustic.decodable import Decodable
 from asr.base.errors import InputError
 from asr.base.scalars import f32
 from asr.base.types import Floats, Records, Seconds
-from asr.lattice.graph import LM_WEIGHT as LM_WEIGHT
 from asr.lattice.graph import Weights, WordGraph
 from asr.lm.automaton import Automaton
 from asr.search.acoustic_lookahead import lookahead_table

@@ -111,7 +111,8 @@ def first_state(start: Acoustics, shards: Sequence[Shard], lexicon: Lexicon) -> 
     """No speaker has a transform yet, so the mixtures are those for unadapted features."""
     words = (word for shard in shards for example in shard.examples for word in example.words)
     vocabulary = transcript_vocabulary(words, lexicon, start.model.phones)
-    return TrainingState(Acoustics(start.front_end, start.first_pass), vocabulary, shards)
+    acoustics = Acoustics(start.front_end, start.first_pass, fmllr_basis=start.fmllr_basis)
+    return TrainingState(acoustics, vocabulary, shards)
 
 
 def run_stages(

@@ -9,10 +9,11 @@ import numpy as np
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.statistics import Frames, Moments, mixture_moments, score_frames
-from asr.lattice.graph import LM_WEIGHT, Weights, WordGraph
+from asr.lattice.graph import Weights, WordGraph
 from asr.lattice.paths import forward_backward
 from asr.lattice.posteriors import Posteriors
 from asr.lattice.rescore import apply_lm
+from asr.lattice.weights import LM_WEIGHT
 from asr.lm.automaton import LanguageModel
 from asr.search.decoder import Decoder, Pruning, Search
 from asr.search.edges import align_edges

@@ -24,7 +24,7 @@ from asr.train.extraction import measure_durations
 from asr.train.loop import Trained, holding_work_folder, train_acoustics
 from asr.train.recipe import Recipe
 from asr.train.setup import Setup, set_up
-from asr.train.steps.network import check_network_needs
+from asr.train.steps.network import check_network_needs, trainable
 from asr.train.suiting import fit_to_model
 from asr.train.tuning import tune_model
 
@@ -63,6 +63,7 @@ def train_model(
     merged, workers, work = merge_corpora(corpus), workers or Workers(), Path(work)
     if dev:
         check_dev(dev)
+    check_network_needs(recipe.stages if recipe else ())
     with holding_work_folder(work.resolve()):
         setup = set_up(merged, lexicon, lm, language, recipe, start, work.resolve(), workers)
     if (start := setup.start) and not recipe:
@@ -95,9 +96,9 @@ def _has_enough(setup: Setup, start: Model, work: Path, workers: Workers) -> boo
 def _train(
     setup: Setup, corpus: MergedCorpus, work: Path, workers: Workers
 ) -> tuple[Model, Trained]:
-    start, recipe = setup.start, setup.recipe
+    start = setup.start
+    recipe = whole = replace(setup.recipe, stages=trainable(setup.recipe.stages))
     if start:
-        check_network_needs(recipe.stages)
         recipe = replace(recipe, stages=continuation(recipe.stages))
     acoustics = start.acoustics if start else None
     run = train_acoustics(setup.examples, setup.lexicon, recipe, work, workers, acoustics)
@@ -106,7 +107,7 @@ def _train(
         model,
         decision=(start or model).decision,
         language=setup.language,
-        recipe=recorded_recipe(setup.recipe, model),
+        recipe=recorded_recipe(whole, model),
         training_data=recorded_data(run.amounts, corpus),
     )
     return model, run

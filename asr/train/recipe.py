@@ -16,7 +16,11 @@ from asr.train.stages import HmmSettings, Size, Stage, StepName
 Tables = Mapping[str, Any]
 
 _TABLES = "analysis", "hmms", "stage", "added_stage", "all_stages"
-_PATHS = {"phone_classes": Path.is_file, "network_noises": Path.exists}
+_PATHS = {
+    "phone_classes": Path.is_file,
+    "network_noises": Path.exists,
+    "network_rooms": Path.exists,
+}
 _MOST_REPEATS = 1000
 _BLANK = Stage("", ())
 

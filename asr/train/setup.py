@@ -20,7 +20,6 @@ from asr.train.long.first_models import FirstModels
 from asr.train.preparation import prepare_examples
 from asr.train.recipe import Recipe, load_recipe
 from asr.train.shards import Example
-from asr.train.steps.network import check_network_needs
 from asr.train.suiting import fit_to_corpus, fit_to_model
 
 
@@ -58,7 +57,6 @@ def set_up(
     Long utterances are cut into clips. The caller holds `work`, which is an absolute path.
     """
     check_arguments(lexicon=lexicon, lm=lm, recipe=recipe, start=given)
-    check_network_needs(recipe.stages if recipe else ())
     start, is_narrow = None, False
     if given:
         given = given.with_language(lm, lexicon) if lm or lexicon else given

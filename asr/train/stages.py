@@ -80,6 +80,7 @@ class Stage:
     network_units: Annotated[int, Meta(ge=16, le=4096)] = 384
     network_blocks: Annotated[int, Meta(ge=1, le=MOST_BLOCKS)] = 8
     network_noises: str | None = None  # a folder of recordings without speech
+    network_rooms: str | None = None  # a folder of impulse responses
     network_seed: Annotated[int, Meta(ge=0, le=2**32)] = 0
 
     def __post_init__(self) -> None:
@@ -99,5 +100,6 @@ class Stage:
         return {name: listed for name, listed in members.items() if listed}
 
     def self_contained(self, phones: Iterable[str]) -> "Stage":
-        """The same stage, with the contents of its file of phone classes, and without noises."""
-        return replace(self, phone_classes=self.classes_among(phones) or None, network_noises=None)
+        """The same stage, with the contents of its file of phone classes, and with no paths."""
+        classes = self.classes_among(phones) or None
+        return replace(self, phone_classes=classes, network_noises=None, network_rooms=None)

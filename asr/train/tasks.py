@@ -3,11 +3,12 @@
 import operator
 from dataclasses import replace
 from functools import reduce
-from itertools import groupby
+from itertools import groupby, islice, pairwise
 from pathlib import Path
 
 import numpy as np
 
+from asr.acoustic.fmllr_basis import FmllrBasis, estimate_transform, fmllr_gradient
 from asr.acoustic.lda import LdaStatistics
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.model import AcousticModel
@@ -17,7 +18,6 @@ from asr.acoustic.statistics import Frames, Moments, class_moments, mixture_mome
 from asr.acoustic.transforms import (
     RowStatistics,
     apply_transform,
-    estimate_fmllr,
     fmllr_statistics,
     mllt_statistics,
 )
@@ -37,6 +37,7 @@ from asr.train.shards import Shard, read, write
 _SPLICED_FRAMES = 25_000  # at a time, since they are wide
 _EDGE_FRAMES = 15
 _FMLLR_FRAMES = 15_000  # of a speaker; more would change little
+_PIECE_FRAMES = 30, 500  # of speech, the least and the most, for the fMLLR basis
 
 
 def _file(prefix: Path, kind: str, shard: Shard) -> Path:
@@ -220,8 +221,27 @@ def mllt_moments(model: AcousticModel, stride: int, shard: Shard) -> RowStatisti
     return mllt_statistics(model.mixtures, _speech(model, shard)[::stride])
 
 
+def piece_gradients(
+    front_end: FrontEnd, model: AcousticModel, stride: int, shard: Shard
+) -> list[tuple[Floats, float]]:
+    """The `fmllr_gradient` and the weight of the start of every `stride`th utterance."""
+    speech, found = _speech(model, shard), []
+    utterances = zip(pairwise(shard.first_frame()), shard.normalised_cepstra(), strict=True)
+    for (low, high), cepstra in islice(utterances, 0, None, stride):
+        chosen = np.flatnonzero(speech.weight[low:high])[: _PIECE_FRAMES[1]]
+        piece = replace(speech[low:high], features=front_end(cepstra))[chosen]
+        if (weight := float(piece.weight.sum())) >= _PIECE_FRAMES[0]:
+            found.append((fmllr_gradient(model.mixtures, piece), weight))
+    return found
+
+
 def adapt_speakers(
-    prefix: Path, front_end: FrontEnd, model: AcousticModel, prior: RowStatistics, shard: Shard
+    prefix: Path,
+    front_end: FrontEnd,
+    model: AcousticModel,
+    prior: RowStatistics,
+    basis: FmllrBasis | None,
+    shard: Shard,
 ) -> Shard:
     """Estimate each speaker's fMLLR transform, and apply it to the features."""
     speech, features = _speech(model, shard), _features(front_end, shard)
@@ -231,7 +251,7 @@ def adapt_speakers(
     for frames, transform in zip(shard.speaker_frames(), old, strict=True):
         stride = np.count_nonzero(speech.weight[frames]) // _FMLLR_FRAMES + 1
         statistics = fmllr_statistics(model.mixtures, speech[frames][::stride], transform)
-        transforms.append(estimate_fmllr(statistics, prior))
+        transforms.append(estimate_transform(statistics, prior, basis))
     path = write(_file(prefix, "transforms", shard), transforms=np.array(transforms))
     return _write_features(prefix, features, replace(shard, transforms=path))
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 
 from asr.acoustic.rescoring import SgmmRescorer, cost_changes
@@ -16,11 +18,13 @@ def test_more_speech_brings_more_adaptation(demo_model):
     acoustics, random = load_model(demo_model).acoustics, np.random.default_rng(0)
     start, merged = AdaptationState.initial(acoustics), acoustics.model.mixtures.merged
 
-    def adapted(frames):
+    def adapted(frames, basis=None):
         state = random.choice(np.flatnonzero(acoustics.model.is_speech), frames).astype(np.int32)
         features = random.normal(merged.mean[state] + 0.3, 1).astype(np.float32)
         speech = Frames(features, state, np.ones(frames, np.float32))
-        return estimate_adaptation(acoustics, Adaptation(), speech, start)
+        return estimate_adaptation(
+            replace(acoustics, fmllr_basis=basis), Adaptation(), speech, start
+        )
 
     none, diagonal, full, means_too = map(adapted, (100, 300, 1000, 3000))
     assert none is start
@@ -28,6 +32,9 @@ def test_more_speech_brings_more_adaptation(demo_model):
     assert full.model is acoustics.model and full.transform[0, 1] != 0
     assert full.is_normalised and means_too.is_normalised and not diagonal.is_normalised
     assert not np.array_equal(means_too.model.mixtures.mean, acoustics.model.mixtures.mean)
+    one_second = adapted(100, acoustics.fmllr_basis)
+    assert one_second.is_normalised and one_second.transform[0, 1] != 0
+    assert adapted(30, acoustics.fmllr_basis) is start
 
 
 def test_the_sgmm_reorders_states_and_keeps_each_frames_best_cost(demo_model):

@@ -16,7 +16,8 @@ from asr.confidence.tree import WordTree
 from asr.frontend.extraction import covers
 from asr.frontend.mfcc import MfccSettings
 from asr.lattice.decide import NORMALISATION, Rule
-from asr.lattice.graph import LM_WEIGHT, Weights
+from asr.lattice.graph import Weights
+from asr.lattice.weights import LM_WEIGHT
 from asr.lexicon.lexicon import Lexicon, Pronunciation
 from asr.lexicon.written import TextReader
 from asr.lm.additions import add_words
@@ -50,6 +51,9 @@ class Constants(NamedTuple):
     match_bias: float = 9.7
     match_mean_weight: float = -0.72
     match_worst_weight: float = -1.3
+    network_match_bias: float = 9.7  # the same for a neural network's scores
+    network_match_mean_weight: float = -0.72
+    network_match_worst_weight: float = -1.3
     boundary_lateness: float = 0.0125  # seconds; expected until the aligner has measured it
     # The logistic regression of `align.goodness`, from tools/benchmark_goodness.py --fit.
     goodness_bias: float = 3.46

@@ -32,6 +32,7 @@ def describe_model(model: Model) -> dict[str, Any]:
         "gaussians": len(acoustic.mixtures.weight),
         "contexts": "cross-word" if acoustic.tying.cross_word else "within-word",
         "speaker_adaptive": acoustics.unadapted is not None,
+        "fmllr_bases": acoustics.fmllr_basis and len(acoustics.fmllr_basis.matrices),
         "sgmm": sgmm and {"ubm_gaussians": len(sgmm.basis), "substates": len(sgmm.weight)},
         "neural_network": tdnn and {"blocks": len(tdnn.down), "weights": tdnn.size},
         "groups": list(acoustics.groups),

@@ -1,6 +1,7 @@
 """Stretches of long recordings, each with the part of its text that it may hold."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from asr.base.types import Bools, Floats, Ints, Seconds
 from asr.base.workers import Workers
 from asr.corpus.utterance import Skipped, Utterance, script_of
 from asr.frontend.mfcc import BLANK, MfccSettings
+from asr.frontend.normalisation import estimate_normalisation
 from asr.lexicon.lexicon import Lexicon, Pronunciation
 from asr.lexicon.words import Written
 from asr.lexicon.written import TextReader
@@ -86,12 +88,11 @@ def _length(sources: Sequence[AudioSource]) -> Seconds:
 def _read(
     mfcc: MfccSettings, length: Seconds, with_tail: bool, utterance: Utterance
 ) -> list[_Frames] | Skipped:
-    segments = or_skipped(
-        utterance, lambda: find_segments(AudioSource.of(utterance), mfcc, surely_speech=True)
-    )
+    find = partial(find_segments, mfcc=mfcc, surely_speech=True, speakers="auto")
+    segments = or_skipped(utterance, lambda: find(AudioSource.of(utterance)))
     if isinstance(segments, Skipped):
         return segments
-    features, is_loud, times = _coarse_frames(segments, mfcc.step)
+    features, is_loud, times = _coarse_frames(segments, mfcc)
     if is_loud.sum() < 2:
         return []
     progress, in_head = np.cumsum(is_loud) / is_loud.sum(), times < times[0] + length
@@ -110,11 +111,17 @@ def _read(
 
 
 def _coarse_frames(
-    segments: Sequence[SpeechSegment], step: Seconds
+    segments: Sequence[SpeechSegment], mfcc: MfccSettings
 ) -> tuple[Floats, Bools, Floats]:
-    hop, rows = max(round(FRAME / step), 1), []
+    """Each voice's mean is removed, since one Gaussian for a phone must serve them all."""
+    hop, rows, step = max(round(FRAME / mfcc.step), 1), [], mfcc.step
+    centred = replace(mfcc, normalise="mean", normalise_over="loud")
+    normalise = {
+        voice: estimate_normalisation(centred, [s.cepstra for s in segments if s.voice == voice])
+        for voice in {each.voice for each in segments}
+    }
     for segment in segments:
-        values, loudness = segment.cepstra
+        values, loudness = normalise[segment.voice](segment.cepstra)
         times = segment.start + step * np.arange(len(values))
         count = len(values) // hop
         table = np.column_stack([times - step * (hop - 1) / 2, loudness, values[:, :DIMENSIONS]])

@@ -14,6 +14,7 @@ from numpy.random import Generator
 
 from asr.base.errors import InputError
 from asr.base.types import Bools, Floats
+from asr.corpus.audio import read_audio
 from asr.corpus.utterance import Utterance
 from asr.frontend.extraction import read_cepstra
 from asr.frontend.mfcc import BLANK, MfccSettings
@@ -32,12 +33,17 @@ _MASKED_BANDS = 0.2  # the largest share
 _MASKED_FRAMES = 10  # the most in a run; a stretch has two runs
 _MOST_NOISE_FRAMES = 1_000_000
 _OFFSET = 0.15  # in each cepstrum's deviations
+_ONE_WORD_SHARE, _ONE_WORD_OFFSET = 0.15, 0.45  # a word or two say little about their channel
+_GATE_SHARE, _GATE_DB = 0.1, (-30.0, -15.0)
+_ECHO_FRAMES = 200
 
 
 @dataclass(frozen=True, eq=False)
 class Distortion:
     mfcc: MfccSettings
+    silence_mean: Floats  # what the front end puts in the place of digital silence
     noises: Floats  # [frames, cepstra] of recorded noise, each clip less its mean; may be empty
+    rooms: Floats  # [rooms, frames]: how their echoes' power decays; may be empty
 
     def __call__(self, frames: Floats, random: Generator) -> Floats:
         """Distort normalised frames, [stretches, frames, cepstra]."""
@@ -45,11 +51,22 @@ class Distortion:
         if has_spectrum(self.mfcc):
             spectra = frames[..., :size] @ self._to_spectrum
             changed[..., :size] = self._spectra(spectra, random) @ self.mfcc.cosines
-        offset = random.normal(0, _OFFSET, frames[:, :1].shape) * frames.std(axis=(0, 1))
-        changed += offset.astype(np.float32)
+        is_gated = self._gated(changed, random)
+        is_word = random.random((len(frames), 1, 1)) < _ONE_WORD_SHARE
+        deviation = np.where(is_word, _ONE_WORD_OFFSET, _OFFSET) * frames.std(axis=(0, 1))
+        changed += random.normal(0, deviation).astype(np.float32)
+        changed[is_gated] = self.silence_mean[: frames.shape[2]]
         for _ in range(2):
             changed[_runs(len(frames), frames.shape[1], _MASKED_FRAMES, random)] = 0
         return changed
+
+    def _gated(self, frames: Floats, random: Generator) -> Bools:
+        """[stretches, frames]: those that a noise gate, or trimming, turns into digital silence."""
+        if not has_spectrum(self.mfcc):
+            return np.zeros(frames.shape[:2], bool)
+        level = frames[..., : self.mfcc.cepstra] @ self._to_spectrum.mean(axis=1)
+        has_gate = random.random((len(frames), 1)) < _GATE_SHARE
+        return has_gate & (level < _DECIBEL * random.uniform(*_GATE_DB, has_gate.shape))
 
     @cached_property
     def _to_spectrum(self) -> Floats:
@@ -60,7 +77,7 @@ class Distortion:
         clean = _warped(clean, random)
         power = np.exp(np.minimum(clean, 30))
         chosen = np.flatnonzero(random.random(count) < _ROOM_SHARE)
-        power[chosen] += _echoes(len(chosen), length, self.mfcc.step, random) @ power[chosen]
+        power[chosen] += self._echoes(len(chosen), length, random) @ power[chosen]
         chosen = np.flatnonzero(random.random(count) < _NOISE_SHARE)
         power[chosen] += np.exp(self._noise(len(chosen), length, random))
         changed = np.log(np.maximum(power, 1e-20))
@@ -69,6 +86,22 @@ class Distortion:
         moved = ((changed - clean) * is_loud).sum(axis=1, keepdims=True)
         changed -= moved / (is_loud.sum(axis=1, keepdims=True, dtype=np.float32) + 5)
         return changed * ~_runs(count, bands, round(_MASKED_BANDS * bands), random)[:, None]
+
+    def _echoes(self, count: int, length: int, random: Generator) -> Floats:
+        """[count, frames, frames]: the share of each frame's power that a room adds to later ones.
+
+        Half the rooms are recorded ones, if there are any.
+        """
+        decay = 60 * _DECIBEL * self.mfcc.step / random.uniform(*_DECAY_SECONDS, (count, 1))
+        tail = np.expm1(decay) * np.exp(-np.minimum(decay * np.arange(length), 40))
+        if len(self.rooms):
+            chosen = random.random(count) < 0.5
+            recorded = self.rooms[random.integers(len(self.rooms), size=chosen.sum())]
+            tail[chosen] = np.pad(recorded, ((0, 0), (0, length)))[:, :length]
+        tail *= np.exp(-_DECIBEL * random.uniform(*_DIRECT_DB, (count, 1)))
+        tail[:, 0] = 0
+        delay = np.subtract.outer(np.arange(length), np.arange(length))
+        return tail.astype(np.float32)[:, np.maximum(delay, 0)]
 
     def _noise(self, count: int, length: int, random: Generator) -> Floats:
         """Log spectra against the mean of speech. Half are of recorded noise, if there is any."""
@@ -100,6 +133,22 @@ def read_noises(recordings: Sequence[Utterance], mfcc: MfccSettings) -> Floats:
     return np.concatenate(parts)
 
 
+def read_rooms(responses: Sequence[Utterance], mfcc: MfccSettings) -> Floats:
+    """For a `Distortion`: each impulse response's power by frame, after its direct sound."""
+    decays = []
+    for response in responses:
+        try:
+            power = read_audio(response, mfcc.rate).samples.astype(float) ** 2
+        except InputError as error:
+            log.warning("the room %s is left out: %s", response.id, error)
+            continue
+        power = np.pad(power, (0, _ECHO_FRAMES * mfcc.hop))
+        decay = power[power.argmax() :][: _ECHO_FRAMES * mfcc.hop].reshape(-1, mfcc.hop).sum(axis=1)
+        decay[0] = 0
+        decays.append(decay / (decay.sum() or 1))
+    return np.reshape(decays, (-1, _ECHO_FRAMES))
+
+
 def has_spectrum(mfcc: MfccSettings) -> bool:
     """Whether normalised cepstra are a cosine transform of a log spectrum less its mean."""
     return mfcc.kind == "mfcc" and mfcc.normalise == "mean" and not mfcc.energy
@@ -115,16 +164,6 @@ def _warped(spectra: Floats, random: Generator) -> Floats:
     plain = np.cos(order * (np.arange(bands) + 0.5))
     warped = np.cos(order * (source[:, None] * (bands - 1) + 0.5))
     return spectra @ (np.linalg.inv(plain) @ warped).astype(np.float32)
-
-
-def _echoes(count: int, length: int, step: float, random: Generator) -> Floats:
-    """[count, frames, frames]: the share of each frame's power that a room adds to later ones."""
-    decay = 60 * _DECIBEL * step / random.uniform(*_DECAY_SECONDS, (count, 1))
-    level = np.exp(-_DECIBEL * random.uniform(*_DIRECT_DB, (count, 1)))
-    tail = level * np.expm1(decay) * np.exp(-np.minimum(decay * np.arange(length), 40))
-    tail[:, 0] = 0
-    delay = np.subtract.outer(np.arange(length), np.arange(length))
-    return tail.astype(np.float32)[:, np.maximum(delay, 0)]
 
 
 def _runs(count: int, length: int, longest: int, random: Generator) -> Bools:

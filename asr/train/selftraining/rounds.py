@@ -5,7 +5,7 @@ The method is that of section 6.1 of Wessel's thesis on word posterior probabili
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -35,7 +35,7 @@ from asr.train.selftraining.pool import Pool, prepare_pool
 from asr.train.selftraining.selection import Selection, Selector, select, weigh
 from asr.train.setup import Setup, set_up
 from asr.train.shards import Shard
-from asr.train.steps.network import check_network_needs
+from asr.train.steps.network import check_network_needs, trainable
 
 log = logging.getLogger(__name__)
 
@@ -128,9 +128,10 @@ def self_train(
     words = _CALIBRATION_WORDS if not dev and (lm or start) else 0
     speech, dev = (merged, dev) if dev else _hold_out(merged, start)
     check_dev(dev)
+    check_network_needs(plan.recipe.stages if plan.recipe else ())
     with holding_work_folder(folder):
         setup = set_up(speech, lexicon, lm, language, plan.recipe, start, folder, workers)
-        check_network_needs(setup.recipe.stages)
+        setup = setup._replace(recipe=replace(setup.recipe, stages=trainable(setup.recipe.stages)))
         mfcc, taken = setup.recipe.mfcc, [*speech.utterances, *dev.utterances]
         shards, front_end, unreadable = extract_corpus(setup.examples, mfcc, folder, workers)
         pieces = prepare_pool(pool, taken, mfcc, folder, workers)

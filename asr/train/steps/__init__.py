@@ -12,7 +12,7 @@ STEPS: dict[StepName, Step] = {
     "tie": tying.tie,
     "update": mixtures.update,
     "grow": mixtures.grow,
-    "unadapted": mixtures.unadapted,
+    "unadapted": transforms.unadapted,
     "mmi": mixtures.mmi,
     "subspace": mixtures.subspace,
     "network": network.network,

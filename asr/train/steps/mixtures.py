@@ -29,7 +29,6 @@ from asr.train.stages import Stage
 from asr.train.steps.data import learned_pronunciations, share_of_audio
 from asr.train.steps.state import StepSettings, TrainingState
 
-_UNADAPTED_UPDATES = 2
 _SUBSTATE_GROWTH = 0, 0, 0, 0, 0, 0, 0.35, 0.35, 0.7, 0.7, 1, 1, 1, 1  # the power of the final size
 _SUBSTATE_FRAMES = 100  # for each substate in a pass; more gained nothing
 _COPRIME = 37  # moves each pass's sample far from the last one's
@@ -63,15 +62,6 @@ def grow(state: TrainingState, settings: StepSettings) -> TrainingState:
         state.model.occupancy, int(total), stage.gaussian_frames, stage.occupancy_power
     )
     return state.with_mixtures(split_mixtures(state.model.mixtures, sizes))
-
-
-def unadapted(state: TrainingState, settings: StepSettings) -> TrainingState:
-    """Derive mixtures for features without fMLLR, which decoding's first pass needs."""
-    mixtures = state.model.mixtures
-    for _ in range(_UNADAPTED_UPDATES):
-        moments = settings.sum(state.shards, tasks.unadapted_moments, state.front_end, mixtures)
-        mixtures = updated(mixtures, moments, settings.stage)
-    return state.with_acoustics(unadapted=mixtures)
 
 
 def mmi(state: TrainingState, settings: StepSettings) -> TrainingState:

@@ -1,6 +1,8 @@
 """The step that trains the neural network, and what it needs beyond the mixtures' steps."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,11 +12,14 @@ from asr.base.workers import every_core
 from asr.corpus.inputs import gather
 from asr.corpus.utterance import Utterance
 from asr.train.identity import audio_of
-from asr.train.neural.distortion import Distortion, read_noises
+from asr.train.neural.distortion import Distortion, read_noises, read_rooms
 from asr.train.stages import Stage
 from asr.train.steps.state import StepSettings, TrainingState
 
+log = logging.getLogger(__name__)
+
 _PYTORCH = 2, 13  # as the extra asks for
+_SOUNDS = "network_noises", "network_rooms"
 
 
 def network(state: TrainingState, settings: StepSettings) -> TrainingState:
@@ -22,7 +27,9 @@ def network(state: TrainingState, settings: StepSettings) -> TrainingState:
     from asr.train.neural.fitting import fit_tdnn
 
     mfcc, stage = state.front_end.mfcc, settings.stage
-    distortion = Distortion(mfcc, read_noises(noise_recordings(stage), mfcc))
+    noises = read_noises(_recordings(stage, "network_noises"), mfcc)
+    rooms = read_rooms(_recordings(stage, "network_rooms"), mfcc)
+    distortion = Distortion(mfcc, state.front_end.silence_mean, noises, rooms)
     checkpoint = settings.prefix.with_name(f"{settings.prefix.name}-progress.pt")
     threads = settings.workers.jobs or every_core()
     tdnn = fit_tdnn(state.acoustics, state.shards, stage, distortion, checkpoint, threads)
@@ -38,21 +45,31 @@ def check_network_needs(stages: Iterable[Stage]) -> None:
                 f"{_PYTORCH[0]}.{_PYTORCH[1]} or later: install asr with its `network` extra, "
                 "or use a recipe without that stage, such as `default`"
             )
-        noise_recordings(stage)
+        for setting in _SOUNDS:
+            _recordings(stage, setting)
 
 
-def noise_recordings(stage: Stage) -> tuple[Utterance, ...]:
-    """Those that the stage mixes into the network's speech."""
-    if not (stage.network_noises and "network" in stage.steps):
+def trainable(stages: Sequence[Stage]) -> tuple[Stage, ...]:
+    """A model's own recipe goes on without its network where PyTorch is missing."""
+    if _has_pytorch() or not any("network" in stage.steps for stage in stages):
+        return tuple(stages)
+    log.warning("without the `network` extra, the new model has no neural network")
+    rest = (replace(s, steps=tuple(x for x in s.steps if x != "network")) for s in stages)
+    return tuple(stage for stage in rest if stage.steps)
+
+
+def _recordings(stage: Stage, setting: str) -> tuple[Utterance, ...]:
+    """The noises or rooms with which the stage distorts the network's speech."""
+    if not ((folder := getattr(stage, setting)) and "network" in stage.steps):
         return ()
-    if not (recordings := gather([Path(stage.network_noises)], channel="mix").utterances):
-        raise InputError("has no audio for `network_noises`", stage.network_noises)
+    if not (recordings := gather([Path(folder)], channel="mix").utterances):
+        raise InputError(f"has no audio for `{setting}`", folder)
     return recordings
 
 
 def noise_identity(stage: Stage) -> list[object]:
-    """For the names of cached results, since `Stage.self_contained` leaves the noises out."""
-    return [audio_of(each) for each in noise_recordings(stage)]
+    """For the names of cached results, since `Stage.self_contained` leaves the sounds out."""
+    return [audio_of(each) for setting in _SOUNDS for each in _recordings(stage, setting)]
 
 
 def _has_pytorch() -> bool:

@@ -11,11 +11,12 @@ from asr.frontend.mfcc import MfccSettings
 from asr.frontend.projection import FrontEnd
 from asr.train.neural import batches, distortion
 from asr.train.neural.batches import BATCH, STRETCH, plan_rounds
-from asr.train.neural.distortion import Distortion, read_noises
+from asr.train.neural.distortion import Distortion, read_noises, read_rooms
 from asr.train.shards import Shard, write
 
 MFCC = MfccSettings()
 FRONT_END = FrontEnd(MFCC, np.zeros(13, "f4"), np.eye(13, dtype="f4"))
+NO_ROOMS = np.zeros((0, 1))
 NO_NOISES = np.zeros((0, 13), "f4")
 
 
@@ -64,7 +65,9 @@ def test_the_seed_and_the_epoch_decide_the_stretches(tmp_path):
 def test_a_room_adds_a_tail_that_falls_by_60_decibels_in_its_decay_time(monkeypatch):
     monkeypatch.setattr(distortion, "_DECAY_SECONDS", (0.5, 0.5))
     monkeypatch.setattr(distortion, "_DIRECT_DB", (10, 10))
-    tail = distortion._echoes(1, 200, 0.01, np.random.default_rng(0))[0, :, 20]
+    tail = Distortion(MFCC, np.zeros(13), NO_NOISES, NO_ROOMS)._echoes(
+        1, 200, np.random.default_rng(0)
+    )[0, :, 20]
     assert not tail[:21].any() and tail.sum() == pytest.approx(0.1, rel=1e-3)
     assert tail[71] / tail[21] == pytest.approx(1e-6, rel=1e-3)
 
@@ -83,9 +86,35 @@ def test_distorted_speech_is_new_but_close_to_the_original(sentences, changes):
     mfcc = replace(MFCC, **changes)
     values = mfcc(sentences[0][1]).values[20:180]
     frames = np.tile(values - values.mean(axis=0), (BATCH, 1, 1))
-    changed = Distortion(mfcc, NO_NOISES)(frames, np.random.default_rng(0))
+    changed = Distortion(mfcc, frames[0].min(axis=0) / 2, NO_NOISES, NO_ROOMS)(
+        frames, np.random.default_rng(0)
+    )
     assert changed.dtype == np.float32 and not np.array_equal(changed[0], changed[1])
     assert 0.6 < np.corrcoef(frames.ravel(), changed.ravel())[0, 1] < 0.99
+
+
+def test_a_recorded_room_adds_its_own_echo(tmp_path):
+    response = np.zeros(8000)
+    response[[500, 500 + 1650]] = 0.9, 0.3
+    soundfile.write(tmp_path / "room.wav", response, 16000)
+    rooms = read_rooms(gather([tmp_path], channel="mix").utterances, MFCC)
+    np.testing.assert_allclose(rooms, np.eye(rooms.shape[1])[[10]], atol=1e-6)
+    echoes = Distortion(MFCC, np.zeros(13), NO_NOISES, rooms)._echoes(
+        99, 30, np.random.default_rng(0)
+    )
+    delays = [np.flatnonzero(each[:, 0]).tolist() for each in echoes]
+    assert 30 < delays.count([10]) < 70
+
+
+def test_a_gate_silences_only_the_quiet_frames(sentences):
+    values = MFCC(
+        sentences[0][1] + np.random.default_rng(0).normal(0, 1e-4, len(sentences[0][1]))
+    ).values[:160]
+    frames, pause = np.tile(values - values.mean(axis=0), (200, 1, 1)), np.full(13, -7, "f4")
+    changed = Distortion(MFCC, pause, NO_NOISES, NO_ROOMS)(frames, np.random.default_rng(0))
+    is_silenced = (changed == pause).all(axis=2)
+    assert 5 < is_silenced.any(axis=1).sum() < 40
+    assert frames[..., 0][is_silenced].mean() < np.percentile(frames[..., 0], 30)
 
 
 def test_noises_are_read_without_digital_silence_or_broken_files(tmp_path, caplog):

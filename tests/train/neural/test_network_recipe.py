@@ -196,5 +196,19 @@ def test_what_is_missing_is_named_before_any_work(demo, model, tmp_path, monkeyp
     assert not (tmp_path / "work").exists()
     start = asr.load_model(model)
     with pytest.raises(InputError, match="`network` extra"):
-        asr.self_train(inputs[0], *inputs, dev=inputs[0], start=start)
+        asr.self_train(
+            inputs[0], *inputs, dev=inputs[0], plan=asr.Plan(recipe=load_recipe("network"))
+        )
     assert train_model(*inputs, start=start).model.acoustics.tdnn is start.acoustics.tdnn  # adapted
+
+
+def test_a_model_with_a_network_trains_on_without_pytorch(demo, model, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    start, corpus = asr.load_model(model), asr.read_corpus(demo / "test")
+    mono, *_, network = start.recipe["stage"]
+    start = replace(
+        start, recipe=start.recipe | {"stage": [mono, network]}, training_data={"hours": 0}
+    )
+    trained = train_model(corpus, None, tmp_path, start=start).model
+    assert trained.acoustics.tdnn is None
+    assert [stage["name"] for stage in trained.recipe["stage"]] == ["mono"]
