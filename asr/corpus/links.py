@@ -63,7 +63,7 @@ def _cause(head: bytes) -> str:
 def _scan(source: ByteSource, file: Binary, splice: Splice, has_holes: bool) -> Link:
     with open_container(file, splice, source.suffix) as container:
         track, form = _choose_track(source, container), container.format.name.split(",")[0]
-        names = [channel.name for channel in track.layout.channels]
+        names = [channel.name for channel in track.codec_context.layout.channels]
         centre = names.index("FC") if "FC" in names and "LFE" in names else None
         link = Link(splice, form, track.index, _rate(track), len(names), centre)
         scan = LinkScan(link, container, has_holes or form == "flac")
@@ -80,7 +80,9 @@ def _choose_track(source: ByteSource, container: InputContainer) -> Any:
     """The track that a player would choose, of those that can be decoded."""
     if not (tracks := list(container.streams.audio)):
         raise InputError("has no audio track", source.place)
-    if not (usable := [each for each in tracks if each.codec_context and each.sample_rate]):
+    if not (
+        usable := [each for each in tracks if each.codec_context and each.codec_context.sample_rate]
+    ):
         raise InputError("cannot be read as audio: its codec is not recognised", source.place)
     track = max(usable, key=lambda each: bool(each.disposition & av.stream.Disposition.default))
     if len(usable) > 1:
@@ -94,4 +96,4 @@ def _rate(track: Any) -> int:
     header = track.codec_context.extradata or b""
     if header.startswith(b"OpusHead") and (original := int.from_bytes(header[12:16], "little")):
         return next((rate for rate in _OPUS_RATES if rate >= original), _OPUS_RATES[-1])
-    return track.sample_rate
+    return track.codec_context.sample_rate

@@ -92,7 +92,9 @@ class LinkScan:
             return stated + max(link.first_time, 0) - link.seconds
         before = min(link.first_byte, 2000) if link.form == "mp3" else 0
         if tag := _MP3_FRAME_COUNT.search(read_at(view, link.first_byte - before, before)):
-            frame = (1152 if track.sample_rate >= 32000 else 576) / track.sample_rate
+            frame = (
+                1152 if track.codec_context.sample_rate >= 32000 else 576
+            ) / track.codec_context.sample_rate
             return int.from_bytes(tag[1]) * frame - link.seconds
         return 0.0
 

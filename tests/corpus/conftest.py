@@ -65,9 +65,9 @@ def encode(tmp_path):
             ]
             packets = []
             for stream, sound in zip(streams, sounds, strict=True):
-                stream.bit_rate = 48000 * sound.shape[1]
+                stream.codec_context.bit_rate = 48000 * sound.shape[1]
                 packed = sound.astype(np.float32).reshape(1, -1)
-                frame = av.AudioFrame.from_ndarray(packed, "flt", stream.layout.name)
+                frame = av.AudioFrame.from_ndarray(packed, "flt", stream.codec_context.layout.name)
                 frame.sample_rate, frame.pts = rate, 0
                 packets += [*stream.encode(frame), *stream.encode(None)]
             for packet in packets if stamps else ():

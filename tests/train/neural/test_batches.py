@@ -106,15 +106,13 @@ def test_a_recorded_room_adds_its_own_echo(tmp_path):
     assert 30 < delays.count([10]) < 70
 
 
-def test_a_gate_silences_only_the_quiet_frames(sentences):
-    values = MFCC(
-        sentences[0][1] + np.random.default_rng(0).normal(0, 1e-4, len(sentences[0][1]))
-    ).values[:160]
-    frames, pause = np.tile(values - values.mean(axis=0), (200, 1, 1)), np.full(13, -7, "f4")
+def test_a_gate_silences_only_the_quiet_frames():
+    decibels = np.tile(np.repeat([0, -40], 80), (200, 1))
+    frames = (decibels[..., None] * np.log(10) / 10 * MFCC.cosines.sum(axis=0)).astype("f4")
+    pause = np.full(13, -7, "f4")
     changed = Distortion(MFCC, pause, NO_NOISES, NO_ROOMS)(frames, np.random.default_rng(0))
     is_silenced = (changed == pause).all(axis=2)
-    assert 5 < is_silenced.any(axis=1).sum() < 40
-    assert frames[..., 0][is_silenced].mean() < np.percentile(frames[..., 0], 30)
+    assert 5 < is_silenced.any(axis=1).sum() < 40 and not is_silenced[:, :80].any()
 
 
 def test_noises_are_read_without_digital_silence_or_broken_files(tmp_path, caplog):
