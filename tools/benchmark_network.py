@@ -17,6 +17,7 @@ from tools.measuring import run_asr
 
 SYSTEMS = {"without": "--no-network", "with": "--network"}
 FIGURES = "wer", "nce", "calibration_error"
+REPORTED = "estimated_wer", "cpu_seconds"
 
 
 def measure(model: Path | str, corpus: Path, options: list[str], work: Path) -> None:
@@ -26,9 +27,9 @@ def measure(model: Path | str, corpus: Path, options: list[str], work: Path) -> 
         run_asr("decode", *arguments, may_skip=True)
         score, report = run_asr("score", corpus, work / name, "--json"), read_report(work / name)
         figures = json.loads(score.stdout)
-        rows.append([name, *(figures[each] for each in FIGURES), report["cpu_seconds"]])
+        rows.append([name, *(figures[each] for each in FIGURES), *map(report.get, REPORTED)])
     print(f"{corpus}: {figures['words']} words in {report['audio_seconds']:.0f} s")
-    show_table(["network", "WER", "NCE", "calibration error", "CPU s"], rows)
+    show_table(["network", "WER", "NCE", "calibration error", "estimated WER", "CPU s"], rows)
     print(run_asr("compare", corpus, *(work / name for name in SYSTEMS)).stdout)
 
 

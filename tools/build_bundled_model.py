@@ -48,7 +48,7 @@ class Band(NamedTuple):
 
 BANDS = {
     "wideband": Band(
-        {"filters": 32, "cepstra": 22}, ("slow+channel", "fast+noise+channel"), 10, 512
+        {"filters": 32, "cepstra": 22}, ("slow+channel", "fast+noise+channel"), 8, 512
     ),
     NARROWBAND: Band({"rate": 8000, "cepstra": 16}, ("fast+telephone",), 7, 384),
 }

@@ -49,3 +49,8 @@ class Spellings:
             or self._folded.get(strip_punctuation(folded, keep="'"))
             or self._folded.get(strip_punctuation(folded))
         )
+
+
+def phrase_words(token: str) -> list[str]:
+    """The words of a token that joins them with underscores."""
+    return list(filter(None, token.split("_"))) if token.strip("_") == token else [token]

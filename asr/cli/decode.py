@@ -119,4 +119,6 @@ def decode(
     with open_workers(jobs, scheduler, output) as workers:
         report = decode_corpus(Recognizer(loaded, settings), listed, output, workers, **inputs)
     log.info("%.0f s of audio in %.1f s of CPU", report.audio_seconds, report.cpu_seconds)
+    if (estimate := report.estimated_wer) is not None:
+        log.info("estimated from confidence alone, the WER is about %.0f%%", estimate)
     exit_if_skipped(report.skipped)

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,12 +17,20 @@ from asr.evaluate.confidence import best_threshold
 Method = Literal["logistic", "lda", "network"]
 Features = Mapping[str, Floats]
 
-FORMAT = Format("confidence calibration", 1)
+FORMAT = Format("confidence calibration", 2)
 LEAST_EXAMPLES = 10  # of right words, and of wrong ones
 _WORDS_FOR_NETWORK = 3000
 _NETWORKS, _UNITS = 3, 8
 _LIMIT = 5.0  # standard deviations: nothing was learnt about features further out
 _SUREST = 7.0  # as a logit
+
+
+class Gaps(NamedTuple):
+    """What `confidence.errors` needs beside the words' confidence."""
+
+    weights: Floats  # [features + 1]: a logistic regression for a deletion before a word
+    words_each: float  # the deleted words for each such gap, those after a last word included
+    inserted_share: float  # of the wrong words
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +43,7 @@ class Calibration:
     hidden: Floats  # [features + 1, units], biases last
     output: Floats  # [features + units + 1]: the direct path, the units, the bias
     threshold: float = 0.5  # words below it are tagged false
+    gaps: Gaps | None = None
 
     def apply(self, features: Features) -> Floats:
         """Columns that the calibration does not name are ignored."""
@@ -45,6 +54,11 @@ class Calibration:
         logits = np.hstack([inputs, units]) @ self.output[:-1] + self.output[-1]
         return 1 / (1 + np.exp(-logits.clip(-_SUREST, _SUREST)))
 
+    def missing_before(self, features: Features) -> Floats:
+        """The probability that a word is missing before each one. It needs `gaps`."""
+        assert self.gaps
+        return replace(self, hidden=self.hidden[:, :0], output=self.gaps.weights).apply(features)
+
     def shifted(self, logit: float) -> "Calibration":
         """The calibration that adds this to every word's logit."""
         return replace(self, output=np.append(self.output[:-1], self.output[-1] + logit))
@@ -54,6 +68,8 @@ class Calibration:
 
     def save(self, path: StrPath) -> None:
         arrays = {name: getattr(self, name) for name in ("mean", "deviation", "hidden", "output")}
+        if self.gaps:
+            arrays["gaps"] = np.append(self.gaps.weights, self.gaps[1:])
         save_arrays(path, FORMAT, arrays, names=list(self.names), threshold=self.threshold)
 
     @classmethod
@@ -65,7 +81,12 @@ class Calibration:
             mean, deviation = (checked(arrays[name], float, size) for name in ("mean", "deviation"))
             output = checked(arrays["output"], float, size + hidden.shape[1] + 1)
             require(size and (deviation > 0).all())
-            return cls(names, mean, deviation, hidden, output, float(facts["threshold"]))
+            gaps = None
+            if "gaps" in arrays:
+                values = checked(arrays["gaps"], float, size + 3)
+                gaps = Gaps(values[:-2], *values[-2:].tolist())
+                require(gaps.words_each >= 0 <= gaps.inserted_share < 1)
+            return cls(names, mean, deviation, hidden, output, float(facts["threshold"]), gaps)
 
     def _standardize(self, features: Features) -> Floats:
         scores = (_matrix(features, self.names) - self.mean) / self.deviation

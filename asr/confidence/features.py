@@ -42,12 +42,12 @@ def graph_features(posteriors: Posteriors, words: Sequence[Word]) -> dict[str, F
         "pause_before": pauses[:-1],
         "pause_after": pauses[1:],
         "nearby": nearby_mean(mean),
-        "words": np.full(len(words), np.log(len(words))),
+        "words": np.full(len(words), np.log1p(len(words))),
     }
     for name in ("maximum", "entropy", "rivals", "language"):
         columns[f"previous_{name}"], columns[f"next_{name}"] = neighbours(columns[name])
     for name in ("mean", "entropy", "rivals", "language"):  # they show when the model is lost
-        columns[f"utterance_{name}"] = np.full(len(words), columns[name].mean())
+        columns[f"utterance_{name}"] = np.full(len(words), columns[name].sum() / max(len(words), 1))
     return columns
 
 

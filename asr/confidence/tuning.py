@@ -11,7 +11,7 @@ from asr.base.errors import InputError
 from asr.base.types import Floats, Ints
 from asr.evaluate.alignment import align_words
 from asr.evaluate.confidence import best_threshold
-from asr.evaluate.plain import plain_words, recognized_correctly
+from asr.evaluate.plain import recognized_correctly, recognized_parts
 from asr.lattice.decide import NORMALISATION, Rule, choose_edges
 from asr.lattice.graph import NO_WORD, Weights, WordGraph, concatenate
 from asr.lattice.paths import best_path
@@ -120,7 +120,7 @@ class _Trial:
         self.graph = concatenate([each for graph in graphs for each in (graph, border)])
         self._borders = np.cumsum([len(graph.word) + 1 for graph in graphs]) - 1
         self._references = references
-        self._plain = [plain_words(word) for word in self.graph.words]
+        self._plain = [*map(recognized_parts, self.graph.words)]
         self._count = cache(self._count_errors)
 
     def errors(self, edges: Ints) -> int:

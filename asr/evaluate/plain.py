@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from asr.base.spelling import fold, strip_punctuation
+from asr.base.spelling import fold, phrase_words, strip_punctuation
 from asr.base.types import Bools
-from asr.evaluate.alignment import align_words
+from asr.evaluate.alignment import Counts, align_words
 
 _OPENING_QUOTE = re.compile(r"\W*'")
 _CLOSING_QUOTE = re.compile(r"'[^\w']*$")
@@ -41,12 +42,33 @@ def plain_words(text: str) -> list[str]:
     return words
 
 
+class WordFates(NamedTuple):
+    correct: Bools  # for each recognised word
+    follows_gap: Bools  # whether reference words are missing just before it
+    counts: Counts
+
+
 def recognized_correctly(reference: Sequence[str], recognized: Sequence[str]) -> Bools:
     """For each word as a recogniser spells it, whether it matches the plain reference words."""
-    parts = [plain_parts(word) for word in recognized]
+    return word_fates(reference, recognized).correct
+
+
+def word_fates(reference: Sequence[str], recognized: Sequence[str]) -> WordFates:
+    """How words, as a recogniser spells them, fare against the plain reference words."""
+    parts = [*map(recognized_parts, recognized)]
     owners = np.repeat(np.arange(len(parts)), [len(part) for part in parts] or 0)
     alignment = align_words(reference, [word for part in parts for word in part])
-    return np.bincount(owners[~alignment.hypothesis_correct], minlength=len(parts)) == 0
+    after_gap = np.array([*map(bool, re.findall("(D*)[CSI]", alignment.steps))], bool)
+    wrong, gaps = (
+        np.bincount(owners[chosen], minlength=len(parts))
+        for chosen in (~alignment.hypothesis_correct, after_gap)
+    )
+    return WordFates(wrong == 0, gaps > 0, alignment.counts)
+
+
+def recognized_parts(word: str) -> tuple[str, ...]:
+    """The plain words that a recogniser's word stands for; `of_the` is two."""
+    return plain_parts("-".join(phrase_words(word)))
 
 
 @lru_cache(maxsize=1 << 17)

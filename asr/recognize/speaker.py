@@ -11,6 +11,7 @@ from asr.acoustic.statistics import Frames
 from asr.base.types import Floats, Int32s, Ints
 from asr.confidence.acoustic import Evidence
 from asr.confidence.beams import GRAPH_BEAM, confidence_pruning
+from asr.confidence.errors import ExpectedErrors
 from asr.frontend.mfcc import Cepstra
 from asr.frontend.normalisation import Normalisation
 from asr.lattice.decide import Word, decide
@@ -179,6 +180,7 @@ class Speaker:
         decided = graph and Decided(graph, evidence, model, pruning)
         words, match = decided.words if decided else [], None
         timed: tuple[TimedWord, ...] = ()
+        estimates: tuple[tuple[float, ...], ExpectedErrors | None] = (), None
         if not is_ngram(model.lm):
             losses = self.match_losses(words, speech.cepstra, evidence)
             match = match_probability(losses, model.constants, by_network=bool(self._tdnn))
@@ -187,6 +189,8 @@ class Speaker:
                 confidence = match * decided.confidence("maximum")
             else:
                 confidence = decided.confidence(name)
+                if name == "calibrated":
+                    estimates = decided.estimate_errors(confidence)
             times = speech.start, speech.duration, self._front_end.mfcc.step
             timed = tuple(timed_words(words, confidence, *times))
         elif match is not None:
@@ -195,7 +199,7 @@ class Speaker:
         speaker, weights = speech.utterance.speaker, model.decision.weights
         if graph and asked.graph_beam < GRAPH_BEAM:
             graph = prune(graph, weights, asked.graph_beam)
-        return Segment(*span, timed, match, speaker, graph, evidence, weights)
+        return Segment(*span, timed, match, speaker, graph, evidence, weights, *estimates)
 
     def match_losses(self, words: list[Word], cepstra: Cepstra, seen: Evidence) -> Floats | None:
         """What tells whether these words of a grammar were really said."""

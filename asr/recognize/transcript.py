@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from asr.base.types import Seconds
 from asr.confidence.acoustic import Evidence
+from asr.confidence.errors import ExpectedErrors, estimated_wer
 from asr.corpus.utterance import Utterance
 from asr.lattice.graph import Weights, WordGraph
 
@@ -29,6 +30,9 @@ class Segment:
     graph: WordGraph | None = field(default=None, compare=False)
     evidence: Evidence | None = field(default=None, compare=False)
     weights: Weights = Weights()  # under which the graph gave the words  # noqa: RUF009
+    # These two need a model that was calibrated on enough speech, and no grammar.
+    missing: tuple[float, ...] = ()  # for each word, the probability of a missing one before it
+    expected: ExpectedErrors | None = None
 
     @property
     def text(self) -> str:
@@ -59,6 +63,11 @@ class Transcript:
     @property
     def text(self) -> str:
         return " ".join(word.text for word in self.words)
+
+    @property
+    def estimated_wer(self) -> float | None:
+        """In percent, with no reference. None if there are no words, or the model cannot tell."""
+        return estimated_wer(segment.expected for segment in self.segments)
 
     @property
     def rejected(self) -> bool:

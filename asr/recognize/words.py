@@ -1,12 +1,15 @@
 """From a word graph to words, their confidence and their times."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
+from asr.base.spelling import phrase_words
 from asr.base.types import Floats, Seconds
 from asr.confidence.acoustic import Evidence, acoustic_features, score_phones
 from asr.confidence.beams import calibrated_confidence
+from asr.confidence.errors import ExpectedErrors, expected_errors
 from asr.confidence.features import agreement, graph_features
 from asr.confidence.measures import measure
 from asr.lattice.decide import Word, decide_from
@@ -57,8 +60,23 @@ class Decided:
         if name != "calibrated":
             return measure(name, self.posteriors, self.words).clip(0, 1)
         calibration = self._model.calibration
-        features = self.features() if calibration else graph_features(self.posteriors, self.words)
+        features = self._features if calibration else graph_features(self.posteriors, self.words)
         return calibrated_confidence(calibration, features, self._pruning)
+
+    def estimate_errors(
+        self, confidence: Floats
+    ) -> tuple[tuple[float, ...], ExpectedErrors | None]:
+        """`Segment.missing` and `Segment.expected`, from calibrated confidence."""
+        if not ((calibration := self._model.calibration) and calibration.gaps):
+            return (), None
+        missing = calibration.missing_before(self._features)
+        pairs = zip(missing.tolist(), (phrase_words(w.text) for w in self.words), strict=True)
+        by_part = tuple(chance * (n == 0) for chance, parts in pairs for n in range(len(parts)))
+        return by_part, expected_errors(confidence, missing, calibration.gaps)
+
+    @cached_property
+    def _features(self) -> dict[str, Floats]:
+        return self.features()
 
 
 def timed_words(
@@ -66,7 +84,7 @@ def timed_words(
 ) -> Iterator[TimedWord]:
     """On the clock of a segment that begins at `start`. A phrase such as `of_the` is split."""
     for word, score in zip(words, confidence.tolist(), strict=True):
-        parts = word.text.split("_") if word.text.strip("_") == word.text else [word.text]
+        parts = phrase_words(word.text)
         bounds = np.linspace(word.start * step, min(word.end * step, duration), len(parts) + 1)
         bounds = (np.floor((start + bounds) * 1000 + 1e-6) / 1000).tolist()
         yield from map(TimedWord, parts, bounds, bounds[1:], [score] * len(parts))

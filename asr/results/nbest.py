@@ -10,12 +10,12 @@ import msgspec
 
 from asr.base.errors import InputError
 from asr.base.files import read_text
+from asr.base.spelling import phrase_words
 from asr.base.types import Cost, Ints, Seconds, StrPath
 from asr.lattice.foreign import Lattice
 from asr.lattice.graph import Weights
 from asr.lattice.nbest import n_best
 from asr.lattice.pieces import split_graph
-from asr.results.sentences import phrase_words
 
 VERSION = 1
 MOST_SENTENCES = 100_000  # of a list

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from asr.base.spelling import phrase_words
 from asr.base.types import Floats
 from asr.confidence.calibration import UNTUNED, Calibration
 from asr.confidence.features import graph_features
@@ -85,8 +86,3 @@ def on_clock(
             for number, part in enumerate(parts)
         ]
     return timed
-
-
-def phrase_words(token: str) -> list[str]:
-    """The words of a token that joins them with underscores."""
-    return list(filter(None, token.split("_"))) if token.strip("_") == token else [token]

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+from asr.base.spelling import phrase_words
 from asr.evaluate.plain import plain_parts
-from asr.results.sentences import phrase_words
 
 
 def common_spellings(vocabularies: Sequence[Collection[str]]) -> list[dict[str, list[str]]]:

@@ -59,7 +59,7 @@ def train_model(
     Training begins with a flat start, or goes on from the model `start`, which then supplies the
     lexicon, LM, recipe and language that are not given. `dev` tunes and calibrates the result.
     """
-    check_arguments(dev=dev, workers=workers)
+    check_arguments(dev=dev, recipe=recipe, workers=workers)
     merged, workers, work = merge_corpora(corpus), workers or Workers(), Path(work)
     if dev:
         check_dev(dev)

@@ -14,11 +14,12 @@ from asr.base.workers import Workers
 from asr.confidence.acoustic import Evidence
 from asr.confidence.beams import as_if_default, confidence_pruning
 from asr.confidence.calibration import LEAST_EXAMPLES, fit_calibration, stack_features
+from asr.confidence.errors import with_gaps
 from asr.confidence.features import graph_features
 from asr.confidence.tuning import Tuning, tune
 from asr.corpus.utterance import Corpus, Skipped, Utterance
-from asr.evaluate.alignment import Counts, align_words
-from asr.evaluate.plain import plain_words, recognized_correctly
+from asr.evaluate.alignment import Counts
+from asr.evaluate.plain import word_fates
 from asr.evaluate.significance import compare_samples
 from asr.lattice.decide import Word, decide, decide_from
 from asr.lattice.foreign import Lattice
@@ -135,8 +136,8 @@ def tune_on_graphs(
 
 
 def count_errors(graph: WordGraph | None, decision: Decision, said: Sequence[str]) -> Counts:
-    heard = " ".join(word.text for word in decide(graph, *decision)) if graph else ""
-    return align_words(said, plain_words(heard)).counts
+    heard = [word.text for word in decide(graph, *decision)] if graph else []
+    return word_fates(said, heard).counts
 
 
 def _with_tuning(
@@ -168,9 +169,11 @@ def _calibrated(
     pruning: Pruning,
 ) -> Model:
     labels = zip(references, ([word.text for word in words] for words, _ in decided), strict=True)
-    correct = np.concatenate([recognized_correctly(*pair) for pair in labels])
+    fates = [word_fates(*pair) for pair in labels]
+    correct = np.concatenate([each.correct for each in fates])
     if min(correct.sum(), (~correct).sum()) < LEAST_EXAMPLES:
         log.info("dev has too few right or wrong words to calibrate on; confidence stays as it was")
         return model
     features = stack_features([features for words, features in decided if words])
-    return replace(model, calibration=as_if_default(fit_calibration(features, correct), pruning))
+    calibration = with_gaps(fit_calibration(features, correct), features, fates)
+    return replace(model, calibration=as_if_default(calibration, pruning))

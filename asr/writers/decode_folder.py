@@ -9,6 +9,7 @@ from asr.base.errors import InputError
 from asr.base.outputs import OutputFolder
 from asr.base.types import Seconds, StrPath
 from asr.base.workers import Workers
+from asr.confidence.errors import estimated_wer
 from asr.corpus.utterance import Corpus, Skipped
 from asr.evaluate.origin import REPORT, write_report
 from asr.lattice.folder import lattice_path
@@ -29,6 +30,11 @@ class DecodeReport(NamedTuple):
     skipped: list[Skipped]
     audio_seconds: Seconds
     cpu_seconds: Seconds
+
+    @property
+    def estimated_wer(self) -> float | None:
+        """Of the whole corpus, as `Transcript.estimated_wer` is of one utterance."""
+        return estimated_wer(part.expected for each in self.decoded for part in each.segments)
 
     def __repr__(self) -> str:
         return f"<DecodeReport: {len(self.decoded)} decoded, {len(self.skipped)} skipped>"
@@ -69,6 +75,8 @@ def decode_corpus(
             log.info("No match in the grammar for %d, such as %s", len(rejected), rejected[0])
         figures = report._asdict() | {"decoded": len(decoded), "rejected": rejected}
         figures["skipped"] = [each._asdict() for each in skipped]
+        figures["estimated_wer"] = report.estimated_wer
+        figures["estimated_wers"] = {each.utterance.id: each.estimated_wer for each in decoded}
         record = record_of(recognizer, decoded, files, scores is not None)
         write_report(out.staging, record, **figures)
     return report

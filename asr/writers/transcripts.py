@@ -123,6 +123,8 @@ def _segment_json(segment: Segment) -> dict[str, Any]:
         {"word": text, "start": start, "end": end, "confidence": round(confidence, 4)}
         for text, start, end, confidence in segment.words
     ]
+    for word, missing in zip(content["words"], segment.missing, strict=False):
+        word["missing_before"] = round(missing, 4)
     return content
 
 
@@ -136,6 +138,7 @@ def _transcript_json(transcript: Transcript) -> dict[str, Any]:
         "speaker": utterance.speaker,
         "duration": transcript.duration,
         "text": transcript.text,
+        "estimated_wer": transcript.estimated_wer,
         "segments": [_segment_json(segment) for segment in transcript.segments],
     }
 

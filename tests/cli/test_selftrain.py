@@ -40,9 +40,9 @@ EXPORTS = ("text", "segments", "words.ctm", "transcribe-next.txt")
 
 @pytest.fixture(scope="module")
 def data(demo, tmp_path_factory):
-    """Three voices as the seed. The pool has three as clips, one as a long talk, and a hum."""
+    """Two voices as the seed. The pool has three as clips, one as a long talk, and a hum."""
     folder = tmp_path_factory.mktemp("data")
-    for part, voices in ("seed", "andy annie f1"), ("pool", "f2 m1 m2"):
+    for part, voices in ("seed", "annie f1"), ("pool", "f2 m1 m2"):
         for voice in voices.split():
             shutil.copytree(demo / "train" / voice, folder / part / voice)
     texts = {path.stem: path.read_text().strip() for path in (folder / "pool").glob("*/*.txt")}

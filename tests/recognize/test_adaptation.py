@@ -28,7 +28,7 @@ def test_more_speech_brings_more_adaptation(demo_model):
 
     none, diagonal, full, means_too = map(adapted, (100, 300, 1000, 3000))
     assert none is start
-    assert diagonal.model is start.model and diagonal.transform[0, 1] == 0
+    assert diagonal.model.mixtures is start.model.mixtures and diagonal.transform[0, 1] == 0
     assert full.model is acoustics.model and full.transform[0, 1] != 0
     assert full.is_normalised and means_too.is_normalised and not diagonal.is_normalised
     assert not np.array_equal(means_too.model.mixtures.mean, acoustics.model.mixtures.mean)
