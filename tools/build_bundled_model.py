@@ -3,7 +3,7 @@
 python -m tools.build_bundled_model ../shared/corpora WORK_FOLDER [BAND...]
 
 Each stage is cached in the work folder. The dev sets tune the weights and calibrate the confidence.
-With a band, only that is trained, so that two processes can share the work. It needs PyTorch.
+With a band, only that is made, so that two processes can share the work. It needs PyTorch.
 """
 
 import argparse
@@ -33,6 +33,7 @@ from asr.lm.prune import prune_lm
 from asr.lm.tokens import Tokens, read_tokens
 from asr.recognize.model import MANIFEST, Model, load_model, save_model
 from asr.recognize.model.bundle import ARCHIVE, NARROWBAND, pack
+from asr.recognize.model.model import Constants
 from asr.text.prose import read_prose
 from asr.train.pipeline import train_model
 from asr.train.recipe import Recipe, Size, load_recipe
@@ -52,6 +53,7 @@ BANDS = {
     ),
     NARROWBAND: Band({"rate": 8000, "cepstra": 16}, ("fast+telephone",), 7, 384),
 }
+CONSTANTS = Constants()
 GAUSSIANS = 40_000  # more would slow start-up and alignment
 NGRAMS = 3_000_000
 MODERN_SHARE = 0.2  # more than the dev sets ask for, since both are read from books
@@ -176,11 +178,14 @@ def main() -> None:
         return load_model(folder)
 
     def tuned(band: str) -> Model:
-        model = replace(trained(band), acoustics=rounded(trained(band).acoustics))
-        return tune_model(model, tuning_speech(corpora, work), workers)[0]
+        if not ((folder := work / f"{band}-tuned") / MANIFEST).exists():
+            model = trained(band)
+            model = replace(model, acoustics=rounded(model.acoustics), constants=CONSTANTS)
+            save_model(tune_model(model, tuning_speech(corpora, work), workers)[0], folder)
+        return replace(load_model(folder), constants=CONSTANTS)
 
     for band in arguments.bands:
-        trained(band)
+        tuned(band)
     if not arguments.bands:
         wide, narrow = map(tuned, BANDS)
         save_model(wide, work / "model")

@@ -68,8 +68,14 @@ def tune_model(
         raise InputError("the dev corpus has no transcripts")
 
     def change(old: Model, own: list[Utterance]) -> tuple[Model, list[Skipped]]:
-        results, skipped = recognize_dev(old, own, workers or Workers(), settings)
-        return fit_model(old, results, (settings or Settings()).pruning), skipped
+        threads, pruning = workers or Workers(), (settings or Settings()).pruning
+        results, skipped = recognize_dev(old, own, threads, settings)
+        new = fit_model(old, results, pruning)
+        if new.acoustics.tdnn:
+            alone = new.without_network()
+            alone = calibrate(alone, recognize_dev(alone, own, threads, settings)[0], pruning)
+            new = replace(new, mixture_calibration=alone.calibration)
+        return new, skipped
 
     return change_by_band(model, transcribed, change)
 
@@ -102,8 +108,13 @@ def fit_model(
         raise InputError("the dev corpus has no transcribed utterance that could be decoded")
     said = [each.reference for each in results if each.graph]
     model = _with_tuning(model, tune(graphs, said, model.decision.weights), graphs, said)
+    return calibrate(model, [*results, *more], pruning)
+
+
+def calibrate(model: Model, results: Sequence[DevResult], pruning: Pruning) -> Model:
+    """Fit the confidence of the model's present decision."""
     described, references = [], []
-    for reference, graph, evidence in [*results, *more]:
+    for reference, graph, evidence in results:
         if graph and evidence:
             decided = Decided(graph, evidence, model)
             described.append((decided.words, decided.features()))

@@ -34,7 +34,7 @@ from asr.search.vocabulary import load_vocabulary, save_vocabulary
 
 FORMAT, VERSION, MANIFEST = "asr model", 2, "model.json"
 _PARTS = re.compile(r"parts-[0-9a-f]{12}")
-_PART_NAMES = "acoustics lm vocabulary lexicon g2p calibration coverage tree"
+_PART_NAMES = "acoustics lm vocabulary lexicon g2p calibration mixture_calibration coverage tree"
 
 
 def load_model(folder: StrPath | Model | None = None) -> Model:
@@ -54,12 +54,14 @@ def load_model(folder: StrPath | Model | None = None) -> Model:
     folder = folder.absolute()
     parts, narrow = folder / manifest["parts"], folder / NARROWBAND
     acoustics, lm = load_acoustics(parts / "acoustics.bin"), load_lm(parts / "lm.bin")
+    second = parts / "mixture_calibration.bin"
     return Model(
         acoustics,
         Lazy(lambda: with_cached_g2p(load_lexicon(parts))),
         lm,
         load_vocabulary(parts / "vocabulary.bin", lm.words, acoustics.model.phones),
         calibration=Calibration.load(parts / "calibration.bin") if calibrated else None,
+        mixture_calibration=Calibration.load(second) if second.exists() else None,
         coverage=Coverage.load(path) if (path := parts / "coverage.bin").exists() else None,
         tree=WordTree.load(path) if (path := parts / "tree.bin").exists() else None,
         narrowband=Lazy(lambda: load_model(narrow)) if (narrow / MANIFEST).is_file() else None,
@@ -152,7 +154,7 @@ def _save_parts(model: Model, folder: Path) -> Path:
         store_lexicon(model.lexicon(), draft)
         save_lm(model.lm, draft / "lm.bin")
         save_vocabulary(model.vocabulary, draft / "vocabulary.bin")
-        for name in ("calibration", "coverage", "tree"):
+        for name in ("calibration", "mixture_calibration", "coverage", "tree"):
             if part := getattr(model, name):
                 part.save(draft / f"{name}.bin")
         digests = {path: _digest(path) for path in sorted(draft.glob("*.bin"))}

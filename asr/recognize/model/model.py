@@ -74,6 +74,7 @@ class Model:
     pause_probability: float = 0.5
     decision: Decision = Decision()  # noqa: RUF009
     calibration: Calibration | None = None
+    mixture_calibration: Calibration | None = None  # for `without_network`
     coverage: Coverage | None = None  # of the acoustic training data, for diagnostic trees
     tree: WordTree | None = None  # a second confidence measure
     constants: Constants = Constants()  # noqa: RUF009
@@ -125,12 +126,13 @@ class Model:
         return changed
 
     def without_network(self) -> "Model":
-        """With mixtures alone. Confidence that was fitted with a neural network goes with it."""
+        """With mixtures alone. It takes the calibration that was fitted for those, if any."""
 
         def change(old: Model) -> Model:
             if not old.acoustics.tdnn:
                 return old
-            return replace(old, acoustics=replace(old.acoustics, tdnn=None), calibration=None)
+            alone = replace(old, calibration=old.mixture_calibration, mixture_calibration=None)
+            return replace(alone, acoustics=replace(old.acoustics, tdnn=None))
 
         return self.in_each_band(change)
 

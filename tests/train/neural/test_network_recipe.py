@@ -144,6 +144,20 @@ def test_each_band_loses_its_network(model):
     assert plain.acoustics.tdnn is plain.narrowband().acoustics.tdnn is None
 
 
+def test_tuning_calibrates_with_the_network_and_without(demo, model, tmp_path):
+    dev = [
+        replace(each, text=" ".join(each.text.split()[:-2]) + " elephant" * (n % 2) + " a b")
+        for n, each in enumerate(asr.read_corpus(demo / "test").utterances)
+    ]
+    asr.save_model(asr.tune_model(asr.load_model(model), dev)[0], tmp_path)
+    tuned = asr.load_model(tmp_path)
+    both, alone = tuned.calibration, tuned.without_network().calibration
+    assert both.names == alone.names and not np.allclose(both.mean, alone.mean)
+    found = list(asr.Recognizer(tuned).recognize(asr.Corpus(tuple(dev[:3]))))
+    assert all(0 < each.estimated_wer < 100 for each in found)
+    assert all(len(s.missing) == len(s.words) for each in found for s in each.segments)
+
+
 def test_recognising_does_not_import_pytorch(demo, model):
     code = (
         "import asr, sys; asr.Transcriber(sys.argv[1]).transcribe(sys.argv[2]); "
