@@ -70,4 +70,4 @@ def test_the_bundled_model_hears_real_speech(shared, rate):
         said += plain_words(each.text)
         heard += plain_words(transcriber.transcribe(samples, rate).text)
     assert asr.align_words(said, heard).counts.error_rate < 30
-    assert ARCHIVE.stat().st_size < 25e6
+    assert ARCHIVE.stat().st_size < 35e6

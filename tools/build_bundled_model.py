@@ -35,6 +35,7 @@ from asr.recognize.model import MANIFEST, Model, load_model, save_model
 from asr.recognize.model.bundle import ARCHIVE, NARROWBAND, pack
 from asr.recognize.model.model import Constants
 from asr.text.prose import read_prose
+from asr.train.assembly import recorded_recipe
 from asr.train.pipeline import train_model
 from asr.train.recipe import Recipe, Size, load_recipe
 from asr.train.tuning import tune_model
@@ -53,6 +54,7 @@ BANDS = {
     ),
     NARROWBAND: Band({"rate": 8000, "cepstra": 16}, ("fast+telephone",), 7, 384),
 }
+SPEECH = "libri/train", "libri/pool", "commonvoice/train"
 CONSTANTS = Constants()
 GAUSSIANS = 40_000  # more would slow start-up and alignment
 NGRAMS = 3_000_000
@@ -113,7 +115,7 @@ def training_speech(corpora: Path, work: Path, workers: Workers) -> Corpus:
     texts = dict(line.split(maxsplit=1) for _, line in lines)
     utterances = [
         replace(each, text=(each.text or texts[each.id]).lower())
-        for part in ("libri/train", "libri/pool", "commonvoice/train")
+        for part in SPEECH
         for each in read_corpus(corpora / part).utterances
     ]
     utterances.sort(key=lambda each: each.id)
@@ -159,6 +161,17 @@ def rounded(acoustics: Acoustics) -> Acoustics:
     )
 
 
+def with_origin(model: Model, band: Band) -> Model:
+    """Training goes on from a model by its recipe, so that one has sizes that suit any corpus."""
+    recipe = replace(load_recipe("network"), mfcc=model.acoustics.front_end.mfcc)
+    changes = (
+        f"no stage sat; copies {', '.join(band.copies)}; {GAUSSIANS} Gaussians; "
+        f"{band.epochs} epochs of {band.units} units, with recorded noises and rooms"
+    )
+    data = {**model.training_data, "corpora": list(SPEECH), "changes_to_recipe": changes}
+    return replace(model, recipe=recorded_recipe(recipe, model), training_data=data)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
@@ -182,7 +195,7 @@ def main() -> None:
             model = trained(band)
             model = replace(model, acoustics=rounded(model.acoustics), constants=CONSTANTS)
             save_model(tune_model(model, tuning_speech(corpora, work), workers)[0], folder)
-        return replace(load_model(folder), constants=CONSTANTS)
+        return with_origin(replace(load_model(folder), constants=CONSTANTS), BANDS[band])
 
     for band in arguments.bands:
         tuned(band)

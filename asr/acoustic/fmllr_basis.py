@@ -17,6 +17,7 @@ from asr.base.types import Float32s, Floats
 
 BASIS_FRAMES = 1500  # with more speech, a full matrix fits better
 MOST_BASES = 200
+MOST_DIMENSIONS = 64  # of the features; memory grows with their fourth power
 FEWEST_PIECES = 200  # of training speech; fewer show little but chance
 
 _CORRELATION = 10.0  # neighbouring frames are alike, so this many count as one
@@ -44,7 +45,8 @@ def estimate_basis(gradients: Floats, frames: float, prior: RowStatistics) -> Fm
     hessian = block_diag(*prior.quadratic)
     row, column = np.indices((size, size)).reshape(2, -1)
     hessian[row * (size + 1) + column, column * (size + 1) + row] += 1  # of the log determinant
-    root = cholesky(hessian + 1e-3 * np.eye(len(hessian)), lower=True).astype(np.float32)
+    hessian += np.diag(1e-4 * hessian.diagonal() + 1e-3)  # more than the prior's rounding
+    root = cholesky(hessian, lower=True).astype(np.float32)
     white = solve_triangular(root, gradients.T, lower=True)
     count = min(MOST_BASES, len(gradients) // 4, len(white))
     largest = len(white) - count, len(white) - 1

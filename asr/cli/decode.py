@@ -103,7 +103,7 @@ def decode(
         return replace(old, decision=old.decision._replace(**changes))
 
     loaded = files.apply(load_model(model)).in_each_band(with_choices)
-    if scores or not network:
+    if not network:
         loaded = loaded.without_network()
     preset = (FAST if fast else Settings()).suited_to(loaded.lm)
     settings = Settings(

@@ -1,5 +1,6 @@
 """`asr train`: from transcribed audio to a model."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -100,10 +101,12 @@ def chosen_recipe(name: str | None, until: str | None, start: "Model | None") ->
     """What --recipe and --until make of the model's recipe, or of the default one."""
     from asr.train.continuation import completed, recipe_of
     from asr.train.recipe import load_recipe
+    from asr.train.steps.network import trainable
 
     if name is None and until is None:
         return None
     base = recipe_of(start) if start else None
+    base = base and replace(base, stages=trainable(base.stages))
     if base and until and until not in base.names:
         base = completed(base)
     return load_recipe(name, base).until(until)

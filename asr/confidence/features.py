@@ -42,7 +42,7 @@ def graph_features(posteriors: Posteriors, words: Sequence[Word]) -> dict[str, F
         "pause_before": pauses[:-1],
         "pause_after": pauses[1:],
         "nearby": nearby_mean(mean),
-        "words": np.full(len(words), np.log1p(len(words))),
+        "utterance_words": np.full(len(words), np.log1p(len(words))),
     }
     for name in ("maximum", "entropy", "rivals", "language"):
         columns[f"previous_{name}"], columns[f"next_{name}"] = neighbours(columns[name])

@@ -67,7 +67,8 @@ class SentenceAligner:
     def adapt(self, sentences: Sentences, trust: Sequence[Floats] | None = None) -> None:
         """Adapt the speaker on these sentences. `trust` gives a weight for each of their words."""
         settings, step = self.speaker.settings, self.speaker.model.acoustics.front_end.mfcc.step
-        too_short = len(self._features) * step < settings.adaptation.least_speech
+        least = settings.adaptation.least_for(self.speaker.model.acoustics)
+        too_short = len(self._features) * step < least
         if settings.adaptation.method == "none" or too_short:
             return
         graph, cuts = self._graph(sentences), self._first_frame[1:-1]

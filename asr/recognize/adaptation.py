@@ -18,7 +18,6 @@ LEAST_WEIGHT = 0.03  # a posterior too low to be worth aligning or counting
 
 _FMLLR_FRAMES = 20_000
 _MLLR_SPEECH: Seconds = 15.0  # on top of fMLLR; with less it would cost more than the search
-_LEAST_WITHOUT_BASIS: Seconds = 1.5
 _IDENTIFYING_FRAMES = 2000
 
 
@@ -41,11 +40,9 @@ def estimate_adaptation(
     """`frames` hold unadapted features. With too little speech, `earlier` stays."""
     speech_weight = frames.weight * acoustics.model.is_speech[frames.state]
     seconds = speech_weight.sum() * acoustics.front_end.mfcc.step
-    basis = acoustics.fmllr_basis if settings.method != "mllr" else None
-    least = max(settings.least_speech / 2, 0 if basis else _LEAST_WITHOUT_BASIS)
-    if settings.method == "none" or seconds < least:
+    if settings.method == "none" or seconds < settings.least_for(acoustics) / 2:
         return earlier
-    state = AdaptationState.initial(acoustics)
+    state, basis = AdaptationState.initial(acoustics), acoustics.fmllr_basis
     if settings.method != "mllr":
         chosen = np.flatnonzero(speech_weight > LEAST_WEIGHT)
         chosen = chosen[:: len(chosen) // _FMLLR_FRAMES + 1]

@@ -46,7 +46,7 @@ def run_passes(
     speaker.choose_group(speech)
     step = speaker.model.acoustics.front_end.mfcc.step
     seconds = np.cumsum([len(each.values) for each in speech]) * step
-    if adaptation.method == "none" or seconds[-1] < adaptation.least_speech:
+    if adaptation.method == "none" or seconds[-1] < adaptation.least_for(speaker.model.acoustics):
         return _with_cache(speaker, rescore(search(pruning, len(speech))))
     if not speaker.adapts_search:
         adapt(found := search(pruning, len(speech)))

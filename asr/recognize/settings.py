@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
+from asr.acoustic.files import Acoustics
 from asr.acoustic.mllr import Classes
 from asr.base.errors import InputError
 from asr.base.types import Seconds
@@ -28,7 +29,7 @@ class Adaptation:
     threshold: float = 0.7  # the least confidence, for the selections `threshold` and `tree`
     classes: Classes = "tree"  # of MLLR
     searches: int = 2  # of all the speech, at most
-    least_speech: Seconds = 1.0  # a speaker with less is not adapted to
+    least_speech: Seconds | None = None  # a speaker with less is not adapted to; see `least_for`
     first_pass_speech: Seconds = 40.0  # how much the unadapted pass recognises
 
     def __post_init__(self) -> None:
@@ -36,8 +37,14 @@ class Adaptation:
             _check_choice(name, getattr(self, name), get_args(choices))
         if not (isinstance(self.searches, int) and self.searches >= 1):
             raise InputError("searches must be a whole number from 1 up")
-        if not (0 <= self.threshold <= 1 and self.least_speech > 0 < self.first_pass_speech):
+        least = 1 if self.least_speech is None else self.least_speech
+        if not (0 <= self.threshold <= 1 and least > 0 < self.first_pass_speech):
             raise InputError("the threshold is from 0 to 1, and amounts of speech are above 0")
+
+    def least_for(self, acoustics: Acoustics) -> Seconds:
+        """`least_speech`, or by default 1 s where an fMLLR basis serves, and else 3 s."""
+        has_basis = acoustics.fmllr_basis and self.method != "mllr"
+        return self.least_speech or (1.0 if has_basis else 3.0)
 
 
 @dataclass(frozen=True)

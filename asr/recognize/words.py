@@ -1,7 +1,6 @@
 """From a word graph to words, their confidence and their times."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
@@ -34,11 +33,15 @@ class Decided:
         weights, rule, normalisation = model.decision_in_use
         self.posteriors = Posteriors(graph, weights)
         self.words = decide_from(self.posteriors, rule, normalisation)
+        self._features: dict[str, Floats] = {}
 
     def features(self) -> dict[str, Floats]:
         """What a calibration combines: named columns with a row for each word."""
-        if not self.words:
-            return {}
+        if self.words and not self._features:
+            self._features = self._measure()
+        return self._features
+
+    def _measure(self) -> dict[str, Floats]:
         graph, words, evidence = self.posteriors.graph, self.words, self._evidence
         phones = score_phones(graph, words, evidence, self._model.vocabulary)
         from_audio = acoustic_features(graph, words, phones, evidence.loop_cost)
@@ -47,7 +50,7 @@ class Decided:
         others = {
             "before_rescoring": agreement(Posteriors(evidence.graph or graph, weights), words),
             "lighter_lm": agreement(Posteriors(graph, lighter), words),
-            "snr": np.full(len(words), signal_to_noise(evidence.loudness)),
+            "utterance_snr": np.full(len(words), signal_to_noise(evidence.loudness)),
         }
         return graph_features(self.posteriors, words) | from_audio | others
 
@@ -60,7 +63,7 @@ class Decided:
         if name != "calibrated":
             return measure(name, self.posteriors, self.words).clip(0, 1)
         calibration = self._model.calibration
-        features = self._features if calibration else graph_features(self.posteriors, self.words)
+        features = self.features() if calibration else graph_features(self.posteriors, self.words)
         return calibrated_confidence(calibration, features, self._pruning)
 
     def estimate_errors(
@@ -69,14 +72,10 @@ class Decided:
         """`Segment.missing` and `Segment.expected`, from calibrated confidence."""
         if not ((calibration := self._model.calibration) and calibration.gaps):
             return (), None
-        missing = calibration.missing_before(self._features)
+        missing = calibration.missing_before(self.features())
         pairs = zip(missing.tolist(), (phrase_words(w.text) for w in self.words), strict=True)
         by_part = tuple(chance * (n == 0) for chance, parts in pairs for n in range(len(parts)))
         return by_part, expected_errors(confidence, missing, calibration.gaps)
-
-    @cached_property
-    def _features(self) -> dict[str, Floats]:
-        return self.features()
 
 
 def timed_words(

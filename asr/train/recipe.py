@@ -129,7 +129,8 @@ def read_recipe(tables: Tables, base: Recipe, folder: Path = Path()) -> Recipe:
             number = base.number_of(name)
             stages[number] = _stage(stages[number], _table(named, name), folder)
     added = tables.get("added_stage", [])
-    stages += _new_stages(added if isinstance(added, list) else [added], shared, folder)
+    new = _new_stages(added if isinstance(added, list) else [added], shared, folder)
+    stages = [each for each in stages if each.name not in {n.name for n in new}] + new
     return Recipe(mfcc, hmms, tuple(stage for stage in stages if stage.steps))
 
 

@@ -38,6 +38,7 @@ log = logging.getLogger(__name__)
 
 _CHANCE = 0.05
 _MOST_UTTERANCES = 3000  # their graphs and features are held in memory
+_UTTERANCES_FOR_THEIR_FEATURES = 100  # with fewer, what all of an utterance shares fits by chance
 
 
 class DevResult(NamedTuple):
@@ -68,16 +69,23 @@ def tune_model(
         raise InputError("the dev corpus has no transcripts")
 
     def change(old: Model, own: list[Utterance]) -> tuple[Model, list[Skipped]]:
-        threads, pruning = workers or Workers(), (settings or Settings()).pruning
+        threads = workers or Workers()
         results, skipped = recognize_dev(old, own, threads, settings)
-        new = fit_model(old, results, pruning)
-        if new.acoustics.tdnn:
-            alone = new.without_network()
-            alone = calibrate(alone, recognize_dev(alone, own, threads, settings)[0], pruning)
-            new = replace(new, mixture_calibration=alone.calibration)
-        return new, skipped
+        new = fit_model(old, results, (settings or Settings()).pruning)
+        return with_mixture_calibration(new, own, threads, settings), skipped
 
     return change_by_band(model, transcribed, change)
+
+
+def with_mixture_calibration(
+    model: Model, dev: Sequence[Utterance], workers: Workers, settings: Settings | None
+) -> Model:
+    """If the model has a neural network, recognise `dev` without that, and calibrate on it."""
+    if not model.acoustics.tdnn:
+        return model
+    results, _ = recognize_dev(alone := model.without_network(), dev, workers, settings)
+    alone = calibrate(alone, results, (settings or Settings()).pruning)
+    return replace(model, mixture_calibration=alone.calibration)
 
 
 def recognize_dev(
@@ -186,5 +194,7 @@ def _calibrated(
         log.info("dev has too few right or wrong words to calibrate on; confidence stays as it was")
         return model
     features = stack_features([features for words, features in decided if words])
+    if len(decided) < _UTTERANCES_FOR_THEIR_FEATURES:
+        features = {name: each for name, each in features.items() if "utterance_" not in name}
     calibration = with_gaps(fit_calibration(features, correct), features, fates)
     return replace(model, calibration=as_if_default(calibration, pruning))

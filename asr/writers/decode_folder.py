@@ -58,6 +58,8 @@ def decode_corpus(
     """
     if not isinstance(recognizer, Recognizer):
         raise InputError("decoding takes a Recognizer: `Recognizer(model)` makes one")
+    if scores and recognizer.model.acoustics.tdnn:
+        recognizer = Recognizer(recognizer.model.without_network(), recognizer.settings)
     workers, model = workers or Workers(), recognizer.model
     given = Given(scores=scores)
     if graphs:

@@ -8,6 +8,7 @@ from scipy.stats import norm
 
 from asr.acoustic import fmllr_basis
 from asr.acoustic.fmllr_basis import estimate_basis, estimate_in_basis, fmllr_gradient
+from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.statistics import Frames
 from asr.acoustic.transforms import apply_transform, estimate_fmllr, fmllr_prior, fmllr_statistics
 
@@ -73,6 +74,19 @@ def test_a_second_of_speech_does_far_better_in_the_basis(mixtures, prior, basis,
         errors.append([apply_transform(e - planted, frames.features).std() for e in estimates])
     in_basis, free = np.mean(errors, axis=0)
     assert in_basis < free / 2
+
+
+@pytest.mark.parametrize(("offset", "scale"), [(3, 1e-3), (3000, 1)])
+def test_a_nearly_constant_dimension_gives_a_basis(mixtures, draw, offset, scale):
+    factor, shift = np.r_[scale, [1] * 5], np.r_[offset, [0] * 5]
+    odd = Mixtures.of(
+        mixtures.first,
+        mixtures.weight,
+        mixtures.mean * factor + shift,
+        mixtures.variance * factor**2,
+    )
+    gradients = np.array([fmllr_gradient(odd, draw(odd, 50, seed)) for seed in range(40)])
+    assert np.isfinite(estimate_basis(gradients, 50, fmllr_prior(odd, np.ones(60))).matrices).all()
 
 
 @pytest.mark.parametrize("value", [0, 1, 1000])

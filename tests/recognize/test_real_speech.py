@@ -42,6 +42,7 @@ def test_the_error_rate_is_that_of_the_model_card(model, shared):
 
 def test_sgmm_rescoring_removes_errors(model, dev):
     utterances = [each for speaker in dev for each in speaker]
+    model = model.without_network()
     without = model.with_mixtures(replace(model.acoustics, sgmm=None))
     assert error_rate(model, utterances) < 0.97 * error_rate(without, utterances)
 

@@ -32,7 +32,13 @@ from asr.train.setup import Setup
 from asr.train.shards import CACHE, Shard, total_frames
 from asr.train.stages import Stage
 from asr.train.steps.network import noise_identity
-from asr.train.tuning import DevResult, count_errors, fit_model, recognize_dev
+from asr.train.tuning import (
+    DevResult,
+    count_errors,
+    fit_model,
+    recognize_dev,
+    with_mixture_calibration,
+)
 
 _SCORE = "score.json"  # written last
 
@@ -174,6 +180,7 @@ class RoundTrainer:
             lacking = self.calibration_words - sum(len(each.reference) for each in results)
             more = self._recognize_seed(model, job, lacking) if job else []
             model = fit_model(model, results, self.settings.pruning, more)
+            model = with_mixture_calibration(model, self.dev, self.workers, self.settings)
             save_model(model, folder)
             counts = [count_errors(r.graph, model.decision_in_use, r.reference) for r in results]
             mixtures, error_rate = model.acoustics.model.mixtures, Counts.total(counts).error_rate

@@ -51,7 +51,7 @@ def check_network_needs(stages: Iterable[Stage]) -> None:
 
 def trainable(stages: Sequence[Stage]) -> tuple[Stage, ...]:
     """A model's own recipe goes on without its network where PyTorch is missing."""
-    if _has_pytorch() or not any("network" in stage.steps for stage in stages):
+    if not any("network" in stage.steps for stage in stages) or _has_pytorch():
         return tuple(stages)
     log.warning("without the `network` extra, the new model has no neural network")
     rest = (replace(s, steps=tuple(x for x in s.steps if x != "network")) for s in stages)

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from asr.acoustic.fmllr_basis import BASIS_FRAMES, FEWEST_PIECES, estimate_basis
+from asr.acoustic.fmllr_basis import BASIS_FRAMES, FEWEST_PIECES, MOST_DIMENSIONS, estimate_basis
 from asr.acoustic.lda import estimate_lda
 from asr.acoustic.mixtures import Mixtures
 from asr.acoustic.transforms import estimate_mllt
@@ -55,6 +55,8 @@ def unadapted(state: TrainingState, settings: StepSettings) -> TrainingState:
 
 
 def with_fmllr_basis(state: TrainingState, settings: StepSettings) -> TrainingState:
+    if state.front_end.matrix.shape[1] > MOST_DIMENSIONS:
+        return state
     utterances = sum(len(shard.first_frame()) - 1 for shard in state.shards)
     given = state.front_end, state.model, utterances // _BASIS_PIECES + 1
     pieces = list(chain.from_iterable(settings.map(state.shards, tasks.piece_gradients, *given)))

@@ -56,6 +56,7 @@ def wer(corpus, folder):
 def test_the_recipe_adds_one_stage_to_the_default():
     assert load_recipe("network").until("subspace") == load_recipe()
     assert load_recipe("network").stages[-1].steps == ("network",)
+    assert load_recipe("network", load_recipe("network")) == load_recipe("network")
 
 
 def test_the_network_recognises_by_itself_and_with_the_mixtures(demo, model, decoded, tmp_path):
