@@ -60,7 +60,7 @@ class Tying:
         leaves = np.flatnonzero(self.subject == LEAF)
         return phone[leaves[np.unique(self.child[leaves], return_index=True)[1]]]
 
-    @property
+    @cached_property
     def states(self) -> int:
         if self.owner is not None:
             return len(self.owner)
@@ -68,14 +68,18 @@ class Tying:
 
     def __call__(self, contexts: Contexts) -> Int32s:
         """The tied state of each HMM state: int32[contexts, states], -1 beyond a phone's size."""
-        emission = self.phones.tables.emission
-        roots = np.where(emission >= 0, np.take_along_axis(self.root, emission, axis=1), -1)
-        states = roots[contexts.phone]
+        states = self._roots[contexts.phone]
         if self.phones.positional:
             contexts = _with_placed_neighbours(contexts, self.phones)
         values = np.stack(contexts if self.cross_word else within_word(contexts), axis=1)
         _descend(self.subject, self.members, self.child, values.astype(np.int32), states)
         return states
+
+    @cached_property
+    def _roots(self) -> Int32s:
+        """Of each phone's HMM states."""
+        emission = self.phones.tables.emission
+        return np.where(emission >= 0, np.take_along_axis(self.root, emission, axis=1), -1)
 
 
 def _with_placed_neighbours(contexts: Contexts, phones: PhoneSet) -> Contexts:

@@ -71,7 +71,7 @@ def find_segments(
     if (utterance := source.utterance).features:
         given, duration = read_cepstra(utterance, usual)
         return [SpeechSegment(utterance, utterance.start, duration, given, rate=source.rate)]
-    first, frames = _analyse(source, usual, is_short)
+    first, frames = _analyse(source, usual, is_short, surely_speech)
     if is_short and surely_speech:
         speech = np.ones(len(frames), bool)
     else:
@@ -81,7 +81,7 @@ def find_segments(
 
     @cache
     def cepstra_for(settings: MfccSettings) -> Cepstra:
-        return first if settings == usual else _analyse(source, settings, is_short)[0]
+        return first if settings == usual else _analyse(source, settings, is_short, True)[0]
 
     def all_of_it(said: Floats, voice: int = 0, rate: int = 0) -> SpeechSegment:
         """The whole utterance, analysed for the voice that has these frames."""
@@ -105,12 +105,19 @@ def find_segments(
     return sorted(segments, key=lambda each: each.start)
 
 
-def _analyse(source: AudioSource, mfcc: MfccSettings, is_short: bool) -> tuple[Cepstra, Floats]:
-    """The model's cepstra, and the frames that all else is judged from."""
+def _analyse(
+    source: AudioSource, mfcc: MfccSettings, is_short: bool, stays_whole: bool
+) -> tuple[Cepstra, Floats]:
+    """The model's cepstra, and the frames that all else is judged from.
+
+    A short clip that `stays_whole` needs only a sample of those.
+    """
     analyser = SpectrumAnalyser(mfcc.rate)
     if is_short:
         check_bandwidth(audio := source.whole(mfcc.rate), mfcc)
-        return mfcc(audio.samples), analyser.feed(audio.samples)
+        return mfcc(audio.samples), (analyser.sample if stays_whole else analyser.feed)(
+            audio.samples
+        )
     online, parts, frames = OnlineMfcc(mfcc), [], []
     for block in source.blocks(mfcc.rate):
         check_bandwidth(block, mfcc)

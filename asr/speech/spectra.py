@@ -33,6 +33,7 @@ _PERIODS = np.arange(10, 132) / 8000  # from 800 Hz down to 61
 _LOOKS_BACK = 1, 3, 8  # frames
 _CLOSE = 0.8  # to the peak
 _BATCH = 256  # frames whose spectra stay in the CPU cache
+_SAMPLE = 60  # frames at least
 _TINY = np.float32(10 ** (SILENCE / 10))
 
 
@@ -58,6 +59,13 @@ class SpectrumAnalyser:
             frames[batch] = self._describe(samples, starts[batch])
         self._pending, self._frames = samples[starts[count] :].copy(), self._frames + count
         return frames
+
+    def sample(self, samples: Floats) -> Floats:
+        """Some frames of a whole clip, evenly spread: enough for its bandwidth and clipping."""
+        starts = np.arange(0, len(samples) - len(self._taper) + 1, round(self._hop))
+        if not (stride := len(starts) // _SAMPLE):
+            return self.feed(samples)
+        return self._describe(samples, starts[::stride]).astype(np.float16)
 
     def _describe(self, samples: Floats, starts: Ints) -> Floats:
         windows, tables = sliding_window_view(samples, len(self._taper))[starts], _tables()
