@@ -20,6 +20,7 @@ from sklearn.metrics import roc_auc_score
 from asr.align import goodness
 from asr.align.aligner import Aligner
 from asr.align.alignment import AlignedPhone, Alignment
+from asr.align.tools import Check
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Corpus
 from asr.lexicon.lexicon import Pronunciation
@@ -30,7 +31,9 @@ from asr.recognize.model.model import Constants
 _PLANTED = 0.2  # of the words
 
 
-def planted_phones(path: Path, model: Model) -> list[tuple[AlignedPhone, str]]:
+def planted_phones(
+    path: Path, model: Model, check: Check = "suspect"
+) -> list[tuple[AlignedPhone, str]]:
     """Each aligned phone, with the phone that it replaced if it is a planted one."""
     draw, lexicon, utterances = random.Random(0), model.lexicon(), []
     entries, truth = {}, {}
@@ -46,7 +49,9 @@ def planted_phones(path: Path, model: Model) -> list[tuple[AlignedPhone, str]]:
                 name = words[place] = "qq" + "".join(chr(97 + int(d)) for d in str(len(entries)))
                 entries[name], truth[name] = (Pronunciation(tuple(phones)),), {at: said}
         utterances.append(replace(each, text=" ".join(words)))
-    results = Aligner(model, words=entries, jobs=1).align_corpus(Corpus(tuple(utterances)))
+    results = Aligner(model, words=entries, check=check, jobs=1).align_corpus(
+        Corpus(tuple(utterances))
+    )
     return [
         (phone, truth.get(word.text, {}).get(at, ""))
         for result in results
@@ -63,8 +68,9 @@ def fitted(paths: list[Path], model: Model) -> Constants:
         evidence.append(original(*arguments))
         return evidence[-1]
 
-    with patch.object(goodness, "phone_evidence", recording):  # one thread keeps the order
-        is_right = [not said for path in paths for _, said in planted_phones(path, model)]
+    # One thread keeps the order, and with no check each phone is judged once.
+    with patch.object(goodness, "phone_evidence", recording):
+        is_right = [not said for path in paths for _, said in planted_phones(path, model, "none")]
     fit = LogisticRegression().fit(np.vstack([each[0] for each in evidence]), is_right)
     names = [name for name in Constants._fields if name.startswith("goodness_")]
     values = dict(zip(names, np.append(fit.intercept_, fit.coef_).round(2).tolist(), strict=True))

@@ -55,7 +55,12 @@ BANDS = {
     NARROWBAND: Band({"rate": 8000, "cepstra": 16}, ("fast+telephone",), 7, 384),
 }
 SPEECH = "libri/train", "libri/pool", "commonvoice/train"
-CONSTANTS = Constants()
+CONSTANTS = Constants(  # those that `--fit` of the benchmarks gives for this model
+    goodness_bias=3.0,
+    goodness_best_weight=0.46,
+    goodness_rough_weight=0.24,
+    goodness_duration_weight=0.89,
+)
 GAUSSIANS = 40_000  # more would slow start-up and alignment
 NGRAMS = 3_000_000
 MODERN_SHARE = 0.2  # more than the dev sets ask for, since both are read from books

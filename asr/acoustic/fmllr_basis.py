@@ -20,7 +20,7 @@ MOST_BASES = 200
 MOST_DIMENSIONS = 64  # of the features; memory grows with their fourth power
 FEWEST_PIECES = 200  # of training speech; fewer show little but chance
 
-_CORRELATION = 10.0  # neighbouring frames are alike, so this many count as one
+_CORRELATION = 15.0  # neighbouring frames are alike, so this many count as one
 _ITERATIONS = 6
 
 

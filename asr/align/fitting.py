@@ -16,9 +16,10 @@ from asr.align.tools import Tools
 from asr.base.types import Floats, Ints
 from asr.frontend.online import slice_cepstra
 from asr.lexicon.written import NOISE_WORD
+from asr.recognize.adaptation import StatePosteriors
 from asr.recognize.forced import force
 from asr.recognize.model import Model
-from asr.recognize.speaker import Speaker, StatePosteriors
+from asr.recognize.speaker import Speaker
 from asr.search.phone_graph import PAUSE
 from asr.search.vocabulary import Vocabulary
 from asr.speech.groups import Mapper

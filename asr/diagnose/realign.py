@@ -12,9 +12,10 @@ from asr.base.types import Floats, Ints
 from asr.confidence.acoustic import Evidence
 from asr.frontend.mfcc import Cepstra
 from asr.lattice.graph import NO_WORD, build_graph
+from asr.recognize.adaptation import StatePosteriors
 from asr.recognize.model import Model
 from asr.recognize.settings import Adaptation, Settings
-from asr.recognize.speaker import Hypothesis, Speaker, StatePosteriors
+from asr.recognize.speaker import Hypothesis, Speaker
 from asr.search.phone_graph import PAUSE, PhoneGraph, chain_graph, transcript_graph
 from asr.search.viterbi import UNALIGNED, StateAlignment, align, aligned_states
 from asr.search.vocabulary import Vocabulary

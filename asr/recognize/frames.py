@@ -13,11 +13,12 @@ from asr.base.types import Floats, Ints, StrPath
 from asr.base.workers import Workers
 from asr.corpus.layouts import read_corpus
 from asr.corpus.utterance import Corpus, Skipped, Utterance
+from asr.recognize.adaptation import StatePosteriors
 from asr.recognize.forced import Forced, TextToken, force
 from asr.recognize.model import Model, load_model
 from asr.recognize.recognizer import Recognizer
 from asr.recognize.settings import Adaptation, Settings
-from asr.recognize.speaker import Speaker, StatePosteriors
+from asr.recognize.speaker import Speaker
 from asr.recognize.transcript import Transcript
 from asr.recognize.transcripts import spoken_readings
 from asr.search.phone_graph import PAUSE

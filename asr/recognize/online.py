@@ -10,10 +10,11 @@ from asr.frontend.mfcc import Cepstra
 from asr.frontend.online import slice_cepstra
 from asr.lattice.cache import apply_cache
 from asr.lm.cache import WeightedWords
+from asr.recognize.adaptation import StatePosteriors
 from asr.recognize.model import Model
 from asr.recognize.passes import run_passes
 from asr.recognize.settings import Settings
-from asr.recognize.speaker import Hypothesis, Speaker, StatePosteriors
+from asr.recognize.speaker import Hypothesis, Speaker
 from asr.recognize.transcript import Segment
 from asr.search.decoder import Search
 from asr.speech.segments import SpeechSegment

@@ -8,7 +8,7 @@ import numpy as np
 from asr.acoustic.decodable import Decodable
 from asr.acoustic.rescoring import MixtureRescorer, Rescorer, SgmmRescorer
 from asr.acoustic.statistics import Frames
-from asr.base.types import Floats, Int32s, Ints
+from asr.base.types import Floats, Ints
 from asr.confidence.acoustic import Evidence
 from asr.confidence.beams import GRAPH_BEAM, confidence_pruning
 from asr.confidence.errors import ExpectedErrors
@@ -25,6 +25,8 @@ from asr.lm.ngrams import is_ngram
 from asr.recognize.adaptation import (
     LEAST_WEIGHT,
     AdaptationState,
+    StatePosteriors,
+    choose_warp,
     estimate_adaptation,
     identify_group,
 )
@@ -48,15 +50,6 @@ class Hypothesis(NamedTuple):
     evidence: Evidence
 
 
-class StatePosteriors(NamedTuple):
-    """What adaptation learns from: (frame, tied state, weight) triples. A frame may repeat."""
-
-    cepstra: Cepstra
-    frame: Ints
-    state: Int32s
-    weight: Floats
-
-
 class Speaker:
     """Holds a speaker's normalisation and transforms, and scores and searches with them.
 
@@ -71,6 +64,7 @@ class Speaker:
         self.lm = settings.rescoring_lm or model.lm  # of the word graphs
         self._front_end, self._tdnn = model.acoustics.front_end, model.acoustics.tdnn
         self._normalisation: Normalisation | None = None
+        self._warp: Floats | None = None
         self._state = AdaptationState.initial(model.acoustics)
 
     @property
@@ -111,9 +105,13 @@ class Speaker:
 
     def adapt(self, speech: Sequence[StatePosteriors | None]) -> None:
         """Estimate the transforms afresh from all of this speech."""
+        aligned = list(filter(None, speech))
+        if self._state.transform is None:  # later estimates begin from the first, so the warp stays
+            plain = [each._replace(cepstra=self._normalised(each.cepstra)) for each in aligned]
+            self._warp = choose_warp(self._acoustics, self.settings.adaptation, plain)
         if parts := [
             Frames(self._unadapted(each.cepstra)[each.frame], each.state, each.weight)
-            for each in filter(None, speech)
+            for each in aligned
         ]:
             inputs = self._acoustics, self.settings.adaptation, Frames.join(parts)
             self._state = estimate_adaptation(*inputs, self._state)
@@ -215,7 +213,10 @@ class Speaker:
         return self._normalisation(cepstra) if self._normalisation else cepstra
 
     def _unadapted(self, cepstra: Cepstra) -> Floats:
-        return self._front_end(self._normalised(cepstra))
+        values, loudness = self._normalised(cepstra)
+        return self._front_end(
+            Cepstra(values if self._warp is None else values @ self._warp, loudness)
+        )
 
     def _sgmm(self) -> SgmmRescorer | None:
         """None until the features are like those of its training, since it harms other speech."""

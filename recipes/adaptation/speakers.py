@@ -11,11 +11,12 @@ from asr.evaluate.plain import plain_words, recognized_correctly
 from asr.frontend.mfcc import Cepstra
 from asr.lattice.graph import NO_WORD
 from asr.lattice.paths import best_path
+from asr.recognize.adaptation import StatePosteriors
 from asr.recognize.forced import force
 from asr.recognize.model import Model
 from asr.recognize.recognizer import Recognizer
 from asr.recognize.settings import Settings
-from asr.recognize.speaker import Hypothesis, Speaker, StatePosteriors
+from asr.recognize.speaker import Hypothesis, Speaker
 from asr.recognize.transcripts import spoken_words
 from asr.search.edges import align_edges
 from asr.search.vocabulary import transcript_vocabulary

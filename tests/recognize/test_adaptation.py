@@ -7,6 +7,7 @@ from asr.acoustic.statistics import Frames, score_frames
 from asr.corpus.audio import read_audio
 from asr.corpus.layouts import read_corpus
 from asr.frontend.augmentation import augment
+from asr.frontend.warping import cepstral_warps
 from asr.recognize.adaptation import AdaptationState, estimate_adaptation
 from asr.recognize.model import load_model
 from asr.recognize.passes import run_passes
@@ -71,3 +72,15 @@ def test_only_an_unsettled_voice_is_searched_again(demo, demo_model, monkeypatch
 
     monkeypatch.setattr(Speaker, "search", counted)
     assert searches("") == 1 and searches("room+noise+fast+fast") == 2
+
+
+def test_vtln_undoes_a_change_of_speed(demo, demo_model):
+    model, utterance = load_model(demo_model), read_corpus(demo / "train").utterances[0]
+    mfcc, samples, chosen = model.acoustics.front_end.mfcc, read_audio(utterance, 16000).samples, []
+    for effect in "slow", "", "fast":
+        speaker = Speaker(model, Settings())
+        run_passes(speaker, [mfcc(augment(samples, 16000, effect, ""))])
+        chosen += [
+            n for n, warp in enumerate(cepstral_warps(mfcc)) if (warp == speaker._warp).all()
+        ]
+    assert len(chosen) == 3 and chosen[0] < chosen[1] < chosen[2]

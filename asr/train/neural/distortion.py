@@ -19,11 +19,11 @@ from asr.corpus.utterance import Utterance
 from asr.frontend.extraction import read_cepstra
 from asr.frontend.mfcc import BLANK, MfccSettings
 from asr.frontend.normalisation import estimate_normalisation
+from asr.frontend.warping import LARGEST_WARP, has_spectrum, spectral_warps
 
 log = logging.getLogger(__name__)
 
 _DECIBEL = np.log(10) / 10  # in the log of a power
-_WARP = 0.035  # the largest shift of a frequency, as a share of the mel scale
 _ROOM_SHARE, _DECAY_SECONDS, _DIRECT_DB = 0.25, (0.15, 0.8), (0.0, 15.0)
 _NOISE_SHARE, _SNR_DB = 0.4, (5.0, 30.0)
 _HISS = 0.3  # the deviation of a steady noise's log spectrum from frame to frame
@@ -149,21 +149,9 @@ def read_rooms(responses: Sequence[Utterance], mfcc: MfccSettings) -> Floats:
     return np.reshape(decays, (-1, _ECHO_FRAMES))
 
 
-def has_spectrum(mfcc: MfccSettings) -> bool:
-    """Whether normalised cepstra are a cosine transform of a log spectrum less its mean."""
-    return mfcc.kind == "mfcc" and mfcc.normalise == "mean" and not mfcc.energy
-
-
 def _warped(spectra: Floats, random: Generator) -> Floats:
-    """As by a longer or shorter vocal tract. The ends of the band stay where they are."""
-    count, _, bands = spectra.shape
-    place = np.linspace(0, 1, bands)
-    source = place + random.uniform(-_WARP, _WARP, (count, 1)) * np.sin(np.pi * place)
-    # Interpolating along cosines, unlike along straight lines, does not blur the spectrum.
-    order = np.pi / bands * np.arange(bands)[:, None]
-    plain = np.cos(order * (np.arange(bands) + 0.5))
-    warped = np.cos(order * (source[:, None] * (bands - 1) + 0.5))
-    return spectra @ (np.linalg.inv(plain) @ warped).astype(np.float32)
+    shifts = random.uniform(-LARGEST_WARP, LARGEST_WARP, len(spectra))
+    return spectra @ spectral_warps(shifts, spectra.shape[2])
 
 
 def _runs(count: int, length: int, longest: int, random: Generator) -> Bools:

@@ -76,7 +76,7 @@ def test_warping_moves_a_peak_either_way_and_keeps_its_height():
     peak = np.exp(-(((np.arange(23) - 11) / 3) ** 2), dtype="f4")
     warped = distortion._warped(np.tile(peak, (200, 1, 1)), np.random.default_rng(0))[:, 0]
     shift = warped @ np.arange(23) / warped.sum(axis=1) - 11
-    limit = distortion._WARP * 22
+    limit = distortion.LARGEST_WARP * 22
     assert (shift.min(), shift.max()) == pytest.approx((-limit, limit), rel=0.2)
     assert warped.max(axis=1).min() > 0.96
 
