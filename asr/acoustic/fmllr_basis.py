@@ -18,7 +18,7 @@ from asr.base.types import Float32s, Floats
 BASIS_FRAMES = 1500  # with more speech, a full matrix fits better
 MOST_BASES = 200
 MOST_DIMENSIONS = 64  # of the features; memory grows with their fourth power
-FEWEST_PIECES = 200  # of training speech; fewer show little but chance
+FEWEST_PIECES = 150  # of training speech; fewer show little but chance
 
 _CORRELATION = 15.0  # neighbouring frames are alike, so this many count as one
 _ITERATIONS = 6
