@@ -51,9 +51,9 @@ class Constants(NamedTuple):
     match_bias: float = 9.7
     match_mean_weight: float = -0.72
     match_worst_weight: float = -1.3
-    network_match_bias: float = 9.7  # the same for a neural network's scores
-    network_match_mean_weight: float = -0.72
-    network_match_worst_weight: float = -1.3
+    network_match_bias: float = 7.5  # the same for a neural network's scores
+    network_match_mean_weight: float = -0.81
+    network_match_worst_weight: float = -0.44
     boundary_lateness: float = 0.0125  # seconds; expected until the aligner has measured it
     # The logistic regression of `align.goodness`, from tools/benchmark_goodness.py --fit.
     goodness_bias: float = 3.46
