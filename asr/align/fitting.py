@@ -17,7 +17,7 @@ from asr.base.types import Floats, Ints
 from asr.frontend.online import slice_cepstra
 from asr.lexicon.written import NOISE_WORD
 from asr.recognize.adaptation import StatePosteriors
-from asr.recognize.forced import force
+from asr.recognize.forced import force, is_repetitive
 from asr.recognize.model import Model
 from asr.recognize.speaker import Speaker
 from asr.search.phone_graph import PAUSE
@@ -90,7 +90,10 @@ def _judge(
         known = tools.vocabulary([*words, *heard.words, NOISE_WORD])
         return Comparison(words, heard, part, loudness, known)
 
-    forced = force(words, audio.features, audio.model, vocabulary)
+    seen, model = audio.features, audio.model
+    if is_repetitive(words) and NOISE_WORD not in words:  # a neural network miscounts far less
+        seen, model = speaker.search_features(passage.segment.cepstra), speaker.search_model
+    forced = force(words, seen, model, vocabulary)
     whole = judged(Part(range(len(words)), frames, "ok", forced))
     if forced and (tools.options.check == "none" or passage.is_right):
         return [whole]

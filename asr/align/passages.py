@@ -16,7 +16,7 @@ from asr.base.ragged import offsets_of
 from asr.base.types import Bools, Floats, Ints, Seconds
 from asr.frontend.online import slice_cepstra
 from asr.lexicon.words import Written, WrittenWord
-from asr.recognize.forced import WIDE_BEAM, Forced, force
+from asr.recognize.forced import WIDE_BEAM, Forced, force, is_repetitive
 from asr.recognize.model import Model
 from asr.search.phone_graph import PAUSE
 from asr.speech.groups import Mapper, even_runs
@@ -97,9 +97,12 @@ def find_passages(
         is_clear = all(written.spoken[first[n] : first[n + 1]] == heard[n] for n in own)
         if (is_clear or len(own) == 1) and not _has_choices(words):
             return _Stretch([0] * len(words), {}, {})
-        return _force_stretch(
-            words, [features(n) for n in own], speakers[low].acoustic_model, tools
-        )
+        counter, spoken = None, written.spoken[places[start] : places[stop]]
+        if is_repetitive(spoken) and all(word.kind == "word" for word in words):
+            seen = [speakers[n].search_features(segments[n].cepstra) for n in own]
+            counter = np.concatenate(seen), speakers[low].search_model
+        parts = [features(n) for n in own]
+        return _force_stretch(words, parts, speakers[low].acoustic_model, tools, counter)
 
     stretches = list(mapper(settle, pairwise(cuts)))
     chosen = [reading for stretch in stretches for reading in stretch.readings]
@@ -132,8 +135,13 @@ def _has_choices(words: Sequence[WrittenWord]) -> bool:
 
 
 def _force_stretch(
-    words: Sequence[WrittenWord], parts: list[Floats], acoustic: Decodable, tools: Tools
+    words: Sequence[WrittenWord],
+    parts: list[Floats],
+    acoustic: Decodable,
+    tools: Tools,
+    counter: tuple[Floats, Decodable] | None = None,
 ) -> _Stretch:
+    """A `counter` aligns in the mixtures' place: a neural network miscounts far less."""
     tokens = [
         [
             (said, cost + _NOTE_COST * bool(said and word.kind == "note"))
@@ -143,7 +151,7 @@ def _force_stretch(
     ]
     features = np.concatenate(parts)
     spoken = (each for word in words for reading in word.readings for each in reading.words)
-    inputs = tokens, features, acoustic, tools.vocabulary(spoken)
+    inputs = tokens, *(counter or (features, acoustic)), tools.vocabulary(spoken)
     forced = force(*inputs, WIDE_BEAM) if _FASTEST * len(words) < len(features) else None
     if forced is None:
         return _Stretch([0] * len(words), {}, {})

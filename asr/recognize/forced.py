@@ -57,6 +57,12 @@ class Forced(NamedTuple):
         ]
 
 
+def is_repetitive(tokens: Sequence[TextToken]) -> bool:
+    """Whether the words repeat so much that only counting can place them."""
+    plain = [token for token in tokens if isinstance(token, str)]
+    return 2 * len(set(plain)) < len(plain)
+
+
 def force(
     tokens: Sequence[TextToken],
     features: Floats,
@@ -67,8 +73,7 @@ def force(
     """Align a text with all of the features. None if it cannot be fitted into them."""
     if sum(isinstance(token, str) or all(r[0] for r in token) for token in tokens) >= len(features):
         return None
-    plain = [token for token in tokens if isinstance(token, str)]
-    beam = max(beam, WIDE_BEAM) if 2 * len(set(plain)) < len(plain) else beam
+    beam = max(beam, WIDE_BEAM) if is_repetitive(tokens) else beam
     index = vocabulary.index
     numbers = [
         index[token]

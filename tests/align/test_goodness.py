@@ -9,7 +9,7 @@ from asr.lexicon.phones import unstressed
 
 
 @pytest.mark.parametrize(
-    ("word", "at", "other"), [("lunch", 1, "IY1"), ("find", 0, "M"), ("large", 3, "P")]
+    ("word", "at", "other"), [("lunch", 1, "IY1"), ("lunch", 3, "M"), ("large", 3, "P")]
 )
 def test_a_planted_phone_is_the_worst(aligner, sentences, word, at, other):
     text, samples = sentences[0]

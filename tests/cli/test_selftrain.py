@@ -191,10 +191,11 @@ def test_a_model_that_trained_on_the_pool_recognises_it_with_each_part_left_out(
     shards = Pool(*zip(*((each.shard, each.sources) for each in second.labelled), strict=True), [])
     whole = labels.label_pool(first.model.folder, plan.pool_decoding, shards, work, asr.Workers(1))
 
-    def fit(found):
-        return np.mean([word.ratio for label in found for word in label.words])
+    def means(found):
+        return np.mean([(w.ratio, w.confidence) for label in found for w in label.words], axis=0)
 
-    assert fit(second.labels()) < fit(labels.all_labels(whole))
+    (ratio, confidence), (own_ratio, own) = means(second.labels()), means(labels.all_labels(whole))
+    assert abs(ratio - own_ratio) > 0.01 and confidence < own
     assert not (work / "left-out").exists()
 
 

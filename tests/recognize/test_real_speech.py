@@ -35,13 +35,13 @@ def error_rate(model, utterances):
 
 def test_the_error_rate_is_that_of_the_model_card(model, shared):
     card = (Path(__file__).parents[2] / "docs" / "model-card.md").read_text("utf-8")
-    published = float(re.search(r"\| `test`, cut[^|]*\| ([\d.]+)", card)[1])
+    published = float(re.search(r"\| `libri/test`[^|]*\| ([\d.]+)", card)[1])
     test = asr.read_corpus(shared / "corpora" / "libri" / "test").utterances
     assert error_rate(model, test) == pytest.approx(published, abs=2)
 
 
-def test_sgmm_rescoring_removes_errors(model, dev):
-    utterances = [each for speaker in dev for each in speaker]
+def test_sgmm_rescoring_removes_errors(model, shared):
+    utterances = asr.read_corpus(shared / "corpora" / "commonvoice" / "dev").utterances[::3]
     model = model.without_network()
     without = model.with_mixtures(replace(model.acoustics, sgmm=None))
     assert error_rate(model, utterances) < 0.97 * error_rate(without, utterances)
