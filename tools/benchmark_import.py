@@ -53,7 +53,10 @@ def compare_likelihoods(experiment: Experiment, kaldi: Kaldi, model: Model) -> N
 
 def check_export(experiment: Experiment, kaldi: Kaldi) -> None:
     """Kaldi's programs read what `asr export` writes, and must find the same numbers."""
-    work, speaker = experiment.work / "exported", min(experiment.part("dev").iterdir())
+    work, dev = experiment.work / "exported", read_corpus(experiment.part("dev")).utterances
+    speaker = experiment.copy(
+        "one-speaker", lambda: (u for u in dev if u.speaker == dev[0].speaker)
+    )
     run_asr("export", experiment.work / "models" / "imported", speaker, "-o", work, "--loglikes")
     run_kaldi(
         experiment.work,

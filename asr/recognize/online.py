@@ -50,9 +50,12 @@ class OnlinePasses:
             if self._new and self._new >= _NEWS * self._remembered:
                 self._adapt()
             self._search, self._searched = self._speaker.start_search(self._pruning), 0
-        if not self._memories:
-            self._speaker.normalise([cepstra])
-        self._feed(self._search, cepstra, len(cepstra.values) - self._context)
+        # Features wait until the search can use them, since each call also computes their context.
+        until = len(cepstra.values) - self._context
+        if until - self._searched + len(self._search.pending) > _CHUNK + _HORIZON:
+            if not self._memories:
+                self._speaker.normalise([cepstra])
+            self._feed(self._search, cepstra, until)
         return self._search.best_so_far()
 
     def finish(self, speech: SpeechSegment) -> Segment:
