@@ -12,7 +12,7 @@ from asr.acoustic.mllr import adapt_means, scale_variances
 from asr.acoustic.model import AcousticModel
 from asr.acoustic.statistics import Frames, mixture_moments
 from asr.acoustic.transforms import FULL_FRAMES, apply_transform, fmllr_statistics
-from asr.base.types import Floats, Int32s, Ints, Seconds
+from asr.base.types import Float32s, Floats, Int32s, Ints, Seconds
 from asr.frontend.mfcc import Cepstra
 from asr.frontend.warping import cepstral_warps, has_spectrum
 from asr.recognize.settings import Adaptation
@@ -78,7 +78,7 @@ def estimate_adaptation(
 
 def choose_warp(
     acoustics: Acoustics, settings: Adaptation, speech: Sequence[StatePosteriors]
-) -> Floats | None:
+) -> Float32s | None:
     """VTLN: the likeliest matrix for normalised cepstra. It is for speech too short for more.
 
     The basis works after the projection, which has by then dropped part of what a warp needs.
@@ -94,13 +94,13 @@ def choose_warp(
     fits = blocks * count * np.linalg.slogdet(warps)[1]
     for (cepstra, frame, state, _), weight in zip(speech, weights, strict=True):
         pairs, pair = np.unique(frame.astype(np.int64) << 32 | state, return_inverse=True)
-        weight = np.bincount(pair, weight)
-        pairs, weight = pairs[weight > _WARP_WEIGHT], weight[weight > _WARP_WEIGHT]
+        is_kept = (summed := np.bincount(pair, weight)) > _WARP_WEIGHT
+        pairs = pairs[is_kept]
         versions = [front_end(cepstra._replace(values=cepstra.values @ warp)) for warp in warps]
         frames = (np.arange(len(warps))[:, None] * len(cepstra.values) + (pairs >> 32)).ravel()
         states = np.tile(pairs.astype(np.int32), len(warps))
         scores = model.score_pairs(np.concatenate(versions), frames, states)
-        fits += scores.reshape(len(warps), -1) @ weight
+        fits += scores.reshape(len(warps), -1) @ summed[is_kept]
     return warps[fits.argmax()]
 
 

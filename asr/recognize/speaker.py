@@ -8,7 +8,7 @@ import numpy as np
 from asr.acoustic.decodable import Decodable
 from asr.acoustic.rescoring import MixtureRescorer, Rescorer, SgmmRescorer
 from asr.acoustic.statistics import Frames
-from asr.base.types import Floats, Ints
+from asr.base.types import Float32s, Floats, Ints
 from asr.confidence.acoustic import Evidence
 from asr.confidence.beams import GRAPH_BEAM, confidence_pruning
 from asr.confidence.errors import ExpectedErrors
@@ -64,7 +64,7 @@ class Speaker:
         self.lm = settings.rescoring_lm or model.lm  # of the word graphs
         self._front_end, self._tdnn = model.acoustics.front_end, model.acoustics.tdnn
         self._normalisation: Normalisation | None = None
-        self._warp: Floats | None = None
+        self._warp: Float32s | None = None
         self._state = AdaptationState.initial(model.acoustics)
 
     @property

@@ -1,4 +1,4 @@
-"""What combining two systems is worth: the bundled model, and its narrowband variant."""
+"""What combining two systems is worth: the bundled mixtures, and the narrowband network."""
 
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,10 @@ WEIGHTS = ((1, 1), (3, 2), (2, 1))
 
 def main(experiment: Experiment) -> None:
     wideband = asr.load_model(None)
-    models = {"bundled": wideband, "bundled-narrowband": wideband.for_rate(8000)}
+    models = {
+        "bundled-mixtures": wideband.without_network(),
+        "bundled-narrowband": wideband.for_rate(8000),
+    }
     rows, candidates = [], WEIGHTS
     for part in "dev", "test":
         corpus = experiment.part(part)
