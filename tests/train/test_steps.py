@@ -45,7 +45,7 @@ def test_a_speaker_with_under_two_seconds_gets_the_features_of_decoding(start, f
     cepstra = read_cepstra(example.utterance, state.front_end.mfcc)[0]
     (speaker := Speaker(model, Settings())).normalise([cepstra])
     trained_on = read(state.shards[0].features)["features"]
-    assert np.array_equal(trained_on, speaker.features(cepstra))
+    np.testing.assert_allclose(trained_on, speaker.features(cepstra), atol=1e-4)  # BLAS threads
     plain = replace(state.front_end, cmn_prior=None)
     assert not np.allclose(trained_on, plain(plain.normalisation([cepstra])(cepstra)), atol=0.01)
 
